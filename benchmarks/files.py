@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data import load_cohort
-from isopure_pm.output import staged_folder, write_table
+from isopure_pm.storage.staging import staged_folder
+from isopure_pm.storage.tables import write_table
 
 COHORT = Path(__file__).resolve().parents[2] / "shared/data/cohorts/tcga-lusc"
 LIMIT_SECONDS = 15

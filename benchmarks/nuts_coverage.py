@@ -18,9 +18,9 @@ from isopure_pm.inference.nuts.chains import Settings
 from isopure_pm.inference.nuts.cohort import sample_cohort
 from isopure_pm.inference.nuts.forward import Simulator
 from isopure_pm.inference.nuts.target import Declaration, Target
-from isopure_pm.methods import find_method
 from isopure_pm.model import posterior
 from isopure_pm.model.data import ModelData
+from isopure_pm.purify.registry import find_method
 
 NORMALS, GENES, DEPTH = 3, 150, 1_000_000
 SETTINGS = Settings(draws=150, tune=60, chains=2, target_accept=0.8)

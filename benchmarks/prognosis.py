@@ -6,7 +6,7 @@ from prognosis_data import cohort_folder, fitted_cohort, gene_table, options
 from isopure_pm.baselines import StudyCohort, paired_profiles
 from isopure_pm.cli.terminal import progress_bars
 from isopure_pm.prognosis import Outcomes, Settings, compare_survival, export, read_outcomes
-from isopure_pm.report.comparison_pages import survival_page
+from isopure_pm.report.prognosis.comparison_pages import survival_page
 
 TIME_COLUMNS = {"beer": "os_months", "tcga-luad": "os_days", "bhattacharjee": "os_months"}
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from isopure_pm.data import read_expression
 from isopure_pm.prognosis import Settings, read_outcomes, train_signature
-from isopure_pm.prognosis.folds import balanced_folds
+from isopure_pm.stats.splits import balanced_folds
 
 SEEDS = 5
 GLMNET = """

@@ -7,25 +7,25 @@ from typing import TYPE_CHECKING, Any
 from isopure_pm.errors import InputError
 
 if TYPE_CHECKING:
+    from isopure_pm.api.fit import Fit
+    from isopure_pm.api.transformer import Purifier
     from isopure_pm.data.simulate import simulate
     from isopure_pm.discovery import discover
-    from isopure_pm.fitting import fit
-    from isopure_pm.methods import Variant
-    from isopure_pm.result import Fit
-    from isopure_pm.storage import load
-    from isopure_pm.transformer import Purifier
+    from isopure_pm.purify.fitting import fit
+    from isopure_pm.purify.registry import Variant
+    from isopure_pm.storage.result_folder import load
 
 __version__ = version("isopure-pm")
 __all__ = ["Fit", "InputError", "Purifier", "Variant", "__version__", "discover", "fit", "load", "simulate"]
 
 # Imported on first use, so that `--help` and input errors need not wait for pandas or PyMC.
 _HOMES = {
-    "Fit": "result",
-    "Purifier": "transformer",
-    "Variant": "methods",
+    "Fit": "api.fit",
+    "Purifier": "api.transformer",
+    "Variant": "purify.registry",
     "discover": "discovery",
-    "fit": "fitting",
-    "load": "storage",
+    "fit": "purify.fitting",
+    "load": "storage.result_folder",
     "simulate": "data.simulate",
 }
 

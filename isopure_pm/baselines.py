@@ -21,7 +21,7 @@ from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from isopure_pm.result import Fit
+    from isopure_pm.api.fit import Fit
 
 logger = logging.getLogger(__name__)
 METHODS = ("unpurified", "isopure", "robust", "evenprior", MIXTURE, "clarke")

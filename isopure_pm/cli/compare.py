@@ -84,7 +84,7 @@ def survival(
     from isopure_pm.prognosis import export
     from isopure_pm.prognosis.gene_map import link_genes
     from isopure_pm.prognosis.survival_study import check_study
-    from isopure_pm.report.comparison_pages import survival_page, survival_verdict
+    from isopure_pm.report.prognosis.comparison_pages import survival_page, survival_verdict
 
     shared.check_out(out, overwrite, "survival", *(train_fit or ()), *(test_fit or ()))
     settings = prognosis.Settings(mixing, folds, seed=seed, equalize_depth=equalize_depth)
@@ -163,7 +163,7 @@ def two_classes(
     from isopure_pm.baselines import open_cohort
     from isopure_pm.prognosis import export
     from isopure_pm.prognosis.class_study import check_class_study
-    from isopure_pm.report.comparison_pages import class_page, class_verdict
+    from isopure_pm.report.prognosis.comparison_pages import class_page, class_verdict
 
     shared.check_out(out, overwrite, "class", *(fit or ()))
     cohort = open_cohort(tumors, normals, fits=fit or (), profiles=_named(profiles), input_scale=input_scale)
@@ -206,7 +206,7 @@ def purity(
 
     from isopure_pm.data import read_purity, read_sample_table
     from isopure_pm.prognosis import export, pathologist_agreement
-    from isopure_pm.report.comparison_pages import agreement_page
+    from isopure_pm.report.prognosis.comparison_pages import agreement_page
 
     shared.check_out(out, overwrite, "purity", estimates)
     source = estimates / "purity.tsv" if estimates.is_dir() else estimates

@@ -87,7 +87,7 @@ def discover(
     """Find and validate a gene signature for a two-class label. Run it again to resume after a stop."""
     from isopure_pm import discovery
     from isopure_pm.discovery.result import FILES, PURIFICATION_FOLDER
-    from isopure_pm.output import check_destination, checkpoint_folder, staged_folder
+    from isopure_pm.storage.staging import check_destination, checkpoint_folder, staged_folder
 
     if normals is None and model != "auto":
         raise InputError("--model chooses how to purify, which needs --normals too.")
@@ -127,7 +127,7 @@ def discover(
     with staged_folder(out, overwrite=overwrite) as stage:
         result.write_files(stage)
         if report:
-            from isopure_pm.report.discovery import discovery_page
+            from isopure_pm.report.discovery.page import discovery_page
 
             (stage / REPORT).write_text(discovery_page(result), encoding="utf-8")
     _summarise(result)
@@ -183,7 +183,8 @@ def predict(
     import isopure_pm
     from isopure_pm.discovery import load_signature
     from isopure_pm.discovery.result import PURIFICATION_FOLDER
-    from isopure_pm.output import check_destination, recover, staged_folder, write_table
+    from isopure_pm.storage.staging import check_destination, recover, staged_folder
+    from isopure_pm.storage.tables import write_table
 
     name = "predictions.tsv"
     check_destination(out, overwrite=overwrite, names=[name], inputs=[folder, counts, rpkm, predictor])

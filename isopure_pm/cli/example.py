@@ -16,7 +16,8 @@ Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the downl
 def example(out: Out, url: Url = None, cache: Cache = None, overwrite: Overwrite = False) -> None:
     """Download a real cohort: the 86 lung adenocarcinomas and 10 normals of Beer et al. (2002)."""
     from isopure_pm.data.beer import URL, fetch_beer
-    from isopure_pm.output import check_destination, staged_folder, write_table
+    from isopure_pm.storage.staging import check_destination, staged_folder
+    from isopure_pm.storage.tables import write_table
 
     check_destination(out, overwrite=overwrite, names=["tumors.tsv", "normals.tsv", "genes.tsv"])
     with progress_bars() as progress:

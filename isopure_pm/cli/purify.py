@@ -19,7 +19,7 @@ from isopure_pm.cli.terminal import progress_bars, say, show_checks, show_table
 from isopure_pm.progress import Progress
 
 if TYPE_CHECKING:
-    from isopure_pm.result import Fit
+    from isopure_pm.api.fit import Fit
 
 Purity = Annotated[Path | None, typer.Option(metavar="FILE", help="Known purities, for some tumours or all.")]
 PurityColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="Which column of --purity to use.")]
@@ -79,7 +79,7 @@ def fit(
     """Estimate each tumour's purity and its own cancer profile."""
     inputs = [tumors, normals, purity, estimates, origins, sample_sheet]
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
-    from isopure_pm import fitting
+    from isopure_pm.purify import fitting
 
     with progress_bars() as progress:
         result = fitting.fit(
@@ -124,7 +124,7 @@ def apply(
     """Purify new tumours, even one, against a saved fit."""
     inputs = [folder, tumors, purity, estimates, sample_sheet]
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
-    from isopure_pm.storage import load
+    from isopure_pm.storage.result_folder import load
 
     with progress_bars() as progress:
         result = load(folder).apply(
@@ -149,8 +149,8 @@ def demo(
 ) -> None:
     """Purify a simulated cohort, offline, and compare with its true purities."""
     _check_out(out, overwrite, [], report=True, h5ad=False)
-    from isopure_pm import fitting
     from isopure_pm.data.simulate import simulate
+    from isopure_pm.purify import fitting
 
     cohort = simulate(seed=seed)
     with progress_bars() as progress:
@@ -167,8 +167,8 @@ def demo(
 def _check_out(
     out: Path, overwrite: bool, inputs: list[Path | None], *, report: bool, h5ad: bool, origins: bool = False
 ) -> None:
-    from isopure_pm.output import check_destination
-    from isopure_pm.storage import FILES
+    from isopure_pm.storage.result_folder import FILES
+    from isopure_pm.storage.staging import check_destination
 
     optional = {"report.html": report, "purified.h5ad": h5ad, "origins.tsv": origins}
     names = [*FILES, *(name for name, wanted in optional.items() if wanted)]
@@ -176,7 +176,7 @@ def _check_out(
 
 
 def _save(result: "Fit", out: Path, overwrite: bool, progress: Progress, *, report: bool, h5ad: bool) -> None:
-    from isopure_pm.storage import save
+    from isopure_pm.storage.result_folder import save
 
     save(result, out, overwrite=overwrite, h5ad=h5ad, report=report, progress=progress)
 

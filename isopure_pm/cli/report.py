@@ -8,10 +8,10 @@ from isopure_pm.cli.terminal import progress_bars, say
 
 def report(folder: SavedFit, estimates: Estimates = None, estimates_column: EstimatesColumn = None) -> None:
     """Write a saved fit's report.html again. Estimates given here are kept with the fit."""
-    from isopure_pm.estimates import read_estimates
-    from isopure_pm.output import check_destination, staged_folder
-    from isopure_pm.storage import fit_folder, load
+    from isopure_pm.data.samples.estimates import read_estimates
     from isopure_pm.storage.fit_file import write_fit
+    from isopure_pm.storage.result_folder import fit_folder, load
+    from isopure_pm.storage.staging import check_destination, staged_folder
 
     folder = fit_folder(folder)
     check_destination(folder, update=True, names=["report.html", *(["fit.nc"] if estimates else [])])

@@ -8,7 +8,7 @@ from isopure_pm.cli.options import ModelAgain, SavedFit, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_checks
 
 if TYPE_CHECKING:
-    from isopure_pm.uncertainty import Uncertainty
+    from isopure_pm.purify.uncertainty import Uncertainty
 
 _NUTS = "NUTS only"
 
@@ -47,10 +47,10 @@ def sample(
     ] = None,
 ) -> None:
     """Add intervals for purity to a saved fit, and save the draws behind them."""
-    from isopure_pm import sampling
-    from isopure_pm.output import check_destination
-    from isopure_pm.storage import fit_folder, load
+    from isopure_pm.purify import sampling
     from isopure_pm.storage.intervals import add_uncertainty, files_to_update
+    from isopure_pm.storage.result_folder import fit_folder, load
+    from isopure_pm.storage.staging import check_destination
 
     folder = fit_folder(folder)
     names = files_to_update(folder, report=not no_report)

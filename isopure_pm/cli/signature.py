@@ -67,7 +67,7 @@ def train(
     from isopure_pm import prognosis
     from isopure_pm.prognosis import export
     from isopure_pm.prognosis.gene_map import link_genes
-    from isopure_pm.report.signature_pages import training_page
+    from isopure_pm.report.prognosis.signature_pages import training_page
 
     shared.check_out(out, overwrite, "train", profiles, genes_of)
     settings = prognosis.Settings(
@@ -117,7 +117,7 @@ def test(
     """Risk groups, hazard ratio, C-index and Kaplan-Meier curves in a test cohort."""
     from isopure_pm import prognosis
     from isopure_pm.prognosis import export
-    from isopure_pm.report.signature_pages import evaluation_page
+    from isopure_pm.report.prognosis.signature_pages import evaluation_page
 
     shared.check_out(out, overwrite, "test", folder, profiles, reference)
     signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale, clinical)

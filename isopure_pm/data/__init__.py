@@ -1,11 +1,11 @@
 """Read, check and align inputs into one labelled cohort."""
 
 from isopure_pm.data.cohort import Cohort, NewTumors, align_to_reference, load_cohort
-from isopure_pm.data.expression import read_expression
-from isopure_pm.data.genes import gene_keys
+from isopure_pm.data.expression.reading import read_expression
+from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.limits import check_size
-from isopure_pm.data.purity import read_purity
-from isopure_pm.data.samples import find_column, numbers, read_sample_table, read_table
+from isopure_pm.data.samples.purity import read_purity
+from isopure_pm.data.samples.table import find_column, numbers, read_sample_table, read_table
 
 __all__ = [
     "Cohort",

@@ -8,24 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.expression import Expression, check_matrix
-from isopure_pm.data.files import file_checksum, locate
-from isopure_pm.data.genes import gene_keys
-from isopure_pm.data.limits import FIT_COPIES, check_size
-from isopure_pm.data.matching import (
+from isopure_pm.data.expression.matching import (
     by_position,
     check_overlap,
     check_same_numbering,
     on_genes,
     unmatched_genes,
 )
-from isopure_pm.data.matrix import Matrix
+from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.orientation import keyed_like, looks_transposed, orient, orient_pair
+from isopure_pm.data.expression.reading import Expression, check_matrix
+from isopure_pm.data.expression.scale import ScaleError
+from isopure_pm.data.expression.sources import open_matrix
+from isopure_pm.data.genes.keys import gene_keys
+from isopure_pm.data.limits import FIT_COPIES, check_size
 from isopure_pm.data.names import count, listing
-from isopure_pm.data.orientation import keyed_like, looks_transposed, orient, orient_pair
-from isopure_pm.data.samples import read_sample_table
-from isopure_pm.data.scale import ScaleError
-from isopure_pm.data.sheet import find_normals
-from isopure_pm.data.sources import open_matrix
+from isopure_pm.data.samples.normals import find_normals
+from isopure_pm.data.samples.table import read_sample_table
+from isopure_pm.data.tables.files import file_checksum, locate
 from isopure_pm.errors import InputError
 
 

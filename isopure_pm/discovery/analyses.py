@@ -7,13 +7,13 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column
+from isopure_pm.data.samples.labels import Label, two_classes
 from isopure_pm.discovery import splits
 from isopure_pm.discovery.columns import encode_covariate, source_of
 from isopure_pm.discovery.settings import Settings
-from isopure_pm.discovery.sides import Sides
-from isopure_pm.discovery.stats.linear import design_matrix
+from isopure_pm.discovery.validation_set import Sides
 from isopure_pm.errors import InputError
-from isopure_pm.labels import Label, two_classes
+from isopure_pm.stats.linear import design_matrix
 
 
 @dataclass(frozen=True)

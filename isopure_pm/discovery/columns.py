@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data import find_column, numbers
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.labels import categories
 from isopure_pm.errors import InputError
-from isopure_pm.labels import categories
 
 PATIENT_HEADER = (
     r"(bcr)?(patient|subject|donor|individual|participant|person)(id|barcode|code|name|number|no)?"

@@ -16,7 +16,7 @@ from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.leaderboard import Leaderboard, by_merit, unscored_table
 from isopure_pm.discovery.measurements import Measurements, Purification
 from isopure_pm.discovery.result import Discovery
-from isopure_pm.discovery.sides import Sides
+from isopure_pm.discovery.validation_set import Sides
 
 logger = logging.getLogger(__name__)
 _VALIDATION = ["validation_auc", "validation_auc_lower", "validation_auc_upper"]

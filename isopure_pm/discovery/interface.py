@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
-from isopure_pm.discovery.stats.linear import design_matrix, moderated_t
-from isopure_pm.discovery.stats.voom import voom_weights
+from isopure_pm.stats.linear import design_matrix, moderated_t
+from isopure_pm.stats.voom import voom_weights
 
 
 @dataclass(frozen=True)

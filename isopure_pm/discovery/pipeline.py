@@ -25,8 +25,8 @@ from isopure_pm.discovery.measurements import Measurements, Purification, add_rp
 from isopure_pm.discovery.result import Discovery
 from isopure_pm.discovery.schedule import run_splits
 from isopure_pm.discovery.settings import Settings, Values
-from isopure_pm.discovery.sides import divide
 from isopure_pm.discovery.study import Study
+from isopure_pm.discovery.validation_set import divide
 from isopure_pm.discovery.workers import connect
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent

@@ -9,7 +9,8 @@ import pandas as pd
 from isopure_pm.discovery import storage
 from isopure_pm.discovery.measurements import Purification
 from isopure_pm.discovery.signature import Signature
-from isopure_pm.output import staged_folder, write_json, write_table
+from isopure_pm.storage.staging import staged_folder
+from isopure_pm.storage.tables import write_json, write_table
 
 PURIFICATION_FOLDER = "purification"
 _TABLES = {

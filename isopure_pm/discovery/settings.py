@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from isopure_pm.data.samples.labels import Classes
 from isopure_pm.errors import InputError
-from isopure_pm.labels import Classes
 
 SEED = 150112
 Values = Literal["auto", "counts", "other"]

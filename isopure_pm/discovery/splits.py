@@ -5,7 +5,7 @@ from zlib import crc32
 import numpy as np
 
 from isopure_pm.arrays import Bools, Ints
-from isopure_pm.penalized.logistic import stratified_folds
+from isopure_pm.stats.penalized.logistic import stratified_folds
 
 TEST_SHARE = 0.2
 # Patients of each class.

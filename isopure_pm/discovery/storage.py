@@ -13,9 +13,9 @@ from isopure_pm.discovery.grid_file import load_method
 from isopure_pm.discovery.interface import Predictor, State
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.discovery.signature import Signature
-from isopure_pm.discovery.stats.tmm import Tmm
 from isopure_pm.discovery.study import Normaliser
 from isopure_pm.errors import InputError
+from isopure_pm.stats.tmm import Tmm
 
 FILE = "signature.json"
 KIND = "isopure-pm biomarker"

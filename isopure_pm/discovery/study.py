@@ -8,9 +8,9 @@ from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.interface import Training
 from isopure_pm.discovery.measurements import Measurements
-from isopure_pm.discovery.stats.mixture import expressed
-from isopure_pm.discovery.stats.tmm import Tmm, learn_tmm
-from isopure_pm.discovery.stats.voom import voom_log_cpm
+from isopure_pm.stats.mixture import expressed
+from isopure_pm.stats.tmm import Tmm, learn_tmm
+from isopure_pm.stats.voom import voom_log_cpm
 
 PRIOR_COUNT = 2
 # Values that are not counts have no natural unit, so they get the prior of a library of this size.

@@ -1,10 +1,10 @@
 """Survival signatures, and comparisons between kinds of profile, on plain genes × samples tables."""
 
+from isopure_pm.data.samples.outcomes import Outcomes, read_outcomes
 from isopure_pm.prognosis.clarke import clarke
 from isopure_pm.prognosis.class_study import ClassComparison, compare_classes, read_label
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate, kaplan_meier
 from isopure_pm.prognosis.export import save_signature
-from isopure_pm.prognosis.outcomes import Outcomes, read_outcomes
 from isopure_pm.prognosis.pathology import Agreement, pathologist_agreement
 from isopure_pm.prognosis.scoring import Scores, score_patients
 from isopure_pm.prognosis.signature import Settings, Signature, train_signature

@@ -15,15 +15,15 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column, read_sample_table
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.labels import Classes, Label, two_classes
+from isopure_pm.data.samples.outcomes import account_for
 from isopure_pm.errors import InputError
-from isopure_pm.labels import Classes, Label, two_classes
-from isopure_pm.penalized.logistic import cross_validate_logistic
-from isopure_pm.prognosis.folds import balanced_folds
-from isopure_pm.prognosis.outcomes import account_for
 from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
+from isopure_pm.stats.penalized.logistic import cross_validate_logistic
+from isopure_pm.stats.splits import balanced_folds
 
 logger = logging.getLogger(__name__)
 MIXINGS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)

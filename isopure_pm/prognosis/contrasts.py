@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from isopure_pm.prognosis.cox import fit_cox
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.evaluation import stage_columns
-from isopure_pm.prognosis.outcomes import Outcomes
 from isopure_pm.prognosis.signature import Signature
+from isopure_pm.stats.cox import fit_cox
 
 
 def likelihood_ratio(added: pd.Series, held: pd.Series, outcomes: Outcomes) -> tuple[float, float]:

@@ -10,9 +10,9 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.nonparametric import kaplan_meier_estimator
 
 from isopure_pm.arrays import Floats
-from isopure_pm.prognosis.cox import fit_cox
-from isopure_pm.prognosis.outcomes import Outcomes
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.scoring import Scores
+from isopure_pm.stats.cox import fit_cox
 
 _Z_95 = float(stats.norm.ppf(0.975))
 

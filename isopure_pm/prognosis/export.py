@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from isopure_pm.output import staged_folder, write_json, write_table
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.class_study import ClassComparison
 from isopure_pm.prognosis.evaluation import Evaluation, kaplan_meier
-from isopure_pm.prognosis.outcomes import Outcomes
 from isopure_pm.prognosis.pathology import Agreement
 from isopure_pm.prognosis.scoring import Scores, training_scores
 from isopure_pm.prognosis.signature import Signature
 from isopure_pm.prognosis.storage import FILE_NAME, signature_record
 from isopure_pm.prognosis.survival_study import SurvivalComparison
+from isopure_pm.storage.staging import staged_folder
+from isopure_pm.storage.tables import write_json, write_table
 
 Files = dict[str, pd.DataFrame | dict[str, Any] | str]
 """By file name: a table, a JSON record or a page."""

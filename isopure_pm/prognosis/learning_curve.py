@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.folds import balanced_subset
-from isopure_pm.prognosis.outcomes import Outcomes
 from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.signature import FEWEST_PATIENTS, Settings
 from isopure_pm.prognosis.trials import Trial
 from isopure_pm.progress import Progress
+from isopure_pm.stats.splits import balanced_subset
 
 _SHARES = (0.3, 0.5, 0.7, 0.9)
 _FIGURES = ["genes", "hazard_ratio", "c_index"]

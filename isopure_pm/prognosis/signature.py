@@ -8,12 +8,12 @@ import pandas as pd
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.coxnet import CoxProblem
-from isopure_pm.prognosis.folds import balanced_folds
-from isopure_pm.prognosis.outcomes import Outcomes, count_reasons
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.progress import Progress, silent
+from isopure_pm.stats.splits import balanced_folds
 
 logger = logging.getLogger(__name__)
 FEWEST_PATIENTS = 10

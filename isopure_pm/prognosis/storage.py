@@ -10,9 +10,9 @@ import pandas as pd
 
 from isopure_pm import __version__
 from isopure_pm.errors import InputError
-from isopure_pm.output import recover
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.signature import Settings, Signature
+from isopure_pm.storage.staging import recover
 
 FILE_NAME = "signature.json"
 _FORMAT = "isopure-pm signature"

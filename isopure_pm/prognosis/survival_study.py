@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.contrasts import gene_overlap, likelihood_ratio, stage_enrichment
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
 from isopure_pm.prognosis.learning_curve import learning_curve, subset_sizes
-from isopure_pm.prognosis.outcomes import Outcomes
 from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.scoring import SMALLEST_COHORT
 from isopure_pm.prognosis.signature import Settings, Signature, check_trainable

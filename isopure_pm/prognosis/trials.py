@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.evaluation import Performance, performance
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.prognosis.outcomes import Outcomes
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.scoring import Scores, score_standardized
 from isopure_pm.prognosis.signature import Settings, Signature, train_signature

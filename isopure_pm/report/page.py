@@ -5,6 +5,7 @@ import io
 import re
 from functools import cache
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -19,14 +20,14 @@ _SHOWN_PIXELS_PER_INCH = 96
 
 
 def render(template_name: str, **context: Any) -> str:
-    """Fill a template from `templates/`. All text is escaped."""
+    """Fill a template from any `templates/` under this package. All text is escaped."""
     return _environment().get_template(template_name).render(version=__version__, **context)
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("isopure_pm.report"),
+        loader=jinja2.FileSystemLoader(sorted(Path(__file__).parent.glob("**/templates"))),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

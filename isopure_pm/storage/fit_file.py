@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.checks import Check
+from isopure_pm.api.fit import Fit, Record
 from isopure_pm.model.data import ModelData
-from isopure_pm.reference import Reference
-from isopure_pm.result import Fit, Record
+from isopure_pm.purify.checks import Check
+from isopure_pm.purify.reference import Reference
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
 FORMAT, VERSION = "isopure-pm fit", 1

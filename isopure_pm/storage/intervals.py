@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from isopure_pm.errors import InputError
-from isopure_pm.output import staged_folder, write_json, write_table
-from isopure_pm.output.manifest import our_files
 from isopure_pm.progress import Progress, silent
-from isopure_pm.storage.folder import load
+from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import write_posterior
-from isopure_pm.uncertainty import Uncertainty
+from isopure_pm.storage.result_folder import load
+from isopure_pm.storage.staging import staged_folder
+from isopure_pm.storage.tables import write_json, write_table
 
 
 def files_to_update(folder: Path, *, report: bool) -> list[str]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.netcdf import read_groups, write_groups
-from isopure_pm.uncertainty import Uncertainty
 
 FORMAT, VERSION = "isopure-pm posterior", 1
 

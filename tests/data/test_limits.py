@@ -6,7 +6,8 @@ import pytest
 import scipy.sparse
 
 from isopure_pm import InputError
-from isopure_pm.data import check_size, grid, limits, load_cohort, read_expression
+from isopure_pm.data import check_size, limits, load_cohort, read_expression
+from isopure_pm.data.tables import cells as grid
 from tests.data.forms import NORMALS, saved, tsv
 
 

@@ -11,10 +11,10 @@ from scipy.stats import spearmanr
 from isopure_pm.discovery import Training
 from isopure_pm.discovery.predictors import PREDICTORS, ridge
 from isopure_pm.discovery.selectors import SELECTORS, forest, partial_auc
-from isopure_pm.discovery.stats.mixture import expressed
-from isopure_pm.discovery.stats.surrogates import count_surrogates
-from isopure_pm.discovery.stats.tmm import learn_tmm
 from isopure_pm.discovery.study import PRIOR_COUNT, Normaliser
+from isopure_pm.stats.mixture import expressed
+from isopure_pm.stats.surrogates import count_surrogates
+from isopure_pm.stats.tmm import learn_tmm
 
 R = json.loads(gzip.decompress((Path(__file__).parent / "reference" / "reference.json.gz").read_bytes()))
 COUNTS, LABELS = np.array(R["counts"], dtype=float), np.array(R["y"]) == 1

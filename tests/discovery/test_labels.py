@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
+from isopure_pm.data.samples.labels import two_classes
 from isopure_pm.errors import InputError
-from isopure_pm.labels import two_classes
 
 
 def column(*cells):

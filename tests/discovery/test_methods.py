@@ -10,11 +10,11 @@ from isopure_pm.discovery import Ranking
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.discovery.selection import top_genes
 from isopure_pm.discovery.selectors.partial_auc import partial_areas
-from isopure_pm.discovery.stats.linear import design_matrix
-from isopure_pm.discovery.stats.negative_binomial import fit_genes
-from isopure_pm.discovery.stats.tmm import learn_tmm
-from isopure_pm.discovery.stats.trees import grow_forest, vote_share
 from isopure_pm.discovery.study import Unsupported
+from isopure_pm.stats.linear import design_matrix
+from isopure_pm.stats.negative_binomial import fit_genes
+from isopure_pm.stats.tmm import learn_tmm
+from isopure_pm.stats.trees import grow_forest, vote_share
 
 seeds = st.integers(0, 10_000)
 

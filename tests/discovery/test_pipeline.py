@@ -11,8 +11,8 @@ from isopure_pm.discovery.evaluation import Job, evaluate_split
 from isopure_pm.discovery.measurements import Measurements
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.discovery.selectors import SELECTORS
-from isopure_pm.discovery.sides import divide
 from isopure_pm.discovery.study import Study
+from isopure_pm.discovery.validation_set import divide
 from isopure_pm.errors import InputError
 
 PLANTED = {f"G{number:03d}" for number in range(12)}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from isopure_pm.discovery import Settings, splits
 from isopure_pm.discovery.analyses import plan_analyses
-from isopure_pm.discovery.sides import divide
+from isopure_pm.discovery.validation_set import divide
 from isopure_pm.errors import InputError
 
 

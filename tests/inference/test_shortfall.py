@@ -7,7 +7,7 @@ import xarray as xr
 import isopure_pm as iso
 from isopure_pm.inference.shortfall import shortfall
 from isopure_pm.model.data import ModelData
-from isopure_pm.reference import Reference
+from isopure_pm.purify.reference import Reference
 
 
 def fit_at(scale, noise=0.0):

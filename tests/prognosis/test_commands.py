@@ -203,6 +203,6 @@ def test_compare_purity_reads_percentages(run, study, tmp_path):
 
 def test_prognosis_imports_neither_pymc_nor_the_fitting_code():
     code = (
-        "import sys, isopure_pm.prognosis; sys.exit(bool({'pymc', 'isopure_pm.fitting'} & set(sys.modules)))"
+        "import sys, isopure_pm.prognosis; sys.exit(bool({'pymc', 'isopure_pm.purify'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

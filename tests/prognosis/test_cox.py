@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from isopure_pm.prognosis.cox import fit_cox
 from isopure_pm.prognosis.coxnet import CoxProblem
-from isopure_pm.prognosis.folds import balanced_folds, balanced_subset
+from isopure_pm.stats.cox import fit_cox
+from isopure_pm.stats.splits import balanced_folds, balanced_subset
 
 
 def draw(seed, patients=60, features=3, coarseness=0.2):

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import isopure_pm as iso
-from isopure_pm.uncertainty import Uncertainty
+from isopure_pm.purify.uncertainty import Uncertainty
 
 AWKWARD = [
     "<b>bold</b>",

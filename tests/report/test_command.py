@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
-from isopure_pm.result import Fit
+from isopure_pm.api.fit import Fit
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 
 from isopure_pm import InputError, report
-from isopure_pm.report import purity_changes
-from isopure_pm.report.purity_changes import Changes
+from isopure_pm.report.purity import changes as purity_changes
+from isopure_pm.report.purity.changes import Changes
 from isopure_pm.report.style import plain, short_labels
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.discovery.interface import Predictor, State
-from isopure_pm.discovery.stats.trees import grow_forest, vote_share
+from isopure_pm.stats.trees import grow_forest, vote_share
 
 TREES = 1000
 

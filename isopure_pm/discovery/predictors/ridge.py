@@ -5,7 +5,7 @@ import numpy as np
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.discovery.interface import Predictor, State, linear_score
 from isopure_pm.discovery.splits import patient_folds
-from isopure_pm.penalized.logistic import cross_validate_logistic
+from isopure_pm.stats.penalized.logistic import cross_validate_logistic
 
 FOLDS = 10
 

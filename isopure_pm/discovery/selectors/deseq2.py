@@ -13,7 +13,7 @@ from scipy.special import polygamma
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.stats.negative_binomial import fit_genes, two_group_dispersions
+from isopure_pm.stats.negative_binomial import fit_genes, two_group_dispersions
 
 MIN_DISPERSION = 1e-8
 MIN_MEAN = 0.5

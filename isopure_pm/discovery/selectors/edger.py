@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 
 from isopure_pm.arrays import Floats
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.stats.negative_binomial import adjusted_profile, fit_genes
+from isopure_pm.stats.negative_binomial import adjusted_profile, fit_genes
 
 PRIOR_FREEDOM = 10
 LOG2_GRID = np.linspace(-6, 6, 11)

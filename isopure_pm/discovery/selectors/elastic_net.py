@@ -8,7 +8,7 @@ import numpy as np
 
 from isopure_pm.discovery.interface import Ranking, Selector, Training
 from isopure_pm.discovery.splits import patient_folds
-from isopure_pm.penalized.logistic import cross_validate_logistic
+from isopure_pm.stats.penalized.logistic import cross_validate_logistic
 
 MAX_LEAVE_ONE_OUT = 60
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.stats.trees import accuracy_decrease, grow_forest
+from isopure_pm.stats.trees import accuracy_decrease, grow_forest
 
 
 def rank(training: Training, rng: np.random.Generator, trees: int = 100) -> Ranking:

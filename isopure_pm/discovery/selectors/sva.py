@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.stats.surrogates import count_surrogates, surrogate_variables
+from isopure_pm.stats.surrogates import count_surrogates, surrogate_variables
 
 MAX_SURROGATES = 5
 

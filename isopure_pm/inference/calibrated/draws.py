@@ -8,8 +8,8 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
-from isopure_pm.inference.calibrated import common, own
-from isopure_pm.inference.calibrated.halves import BLOCKS, Expression
+from isopure_pm.inference.calibrated import cohort_error, tumor_error
+from isopure_pm.inference.calibrated.half_samples import BLOCKS, Expression
 from isopure_pm.inference.shortfall import shortfall
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
@@ -39,31 +39,31 @@ def draw(
     # Blocks found in a tumour's own residuals would line its noise up, so each group's come from the other.
     groups = np.array_split(rng.permutation(tumors), min(tumors, 2))
     blocks = [cohort.blocks(np.setdiff1d(np.arange(tumors), rows), rng) for rows in groups]
-    left_out = min(normals, own.MOST_LEFT_OUT) * (normals > 1)
-    total, done = len(groups) * own.SPLITS + left_out + common.SPLITS, itertools.count(1)
+    left_out = min(normals, tumor_error.MOST_LEFT_OUT) * (normals > 1)
+    total, done = len(groups) * tumor_error.SPLITS + left_out + cohort_error.SPLITS, itertools.count(1)
 
     def tick() -> None:
         progress(_STAGE, next(done), total)
 
     progress(_STAGE, 0, total)
-    purifier = own.Purifier(solver, step1)
+    purifier = tumor_error.Purifier(solver, step1)
     theta, gene_sd = np.empty((draws, tumors, normals + 1)), np.empty(tumors)
     for rows, labels in zip(groups, blocks, strict=True):
-        halves = _enough(own.on_gene_halves(purifier, cohort, rows, labels, rng, tick))
+        halves = _enough(tumor_error.on_gene_halves(purifier, cohort, rows, labels, rng, tick))
         gene_sd[rows] = halves[:, :, -1].std(axis=0)
         theta[:, rows] = halves[rng.integers(len(halves), size=draws)]
-    normal_sd = own.unseen_normal_sd(purifier, cohort, rng, tick)
-    unfitted = own.unfitted_share(cohort)
+    normal_sd = tumor_error.unseen_normal_sd(purifier, cohort, rng, tick)
+    unfitted = tumor_error.unfitted_share(cohort)
     own_sd = np.sqrt(gene_sd**2 + normal_sd**2 + unfitted**2)
 
     if reference is None:
         fitted, short = cohort, shortfall(data, cohort.theta, cohort.profiles[-1])
     else:
-        fitted, short = common.stand_in(*reference, rng), float(reference[1]["shortfall"])
+        fitted, short = cohort_error.stand_in(*reference, rng), float(reference[1]["shortfall"])
         blocks = [fitted.blocks(np.arange(0), rng)]
-    shifts = _enough(common.refit_shifts(solver, fitted, blocks, rng, tick))
-    ends = common.draw_shifts(shifts, draws, rng)
-    factors = common.scale_factors(fitted, short, draws, rng)
+    shifts = _enough(cohort_error.refit_shifts(solver, fitted, blocks, rng, tick))
+    ends = cohort_error.draw_shifts(shifts, draws, rng)
+    factors = cohort_error.scale_factors(fitted, short, draws, rng)
     from_refits = ends @ np.vstack([1 - purity, purity])
     shared = from_refits + np.outer(factors - 1, purity)
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from isopure_pm.arrays import Floats
-from isopure_pm.compat import from_arviz, import_arviz
+from isopure_pm.model.compat import from_arviz, import_arviz
 
 Function = Callable[[Floats], list[Floats]]
 

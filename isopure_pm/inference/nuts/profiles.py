@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
-from isopure_pm.inference.robust.folds import solve_folds
+from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.step2 import Mixture
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION

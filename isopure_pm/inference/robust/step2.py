@@ -9,7 +9,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.cohort import EDGE, chunks
-from isopure_pm.inference.robust.folds import solve_folds
+from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.noise import common_level, expressed, quietest
 from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData

@@ -7,10 +7,10 @@ from isopure_pm.data.simulate import simulate
 from isopure_pm.errors import InputError
 from isopure_pm.inference import published, robust
 from isopure_pm.inference.calibrated import draw
-from isopure_pm.inference.calibrated.common import scale_factors
-from isopure_pm.inference.calibrated.halves import Expression
+from isopure_pm.inference.calibrated.cohort_error import scale_factors
+from isopure_pm.inference.calibrated.half_samples import Expression
 from isopure_pm.model.data import ModelData
-from isopure_pm.reference import Reference
+from isopure_pm.purify.reference import Reference
 
 TRUTH = simulate(40, 12, 1000, seed=3)
 

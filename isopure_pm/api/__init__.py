@@ -1,0 +1,1 @@
+"""What users hold and call. Thin, and the only layer that knows all the others."""

@@ -1,0 +1,78 @@
+"""Match the genes of several tables, and account for those left over."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.reading import Expression, check_not_empty
+from isopure_pm.data.names import listing
+from isopure_pm.errors import InputError
+
+LEAST_SHARE = 0.25
+LEAST_GENES = 50
+
+
+def check_overlap(table: Expression, keys: pd.Index, other: str, ids: pd.Index, *, out_of: int) -> None:
+    """Raise unless enough of `out_of` genes are both in the table and among `other`'s `keys`."""
+    ours, theirs = table.keys.isin(keys), keys.isin(table.keys)
+    if ours.sum() >= max(LEAST_SHARE * out_of, min(LEAST_GENES, max(len(ours), len(theirs)) / 2)):
+        return
+    own = table.frame.index if ours.all() else table.frame.index[~ours]
+    raise InputError(
+        f"Too few genes are shared: {ours.sum():,} of the {len(ours):,} in {table.name} and of the "
+        f"{len(theirs):,} in {other}. The first has IDs such as {listing(own[:4])}; the second, "
+        f"{listing((ids if theirs.all() else ids[~theirs])[:4])}. "
+        "Give both the same genes, under one kind of ID."
+    )
+
+
+def check_same_numbering(first: Expression, second: Expression, shared: pd.Index) -> None:
+    """Row numbers match Entrez IDs by chance. Real matches show: a gene high in one table is in both."""
+    if len(shared) < 200 or first.keys.equals(second.keys) or not all(key.isdecimal() for key in shared):
+        return
+    levels = [on_genes(table, shared).mean(axis=1).rank().to_numpy() for table in (first, second)]
+    if min(map(np.ptp, levels)) > 0 and (agreement := np.corrcoef(levels)[0, 1]) < 0.2:
+        raise InputError(
+            f"{first.name} and {second.name} share {len(shared):,} numeric IDs, but the levels of these "
+            f"genes are unrelated (rank correlation {agreement:.2f}). One table may have row numbers where "
+            "the other has Entrez IDs. Give both one kind of ID."
+        )
+
+
+def by_position(matrix: Matrix, genes: list[str], other: str) -> Matrix:
+    """Name the rows of a matrix that has no gene IDs after those of another."""
+    if len(matrix.rows) != len(genes):
+        turn = " Transpose it: genes go in rows." if len(matrix.columns) == len(genes) else ""
+        raise InputError(
+            f"{matrix.name} has no gene IDs, so its {len(matrix.rows):,} rows must be the {len(genes):,} "
+            f"genes of {other}, in order.{turn or ' Give a DataFrame indexed by gene ID.'}"
+        )
+    note = f"{matrix.name} has no gene IDs, so its rows were matched by position."
+    return replace(matrix, rows=genes, notes=[*matrix.notes, note])
+
+
+def on_genes(table: Expression, keys: pd.Index, names: pd.Index | None = None) -> pd.DataFrame:
+    """The table's rows for these keys, in their order and under `names`."""
+    frame = table.frame if table.keys.equals(keys) else table.frame.iloc[table.keys.get_indexer(keys)]
+    check_not_empty(frame, table.name, "shared gene")
+    if names is None:
+        return frame
+    return pd.DataFrame(frame.to_numpy(), names.rename("gene"), frame.columns, copy=False)
+
+
+def unmatched_genes(tables: dict[str, tuple[pd.Index, pd.Index]]) -> pd.DataFrame:
+    """Genes that some table lacks, from each table's keys and IDs: `found_in` and `missing_from`."""
+    key_sets = {role: set(keys) for role, (keys, _) in tables.items()}
+    rows: dict[str, tuple[str, str, str]] = {}
+    for keys, ids in tables.values():
+        for key, gene in zip(keys, ids, strict=True):
+            missing = [role for role in tables if key not in key_sets[role]]
+            if missing and key not in rows:
+                rows[key] = (
+                    gene,
+                    ", ".join(role for role in tables if role not in missing),
+                    ", ".join(missing),
+                )
+    return pd.DataFrame(list(rows.values()), columns=["gene", "found_in", "missing_from"]).set_index("gene")

@@ -1,0 +1,1 @@
+"""Gene IDs and symbols."""

@@ -1,0 +1,156 @@
+"""Join a clinical table to the profiles' patients, and account for everyone left out."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import Bools, Floats
+from isopure_pm.data import find_column, numbers, read_sample_table
+from isopure_pm.data.samples.codings import parse_events, parse_stages, plain_text
+from isopure_pm.errors import InputError
+
+logger = logging.getLogger(__name__)
+_MOST_SUBGROUPS = 20
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    patients: pd.DataFrame
+    """By patient, in order of ID: `time`, `event` and, where asked for, `stage` and `substage`."""
+    dropped: pd.Series = field(default_factory=lambda: pd.Series(name="reason", dtype=object))
+    """The reason, for each sample of the profiles or row of the table that is not among the patients."""
+    subgroups: dict[str, pd.Index] = field(default_factory=dict)
+    time_name: str = "time"
+
+    @property
+    def time(self) -> Floats:
+        return self.patients["time"].to_numpy(dtype=float)
+
+    @property
+    def event(self) -> Bools:
+        return self.patients["event"].to_numpy(dtype=bool)
+
+    @property
+    def has_stage(self) -> bool:
+        return "stage" in self.patients
+
+    def subset(self, patients: pd.Index) -> "Outcomes":
+        return Outcomes(self.patients.loc[patients], time_name=self.time_name)
+
+
+def read_outcomes(
+    clinical: Any,
+    samples: Iterable[object],
+    *,
+    time: str = "time",
+    event: str = "event",
+    stage: str | None = None,
+    event_values: Sequence[str] = (),
+    subgroups: Sequence[str] = (),
+    event_flag: str = "--event-value",
+) -> Outcomes:
+    """The outcomes of `samples`, from a clinical table (a path, or a DataFrame) in any row order.
+
+    Args:
+        time, event, stage: column names. A patient who lacks any of those given is dropped.
+        event_values: the cells that mean the event happened, where the coding does not say.
+        subgroups: further columns, each of whose values makes a subgroup. Stages always do.
+        event_flag: what messages call `event_values`.
+    """
+    ids = pd.Index([str(sample) for sample in samples], name="sample")
+    table = read_sample_table(clinical, samples=ids)
+    # In order of ID, so that no result depends on the order of a file.
+    listed = ids[ids.isin(table.index)].sort_values()
+    patients = pd.DataFrame(index=listed)
+    with _reading(table, time) as column:
+        patients["time"], time_name = _parse_times(column.loc[listed]), str(column.name)
+    with _reading(table, event) as column:
+        # Our patients may all have 1 in a table that is coded 1/2, so other rows are evidence too.
+        texts = plain_text(column)
+        rows = column.index.isin(listed) | column.index.isin(texts.index[texts == "2"])
+        patients["event"] = parse_events(column[rows], _texts(event_values), flag=event_flag)
+    if stage is not None:
+        with _reading(table, stage) as column:
+            patients = patients.join(parse_stages(column.loc[listed]))
+
+    reasons: dict[str, str] = {}
+    for kind in patients.columns.drop("substage", errors="ignore"):
+        for sample in listed[patients[kind].isna()]:
+            reasons.setdefault(sample, f"without {'an' if kind == 'event' else 'a'} {kind}")
+    dropped = account_for(table, ids, reasons)
+    patients = patients.dropna().astype({"event": bool})
+    if patients.empty:
+        raise InputError(
+            f"{table.attrs['source']}: no patient is left ({count_reasons(dropped)}). Check the columns "
+            "named; `signature score` needs no outcomes."
+        )
+
+    groups = _stage_groups(patients) if stage is not None else {}
+    for wanted in _texts(subgroups):
+        with _reading(table, wanted) as column:
+            groups |= _value_groups(column.loc[patients.index])
+    return Outcomes(patients, dropped, groups, time_name)
+
+
+def account_for(table: pd.DataFrame, ids: pd.Index, reasons: dict[str, str]) -> pd.Series:
+    """Add to `reasons` those who are on only one side of the join, and log the counts."""
+    reasons = reasons | dict.fromkeys(ids.difference(table.index), "not in the clinical table")
+    used = len(ids) - len(reasons)
+    reasons |= dict.fromkeys(table.index.difference(ids), "without a profile")
+    dropped = pd.Series(reasons, name="reason", dtype=object).rename_axis("sample").sort_index()
+    if not dropped.empty:
+        logger.info("%s: %d used; left out: %s.", table.attrs["source"], used, count_reasons(dropped))
+    return dropped
+
+
+def count_reasons(dropped: pd.Series) -> str:
+    """Such as '9 without a time, 2 without a stage'."""
+    return ", ".join(f"{count:,} {reason}" for reason, count in dropped.value_counts().items())
+
+
+def _texts(values: Any) -> list[str]:
+    return [str(value) for value in np.atleast_1d(values)]
+
+
+@contextmanager
+def _reading(table: pd.DataFrame, wanted: str) -> Iterator[pd.Series]:
+    """A column; errors about its cells gain the names of the file and the column."""
+    column, name = find_column(table, wanted), table.attrs["source"]
+    try:
+        yield column
+    except InputError as error:
+        if str(error).startswith(f"{name}, column"):
+            raise
+        raise InputError(f"{name}, column {column.name!r}: {error}") from None
+
+
+def _parse_times(column: pd.Series) -> pd.Series:
+    times = numbers(column.loc[plain_text(column).index])
+    impossible = times[(times < 0) | np.isinf(times)]
+    if not impossible.empty:
+        raise InputError(
+            f"sample {impossible.index[0]} has the time {impossible.iloc[0]:g}. "
+            "Times are 0 or more; leave unknown ones empty."
+        )
+    return times
+
+
+def _stage_groups(patients: pd.DataFrame) -> dict[str, pd.Index]:
+    groups = dict(patients.groupby("substage").groups) | dict(patients.groupby("stage").groups)
+    order = sorted({*zip(patients["stage"], patients["substage"], strict=True)})
+    return {f"stage {name}": groups[name] for pair in order for name in pair}
+
+
+def _value_groups(column: pd.Series) -> dict[str, pd.Index]:
+    texts = plain_text(column)
+    if texts.nunique() > _MOST_SUBGROUPS:
+        raise InputError(
+            f"{texts.nunique()} different values are too many for subgroups (at most {_MOST_SUBGROUPS}). "
+            "Add a column that sorts them into a few classes."
+        )
+    return {f"{column.name} {value}": members for value, members in texts.groupby(texts).groups.items()}

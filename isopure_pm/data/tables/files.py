@@ -1,0 +1,156 @@
+"""Open a file by its format, and turn whatever goes wrong into a message."""
+
+import datetime
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from isopure_pm.data.limits import READ_COPIES, check_shape
+from isopure_pm.data.names import listing, tidy
+from isopure_pm.data.tables.cells import Grid, grid_from_frame, grid_from_rows
+from isopure_pm.data.tables.delimited import read_delimited
+from isopure_pm.errors import InputError
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+_FOREIGN = {
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "In R, save the matrix with write.table()."),
+    **dict.fromkeys((".pkl", ".pickle"), "Opening a pickle could run code. Save the table with to_csv()."),
+    **dict.fromkeys((".zip", ".tar", ".tgz"), "Unpack it, and give the table or the folder inside."),
+    **dict.fromkeys((".mat", ".npy", ".npz", ".h5", ".loom", ".mtx", ".nc"), "Save it as TSV or h5ad."),
+}
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder, and the sheet or layer that `FILE::PART` names in it."""
+
+    path: Path
+    part: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.path) if self.part is None else f"{self.path}::{self.part}"
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+
+def locate(source: str | os.PathLike[str]) -> Location:
+    """Check that the source exists."""
+    text = os.path.expanduser(source)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    file, _, part = text.rpartition("::")
+    with reading(text):
+        if text and Path(text).exists():
+            return Location(Path(text))
+        if file and Path(file).is_file():
+            return Location(Path(file), part)
+    raise InputError(f"{text}: no such file or folder. Check the path.")
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report the system's refusals as bad input."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}. Check the file.") from error
+
+
+@contextmanager
+def decoding(name: str, kind: str) -> Iterator[None]:
+    """Report a binary format's failures, for which its library has no one exception class."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot be read as {kind} ({error}). If it is text, name it .tsv or .csv; "
+            "otherwise save or download it again."
+        ) from error
+
+
+def read_grid(location: Location, *, copies: float = READ_COPIES) -> Grid:
+    """The table in a text file, a workbook or a Parquet file."""
+    name = str(location)
+    kind = Path(location.path.name.lower().removesuffix(".gz")).suffix
+    if kind in _FOREIGN:
+        raise InputError(f"{name}: {kind} files are not read. {_FOREIGN[kind]}")
+    with reading(name):
+        if location.suffix in WORKBOOKS:
+            return _read_workbook(location, copies)
+        if location.part is not None:
+            raise InputError(f"{name}: only workbooks and h5ad files have parts. Remove '::{location.part}'.")
+        if location.suffix in PARQUET:
+            return _read_parquet(location.path, copies)
+        return read_delimited(location.path, name, copies=copies)
+
+
+def read_obs(location: Location) -> pd.DataFrame:
+    """The table of samples in an h5ad file."""
+    import anndata
+    import h5py
+
+    with decoding(str(location), "h5ad"), h5py.File(location.path) as file:
+        return anndata.io.read_elem(file["obs"])
+
+
+def file_checksum(path: Path) -> str:
+    """The file's SHA-256, as `sha256sum` prints it."""
+    with reading(str(path)), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_parquet(path: Path, copies: float) -> Grid:
+    import pyarrow.parquet as pq
+
+    with decoding(str(path), "Parquet"), pq.ParquetFile(path) as file:
+        check_shape(file.metadata.num_rows, file.metadata.num_columns - 1, name=str(path), copies=copies)
+        frame = file.read().to_pandas()
+    return grid_from_frame(str(path), frame)
+
+
+def _read_workbook(location: Location, copies: float) -> Grid:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    name = str(location)
+    with decoding(name, "a workbook"), location.path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if location.part is not None:
+            titles = [title for title in book.sheet_names if title.casefold() == location.part.casefold()]
+            if not titles:
+                raise InputError(f"{name}: no such sheet. The sheets are {listing(book.sheet_names, 20)}.")
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in titles]
+        sheets.sort(key=lambda s: (s.width < 2, -s.height))
+        # A short sheet of notes beside the table leaves no doubt; a second table does.
+        tables = [s.name for s in sheets if s.width > 1 and 5 * s.height > sheets[0].height]
+        if len(tables) > 1:
+            raise InputError(
+                f"{name} has tables on several sheets: {listing(tables, 20)}. "
+                f"Name one, as in '{name}::{tables[0]}'."
+            )
+        check_shape(sheets[0].height, sheets[0].width, name=name, copies=copies)
+        first_line = 1 + (sheets[0].start or (0, 0))[0]
+        cells = sheets[0].to_python(preserve_errors=True)
+    rows = ([_cell_text(cell) for cell in row] for row in cells)
+    grid = grid_from_rows(name, enumerate(rows, first_line), copies=copies)
+    if len(sheets) > 1:
+        grid.notes.append(f"{name}: read the sheet {sheets[0].name!r}.")
+    return grid
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and not cell.is_integer():
+        # A fourth decimal keeps 1.234 from looking like a thousand and more.
+        text = repr(cell)
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
+        return cell.date().isoformat()
+    return cell if isinstance(cell, str) else tidy(cell)

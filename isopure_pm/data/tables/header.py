@@ -1,0 +1,132 @@
+"""Find a table's header among the titles, comments and export details above it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from statistics import median
+
+from isopure_pm.data.names import MISSING
+from isopure_pm.data.tables.headings import names_ids
+from isopure_pm.data.tables.numerals import is_number
+
+Row = list[str]
+
+_LONGEST_PREAMBLE = 40
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str] | None  # None when the table starts with its data
+    body: int  # index of the first row below it
+    width: int
+
+
+def find_header(rows: list[Row]) -> Header:
+    """Locate the header in a table's first rows, whose cells are tidy and not all empty."""
+    shape = _Shape(rows)
+    wide = [i for i, row in enumerate(rows) if shape.is_wide(row) and not is_comment(row)]
+    if not wide:
+        first = next((i for i, row in enumerate(rows) if any(row) and not is_comment(row)), 0)
+        return _header(rows, first, shape)
+    at = _best_candidate(rows, wide[:_LONGEST_PREAMBLE], shape)
+    above = next((i for i in reversed(range(at)) if any(rows[i])), None)
+    is_data = shape.is_data(rows[at])
+    if above is not None and shape.could_name_columns(rows[above]):
+        # In a table of words alone, only the row above can show that this one is data.
+        plainly_header = names_ids(rows[above][0]) if is_comment(rows[above]) else above == at - 1
+        if is_data or (plainly_header and not shape.numeric and not _labelled(rows[at])):
+            return _header(rows, above, shape)
+    return Header(None, at, shape.length) if is_data else _header(rows, at, shape)
+
+
+def is_comment(row: Row) -> bool:
+    """Whether the row starts as comments and code fences do."""
+    return bool(row) and row[0].startswith(("#", "```"))
+
+
+def filled_length(row: Row) -> int:
+    """The row's length without the empty cells at its end."""
+    return next((i + 1 for i in reversed(range(len(row))) if row[i].strip()), 0)
+
+
+class _Shape:
+    """What the table's data rows look like, judged from the later half of its first rows."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        filled = [row for row in rows if any(row)]
+        plain = [row for row in filled if not is_comment(row)] or filled
+        late = plain[len(plain) // 2 :]
+        self.filled = median(_filled(row) for row in late)
+        self.length = Counter(map(len, late)).most_common(1)[0][0]
+        self.extent = max(map(filled_length, late))
+        numbers = Counter(j for row in late[-9:] for j, cell in enumerate(row) if is_number(cell))
+        self.numeric = [j for j, n in numbers.items() if j > 0 and 2 * n > len(late[-9:])]
+
+    def is_wide(self, row: Row) -> bool:
+        return _filled(row) >= max(2, 0.6 * self.filled)
+
+    def is_wordy(self, row: Row) -> bool:
+        """Whether the row has words where the data has numbers."""
+        return bool(self.numeric) and 2 * self._words(row) >= len(self.numeric)
+
+    def is_data(self, row: Row) -> bool:
+        if not self.numeric or not row[0] or _labelled(row) or self.lacks_corner(row):
+            return False
+        return self._words(row) == 0
+
+    def lacks_corner(self, row: Row) -> bool:
+        """Whether this is R's header, which has no field above the row names."""
+        return len(row) == self.length - 1 and filled_length(row) < self.extent
+
+    def could_name_columns(self, row: Row) -> bool:
+        """For a row that was passed over: a commented header, or the lone name above one column."""
+        if is_comment(row):
+            return len(row) == self.length and self.is_wide(row)
+        return self.extent == 2 and ((len(row) == 1 and " " not in row[0]) or not row[0])
+
+    def _words(self, row: Row) -> int:
+        cells = (row[j] for j in self.numeric if j < len(row))
+        return sum(cell.lower() not in MISSING and not is_number(cell) for cell in cells)
+
+
+def _best_candidate(rows: list[Row], wide: list[int], shape: _Shape) -> int:
+    """The first wide row, unless a later one is plainly the header.
+
+    Doubt goes to the earlier row: a header read as data is an error, but data read as a header is lost.
+    """
+    best, data_rows = wide[0], 0
+    for i in wide[1:]:
+        row, current = rows[i], rows[best]
+        if not (names_ids(row[0]) or shape.is_wordy(row)):
+            data_rows += shape.is_data(row)
+            if data_rows > 2:
+                break
+            continue
+        gain = _distinct(row) - _distinct(current)
+        set_apart = not any(rows[i - 1]) or names_ids(row[0])
+        if (gain > 0 and (current[0] or _labelled(row) or gain > 1)) or (
+            gain == 0 and set_apart and not _labelled(current)
+        ):
+            best = i
+    return best
+
+
+def _header(rows: list[Row], at: int, shape: _Shape) -> Header:
+    names = list(rows[at])
+    if is_comment(names) and names[0] != "#":
+        names[0] = names[0].lstrip("# ")
+    if shape.lacks_corner(names):
+        names.insert(0, "")
+    width = max(len(names), shape.length)
+    return Header(names + [""] * (width - len(names)), at + 1, width)
+
+
+def _labelled(row: Row) -> bool:
+    return names_ids(row[0]) or names_ids(row[filled_length(row) - 1])
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _distinct(row: Row) -> int:
+    return len(set(row) - {""})

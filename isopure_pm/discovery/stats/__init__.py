@@ -1,1 +1,0 @@
-"""The statistics behind the selectors and predictors. Matrices are genes × samples."""

@@ -1,0 +1,115 @@
+"""The error that a cohort's purities share: from estimating m, and from what fixes purity's scale."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from types import ModuleType
+
+import numpy as np
+import xarray as xr
+from scipy.spatial.distance import pdist, squareform
+
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.inference.calibrated.half_samples import Expression, Part, split_genes
+from isopure_pm.inference.calibrated.tumor_error import with_tumors
+from isopure_pm.inference.shortfall import normal_genes
+from isopure_pm.model.data import ModelData
+
+SPLITS = 16
+_MOST_TUMORS = 100
+# Where purities are all alike, a shift of the cohort is taken to be the same at every purity.
+_SLOPE_RIDGE = 0.05
+# Quantiles of cancer ÷ normal over genes: the very end of the tail, and where the tail begins.
+_END, _TAIL = 0.002, 0.1
+
+
+def refit_shifts(
+    solver: ModuleType,
+    cohort: Expression,
+    blocks: list[Ints],
+    rng: np.random.Generator,
+    tick: Callable[[], None],
+) -> Floats:
+    """refit × 2: how far purities 0 and 1 move in a step 1 on half the tumours, normals and genes."""
+    unknown, known = (
+        np.flatnonzero(mask)
+        for mask in (np.isnan(cohort.data.known_purity), ~np.isnan(cohort.data.known_purity))
+    )
+    shifts = []
+    for split in range(SPLITS):
+        for genes in split_genes(blocks[split % len(blocks)], rng):
+            free, fixed = _half(unknown, rng), _half(known, rng)
+            part = Part(cohort, np.concatenate([free, fixed]), genes, cohort.half_of_panel(rng))
+            if part.is_solvable:
+                refitted = part.on_all_genes(solver.solve_step1(part.data)["theta"].values)[:, -1]
+                rows = slice(free.size or None)
+                purity = cohort.theta[np.concatenate([free, fixed]), -1]
+                shifts.append(_line(purity[rows], (refitted - purity)[rows]))
+        tick()
+    return np.reshape(shifts, (-1, 2))
+
+
+def draw_shifts(shifts: Floats, draws: int, rng: np.random.Generator) -> Floats:
+    """draw × 2, with the refits' covariance.
+
+    If less data pushes purity one way, the full data's estimate is likely off that way too, by anything
+    from nothing to as much again.
+    """
+    bias = shifts.mean(axis=0)
+    scatter = rng.normal(size=(draws, len(shifts))) @ (shifts - bias) / np.sqrt(len(shifts) - 1)
+    return scatter - rng.normal(0.5, 0.5, (draws, 1)) * bias
+
+
+def _half(rows: Ints, rng: np.random.Generator) -> Ints:
+    return rng.permutation(rows)[: min(-(-rows.size // 2), _MOST_TUMORS)]
+
+
+def _line(purity: Floats, shift: Floats) -> Floats:
+    centred = purity - purity.mean()
+    slope = centred @ shift / (centred @ centred + _SLOPE_RIDGE)
+    return shift.mean() + slope * (np.array([0, 1]) - purity.mean())
+
+
+def scale_factors(cohort: Expression, shortfall: float, draws: int, rng: np.random.Generator) -> Floats:
+    """What every purity might be multiplied by without changing the fit.
+
+    The data allow any scale from where the cancer lacks the most normal-specific genes altogether, up to
+    where the purest tumour is pure. Half of the draws keep the model's choice. The others let the cancer
+    express those genes a little, on the scale of how far the next tenth of the genes lie above them: hardly
+    at all where many genes agree on the end of the tail. They also make up any part of the `shortfall`.
+    """
+    if np.any(cohort.data.known_purity > 0):
+        return np.ones(draws)
+    normal, weights = normal_genes(cohort.theta, cohort.profiles[:-1], cohort.floor)
+    ratio = (cohort.profiles[-1] + 1e-300) / (normal + 1e-12)
+    end, tail = np.minimum(np.quantile(ratio, [_END, _TAIL], weights=weights, method="inverted_cdf"), 0.99)
+    gap = (tail - end) / (1 - end) + 1e-9
+    purest = max(cohort.theta[:, -1].max(), 1e-9)
+    least = 1 - end + rng.random(draws) * min(shortfall, 1 / purest - (1 - end))
+    room = 1 - least * purest
+    # An exponential, cut off where the purest tumour would pass 1.
+    leak = -gap * np.log1p(rng.random(draws) * np.expm1(-room / gap))
+    return np.where(rng.random(draws) < 0.5, 1, least / (1 - leak))
+
+
+def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> Expression:
+    """A cohort like a reference's, whose tumours are not stored: its fitted mixtures, with noise.
+
+    Real differences between normals supply noise that genes share, and the fit's σ, if it has one, the rest.
+    """
+    rows = rng.permutation(step1.sizes["sample"])[: 2 * _MOST_TUMORS]
+    theta, m = step1["theta"].values[rows], step1["m"].values
+    fitted = Expression(data, theta, m)
+    differences = _from_neighbours(fitted.logged_panel)
+    shared = rng.normal(size=(2, rows.size, len(differences))) @ differences / np.sqrt(len(differences))
+    tumors = theta[:, :-1] @ fitted.profiles[:-1] * np.exp(shared[0]) + theta[:, -1:] * m * np.exp(shared[1])
+    if "sigma" in step1:
+        tumors *= np.exp(step1["sigma"].values * rng.normal(size=tumors.shape))
+    held = step1["theta_held"].values[rows, -1] if "theta_held" in step1 else False
+    known = np.where(held, theta[:, -1], np.nan)
+    return Expression(replace(with_tumors(data, tumors), known_purity=known), theta, m)
+
+
+def _from_neighbours(logged: Floats) -> Floats:
+    """Each normal's difference from the one most like it, which spares a panel of several tissues."""
+    distances = squareform(pdist(logged)) + np.diag(np.full(len(logged), np.inf))
+    return (logged - logged[distances.argmin(axis=1)]) / np.sqrt(2)

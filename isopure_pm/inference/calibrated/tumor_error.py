@@ -1,0 +1,94 @@
+"""Each tumour's own error, with all that the cohort shares held fixed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.inference.calibrated.half_samples import Expression, Part, split_genes
+from isopure_pm.model.data import TARGET_DEPTH, ModelData
+
+SPLITS = 16
+MOST_LEFT_OUT = 20
+_PURITIES = np.linspace(0, 1, 6)
+
+
+@dataclass(frozen=True)
+class Purifier:
+    """Solves tumours against a fit's shared variables, on some of its genes and normals."""
+
+    solver: ModuleType
+    step1: xr.Dataset
+
+    def theta(self, data: ModelData, genes: Ints | slice, normals: Ints) -> Floats:
+        kept = {"gene": genes, "normal": normals, "component": [*normals, -1]}
+        shared = self.step1.drop_dims("sample").isel(kept, missing_dims="ignore")
+        return self.solver.apply_step1(data, shared)["theta"].values
+
+
+def on_gene_halves(
+    purifier: Purifier,
+    cohort: Expression,
+    rows: Ints,
+    blocks: Ints,
+    rng: np.random.Generator,
+    tick: Callable[[], None],
+) -> Floats:
+    """half × tumour × component: θ of the tumours `rows`, from halves of the gene blocks."""
+    normals, thetas = np.arange(len(cohort.data.panel)), []
+    for _ in range(SPLITS):
+        for genes in split_genes(blocks, rng):
+            part = Part(cohort, rows, genes, normals)
+            if part.is_solvable:
+                thetas.append(part.on_all_genes(purifier.theta(part.data, np.flatnonzero(genes), normals)))
+        tick()
+    return np.reshape(thetas, (-1, rows.size, normals.size + 1))
+
+
+def unseen_normal_sd(
+    purifier: Purifier, cohort: Expression, rng: np.random.Generator, tick: Callable[[], None]
+) -> Floats:
+    """The error that a normal tissue outside the panel causes at each tumour's purity.
+
+    Each normal in turn is blended with m at known purities, and the blends are purified without it.
+    """
+    data, purity = cohort.data, cohort.theta[:, -1]
+    everyone = np.arange(len(data.panel))
+    if everyone.size == 1:
+        return np.zeros(purity.size)
+    errors = []
+    for left_out in rng.permutation(everyone)[:MOST_LEFT_OUT]:
+        others = np.delete(everyone, left_out)
+        blends = np.column_stack([1 - _PURITIES, _PURITIES]) @ cohort.profiles[[left_out, -1]]
+        rest = replace(with_tumors(data, blends), panel=data.panel[others], normals=data.normals[others])
+        errors.append(purifier.theta(rest, slice(None), others)[:, -1] - _PURITIES)
+        tick()
+    return np.interp(purity, _PURITIES, np.sqrt(np.mean(np.square(errors), axis=0)))
+
+
+def unfitted_share(cohort: Expression) -> Floats:
+    """How far purity moves if each gene's residual is counted too, split as that gene's fit is.
+
+    A few huge genes can carry a good part of a sample's RNA, and no resampling of the others shows that.
+    """
+    moves = np.empty(len(cohort.theta))
+    for n, (tumor, theta) in enumerate(zip(cohort.data.tumors, cohort.theta, strict=True)):
+        cancer_share = theta[-1] * (cohort.profiles[-1] + 1e-12) / (theta @ cohort.profiles + 1e-12)
+        moves[n] = abs(shares(tumor) @ cancer_share - theta[-1])
+    return moves
+
+
+def with_tumors(data: ModelData, tumor_shares: Floats) -> ModelData:
+    """The same panel, with made-up tumours of unknown purity."""
+    count = len(tumor_shares)
+    return replace(
+        data,
+        tumors=tumor_shares,
+        known_purity=np.full(count, np.nan),
+        scale=TARGET_DEPTH / tumor_shares.sum(axis=1),
+        sample_table=pd.DataFrame(index=pd.RangeIndex(count)),
+    )

@@ -1,0 +1,80 @@
+"""Checks of a fitted solution."""
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.arrays import Floats
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.checks.check import Check, about_samples
+from isopure_pm.purify.checks.distances import PanelView, log_ratios, spread
+
+_PINNED = 0.98
+_NEAR_ZERO = 0.1
+# Misfits this small, in log2, are within what repeating one measurement gives.
+_NEVER_BAD = 0.3
+
+
+def with_misfit(view: PanelView, step1: xr.Dataset) -> xr.Dataset:
+    """Add each tumour's RMS log2 distance from step 1's mixture and, for a new reference, its limit."""
+    profiles = np.vstack([view.normals, step1["m"].values[view.genes]])
+    misfit = spread(log_ratios(view.tumors, step1["theta"].values @ profiles))
+    step1 = step1.assign(misfit=("sample", misfit), checked=("gene", view.genes))
+    return step1 if "misfit_limit" in step1 else step1.assign(misfit_limit=_limit(misfit))
+
+
+def _limit(misfit: Floats) -> float:
+    lower, median, upper = np.quantile(misfit, [0.25, 0.5, 0.75])
+    return float(max(upper + 3 * (upper - lower), 2 * median, _NEVER_BAD))
+
+
+def purity_within_bounds(data: ModelData, step1: xr.Dataset) -> Check:
+    return about_samples(
+        "purity_within_bounds",
+        data.samples[(step1["theta"].values[:, -1] >= _PINNED) & np.isnan(data.known_purity)],
+        quiet="No purity is pinned at its bound of 1.",
+        fired="Purity is pinned at its bound of 1 for {}. Their true purity may be lower. Under the "
+        "published model, or where many samples are pinned, all purities are probably too high.",
+    )
+
+
+def normals_near_zero(data: ModelData, step1: xr.Dataset, like_normals: list[str]) -> bool:
+    """Whether the samples that cannot be told from normals got little purity, as they should."""
+    estimated = data.samples.isin(like_normals) & np.isnan(data.known_purity)
+    return bool(np.all(step1["theta"].values[estimated, -1] <= _NEAR_ZERO))
+
+
+def samples_fit(data: ModelData, step1: xr.Dataset) -> Check:
+    return about_samples(
+        "samples_fit",
+        data.samples[step1["misfit"].values > float(step1["misfit_limit"])],
+        quiet="No sample fits unusually badly.",
+        fired="These fit unusually badly: {}. They may be from another platform, tissue or subtype, "
+        "or of poor quality; do not rely on their purities.",
+    )
+
+
+def sound_reference(reference_checks: list[Check]) -> Check:
+    """Doubts about a reference as a whole are doubts about whatever is purified against it."""
+    about_own_samples = ("told_from_normals", "samples_fit")
+    failed = [
+        check.name for check in reference_checks if not check.passed and check.name not in about_own_samples
+    ]
+    if not failed:
+        return Check("sound_reference", True, "The reference passed its checks when it was fitted.")
+    return Check(
+        "sound_reference",
+        False,
+        f"The reference failed these checks when it was fitted: {', '.join(failed)}. Its own report explains "
+        "them, and they bear on these results too.",
+    )
+
+
+def converged(is_converged: bool, residual: float) -> Check:
+    if is_converged:
+        return Check("converged", True, "The solution is a maximum of the declared PyMC model.")
+    return Check(
+        "converged",
+        False,
+        f"The solver stopped at least {residual:.3g} nats short of a maximum of the declared PyMC model. "
+        "Try more --restarts, and treat these numbers as approximate.",
+    )

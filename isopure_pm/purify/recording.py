@@ -1,0 +1,96 @@
+"""The end of every run: verify the solution, check it, and record how it came about."""
+
+import hashlib
+import logging
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from isopure_pm.api.fit import Fit, Record
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.checks import Check, solution
+from isopure_pm.purify.checks.check import warn_of_failed
+from isopure_pm.purify.reference import Reference
+from isopure_pm.purify.solving import Steps
+
+logger = logging.getLogger(__name__)
+
+_LIBRARIES = ("isopure-pm", "pymc", "pytensor", "numpy", "scipy", "numba", "pandas", "xarray")
+
+
+@dataclass
+class Run:
+    """Gathers what a `Record` needs while a run goes on."""
+
+    settings: dict[str, Any]
+    seconds: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    checksums: dict[str, str] = field(default_factory=dict)
+    unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
+    estimates: pd.Series | None = None
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - started
+
+    def note(self, *notes: str) -> None:
+        for note in notes:
+            logger.info("%s", note)
+        self.notes.extend(notes)
+
+    def finish(
+        self,
+        steps: Steps,
+        reason: str,
+        data: ModelData,
+        step1: xr.Dataset,
+        step2: xr.Dataset,
+        checks: list[Check],
+        reference: Reference | None = None,
+    ) -> Fit:
+        with self.timed("verify"):
+            optimality = steps.verify(data, step1, step2, shared_held=reference is not None)
+        converged = all(step["converged"] for step in optimality.values())
+        checks = [
+            *checks,
+            solution.converged(converged, max(step["residual"] for step in optimality.values())),
+        ]
+        warn_of_failed(checks)
+        method = steps.method
+        record = Record(
+            model=method.name,
+            base=method.base,
+            reason=reason,
+            model_checksum=method.checksum,
+            solver="general" if steps.general or method.variant else "tuned",
+            converged=converged,
+            optimality=optimality,
+            checks=checks,
+            notes=self.notes,
+            settings=self.settings,
+            input_checksums=self.checksums,
+            versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+            seconds=self.seconds,
+        )
+        step1, step2 = labelled(step1, data), labelled(step2, data)
+        return Fit(data, step1, step2, record, self.unmatched, reference, method, estimates=self.estimates)
+
+
+def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:
+    return step.assign_coords({dim: labels for dim, labels in data.coords.items() if dim in step.dims})
+
+
+def purity_checksum(known: pd.Series | None) -> dict[str, str]:
+    """Of the values as they were read, so that a file, a Series and a dict are treated alike."""
+    return (
+        {} if known is None else {"purity": hashlib.sha256(known.to_numpy(dtype=float).tobytes()).hexdigest()}
+    )

@@ -1,0 +1,5 @@
+"""`sample`: draws and intervals for a fit, and the checks of a sampled model."""
+
+from isopure_pm.purify.sampling.run import sample
+
+__all__ = ["sample"]

@@ -1,0 +1,38 @@
+"""The default method. It needs the base model's solver alone: no PyMC, and none of a user's code."""
+
+import logging
+
+from isopure_pm.api.fit import Fit, ModelSource
+from isopure_pm.progress import Progress
+from isopure_pm.purify.registry import Method
+from isopure_pm.purify.sampling.drawn import Drawn
+from isopure_pm.purify.sampling.request import Request
+
+logger = logging.getLogger(__name__)
+
+
+def draw_calibrated(fit: Fit, request: Request, model: ModelSource | None, progress: Progress) -> Drawn:
+    from isopure_pm.inference.calibrated import draw
+
+    users = fit.record.model_checksum is not None
+    if not users:
+        fit.resolve_method(model)
+    elif model is not None:
+        logger.info("The calibrated method does not run a model file; only --method nuts does.")
+    applied = fit.applied_to
+    found = draw(
+        Method(fit.model, fit.record.base).solver,
+        fit.data,
+        fit.step1,
+        reference=None if applied is None else (applied.data, applied.step1),
+        draws=request.draws,
+        seed=request.seed,
+        progress=progress,
+    )
+    description = found.attrs["description"]
+    if users:
+        description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
+    numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
+    found = found.drop_attrs()
+    variables = found[["theta"]].expand_dims("chain")
+    return Drawn(variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers)

@@ -1,0 +1,158 @@
+"""The method `nuts`: sample the fit's model, draw the chosen cancer profiles, and say what was done."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.api.fit import Fit
+from isopure_pm.arrays import Floats
+from isopure_pm.inference.nuts.chains import Settings
+from isopure_pm.inference.nuts.cohort import Cells, Sampled, sample_cohort
+from isopure_pm.model.posterior import CONCENTRATION
+from isopure_pm.progress import Progress
+from isopure_pm.purify.registry import Method
+from isopure_pm.purify.sampling.diagnostics import diagnose, profiles_mixed
+from isopure_pm.purify.sampling.drawn import Drawn
+from isopure_pm.purify.sampling.request import Request
+from isopure_pm.purify.sampling.targets import PATIENTS_VARY, Plan, ProfileDraws, given_by, plan_for, step2_of
+from isopure_pm.purify.solving import given_for_step2
+
+_BLOCK_CELLS = 500_000
+_PROFILE_STAGE = "Drawing cancer profiles"
+
+
+def draw_by_nuts(fit: Fit, request: Request, method: Method, progress: Progress) -> Drawn:
+    plan, settings = plan_for(method), Settings(request.draws, **request.nuts)
+    sampled = sample_cohort(
+        plan.declaration,
+        fit.data,
+        given_by(fit),
+        settings,
+        seed=request.seed,
+        cells=Cells(request.tumors, request.genes) if request.cells else None,
+        admit=request.admit,
+        progress=progress,
+    )
+    purity = sampled.variables["theta"].values[..., -1]
+    columns, checks, diagnostics = diagnose(purity, sampled.stats, fit.data, settings.target_accept)
+    drawn = Drawn(
+        sampled.variables,
+        _common_and_own(purity, sampled.all_shared_held).assign(columns),
+        _describe(plan, sampled, settings),
+        checks,
+        diagnostics,
+        {"tumors_separately": sampled.separately},
+        _for_arviz(sampled.stats),
+    )
+    if not request.cells:
+        return drawn
+
+    if sampled.profiles is not None:
+        shares, words = sampled.profiles, "Cancer profiles were sampled with the rest."
+        checks = [*checks, profiles_mixed(shares)]
+    elif plan.draw_profiles is not None:
+        shares = _at_each_draw(plan.draw_profiles, fit, sampled, request, progress)
+        words = plan.profile_words
+    else:
+        second = _sample_step2(fit, method, request, settings, progress)
+        assert second.profiles is not None
+        shares = second.profiles
+        held = ", ".join(["purity", *second.held])
+        words = f"Cancer profiles were sampled from step 2's model, with these held at the fit: {held}."
+        checks = [*checks, profiles_mixed(shares)]
+    variables = _with_profiles(drawn.variables, shares, fit, request)
+    return replace(drawn, variables=variables, description=f"{drawn.description} {words}", checks=checks)
+
+
+def _describe(plan: Plan, sampled: Sampled, settings: Settings) -> str:
+    sentences = [
+        f"Intervals are central quantiles of draws by NUTS (nutpie): {settings.chains} chains of "
+        f"{settings.draws:,} draws after {settings.tune:,} of tuning, started near the MAP, "
+        + ("for each tumour separately." if sampled.separately else "for all tumours together."),
+        plan.words,
+    ]
+    if plan.declaration.made_for_map and CONCENTRATION in sampled.variables:
+        sentences.append(PATIENTS_VARY)
+    if sampled.held:
+        sentences.append(f"Held at the fit: {', '.join(sampled.held)}, and the panel.")
+    if sampled.all_shared_held:
+        sentences.append("The error of what is held, which is common to the cohort, is not in the intervals.")
+    return " ".join(sentences)
+
+
+def _common_and_own(purity: Floats, all_shared_held: bool) -> xr.Dataset:
+    """The common part of a purity is what the sum of the other tumours' purities predicts of it."""
+    moves = np.concatenate(purity - purity.mean(axis=(0, 1)))
+    total = moves.std(axis=0)
+    if all_shared_held:
+        # Nothing that the tumours share was sampled, so the common error is unknown, which is not zero.
+        return xr.Dataset({"common_sd": ("sample", total * np.nan), "own_sd": ("sample", total)})
+    others = moves.sum(axis=1, keepdims=True) - moves
+    common = np.abs((moves * others).mean(axis=0)) / np.maximum(others.std(axis=0), 1e-12)
+    own = np.sqrt(np.maximum(total**2 - common**2, 0))
+    return xr.Dataset({"common_sd": ("sample", common), "own_sd": ("sample", own)})
+
+
+def _for_arviz(stats: xr.Dataset) -> xr.Dataset:
+    """ArviZ expects one `diverging`, `energy` and `lp` a draw. Independent tumours' add up."""
+    names = {"logp": "lp", "mean_tree_accept": "acceptance_rate", "maxdepth_reached": "reached_max_treedepth"}
+    stats = stats.rename(names).assign(n_steps=stats["n_steps"].astype(np.int32))
+    if "sample" not in stats.dims:
+        return stats
+    return stats.assign(
+        tumor_diverging=stats["diverging"],
+        diverging=stats["diverging"].any("sample"),
+        energy=stats["energy"].sum("sample"),
+        lp=stats["lp"].sum("sample"),
+    )
+
+
+def _at_each_draw(
+    draw: ProfileDraws, fit: Fit, sampled: Sampled, request: Request, progress: Progress
+) -> Floats:
+    given, size = given_by(fit), max(_BLOCK_CELLS // len(fit.data.genes), 1)
+    chains, draws = (sampled.variables.sizes[dim] for dim in ("chain", "draw"))
+    shares: Any = np.empty((chains, draws, request.tumors.size, request.genes.size), np.float32)
+    for place, n in enumerate(request.tumors):
+        progress(_PROFILE_STAGE, place, request.tumors.size)
+        rng, tumor = np.random.default_rng([request.seed, n]), fit.data.subset(slice(n, n + 1))
+        own = sampled.variables.isel(sample=n, drop=True).rename(draw="sample")
+        for chain in range(chains):
+            for block in (slice(start, start + size) for start in range(0, draws, size)):
+                profiles = draw(tumor, given, own.isel(chain=chain, sample=block), rng)
+                shares[chain, block, place] = profiles[:, request.genes]
+    return shares
+
+
+def _sample_step2(
+    fit: Fit, method: Method, request: Request, settings: Settings, progress: Progress
+) -> Sampled:
+    given = given_for_step2(fit.step1, fit.step2).isel(sample=request.tumors)
+    data = fit.data.subset(request.tumors).with_known_purity(given["theta"].values[:, -1])
+    cells = Cells(np.arange(request.tumors.size), request.genes)
+    return sample_cohort(
+        step2_of(method),
+        data,
+        given,
+        settings,
+        seed=request.seed,
+        cells=cells,
+        admit=request.admit,
+        progress=progress,
+        stage=_PROFILE_STAGE,
+    )
+
+
+def _with_profiles(variables: xr.Dataset, shares: Floats, fit: Fit, request: Request) -> xr.Dataset:
+    """On the input's scale, like `Fit.cancer_profiles`."""
+    if "gene" in variables.dims and request.genes.size < len(fit.data.genes):
+        variables = variables.rename(gene="model_gene")
+    totals = fit.data.tumors[request.tumors].sum(axis=1, keepdims=True).astype(np.float32)
+    labels = {
+        "profiled_tumor": list(fit.data.samples[request.tumors]),
+        "gene": list(fit.data.genes[request.genes]),
+    }
+    values = shares.astype(np.float32, copy=False) * totals
+    return variables.assign(cancer_profile=xr.DataArray(values, labels, ("chain", "draw", *labels)))

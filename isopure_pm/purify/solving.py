@@ -1,0 +1,110 @@
+"""Run a method's two steps, by its tuned solver or the general engine, and verify the answer."""
+
+import gc
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.errors import InputError
+from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
+from isopure_pm.progress import Progress
+from isopure_pm.purify.registry import Method
+
+# Below this, what a collection would free is not worth its time.
+_CELLS_WORTH_COLLECTING = 4_000_000
+
+
+@dataclass(frozen=True)
+class Steps:
+    method: Method
+    progress: Progress
+    seed: int = 0
+    restarts: int = 1
+    general: bool = False
+    """Solve a built-in model with the general engine too, from a cold start."""
+
+    def first(self, data: ModelData) -> xr.Dataset:
+        tuned = self.method.solver.solve_step1(
+            data, seed=self.seed, restarts=self.restarts, progress=self.progress
+        )
+        return self._refine(1, data, tuned, tuned)
+
+    def second(self, data: ModelData, step1: xr.Dataset) -> xr.Dataset:
+        tuned = self.method.solver.solve_step2(data, step1, progress=self.progress)
+        return self._refine(2, data, tuned, given_for_step2(step1, tuned))
+
+    def for_new_tumors(
+        self, data: ModelData, step1: xr.Dataset, step2: xr.Dataset
+    ) -> tuple[xr.Dataset, xr.Dataset]:
+        """Both steps with everything shared held at `step1` and `step2`, which have no sample dim."""
+        first, second = self.method.solver.apply(data, step1, step2, progress=self.progress)
+        first, second = step1.assign(first), step2.assign(second)
+        if self.method.variant is None:
+            return first, second
+        first = self._refine(1, data, first, first, shared_held=True)
+        # The base's step 2 again, at the variant's purities.
+        at_purity = data.with_known_purity(first["theta"].values[:, -1])
+        second = step2.assign(self.method.solver.apply(at_purity, step1, step2, progress=self.progress)[1])
+        return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
+
+    def verify(
+        self, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, shared_held: bool = False
+    ) -> dict[str, dict[str, float]]:
+        """Each step's logp, optimality residual and verdict under the declared PyMC model."""
+        self.progress("Checking against the PyMC model", 0, 2)
+        from isopure_pm.inference.density import ChunkedDensity, Density
+        from isopure_pm.inference.optimality import assess
+
+        results = {}
+        for step, given in ((1, step1), (2, given_for_step2(step1, step2))):
+            declare = partial(self.method.declare, step)
+            density = (
+                Density(declare(data, given), per_sample_only=shared_held)
+                if self.method.is_users(step)
+                else ChunkedDensity(declare, data, given, per_sample_only=shared_held)
+            )
+            found = assess(density, given, shared_held=shared_held)
+            results[f"step{step}"] = {
+                "logp": found.logp,
+                "residual": found.residual,
+                "converged": found.converged,
+            }
+            del density
+            if data.tumors.size > _CELLS_WORTH_COLLECTING:
+                gc.collect()  # PyTensor's graphs are cycles, and hold several copies of the input
+            self.progress("Checking against the PyMC model", step, 2)
+        return results
+
+    def _refine(
+        self, step: int, data: ModelData, tuned: xr.Dataset, given: xr.Dataset, *, shared_held: bool = False
+    ) -> xr.Dataset:
+        if not (self.general or self.method.is_users(step)):
+            return tuned
+        from isopure_pm.inference.engine import find_map
+
+        start = given if self.method.is_users(step) else _only_what_is_held(tuned)
+        model = self.method.declare(step, data, given)
+        stage = f"Step {step}, general engine"
+        found = find_map(
+            model, start, shared_held=shared_held, seed=self.seed, progress=self.progress, stage=stage
+        )
+        purity = found["theta"].values[:, -1]
+        wanted = data.known_purity if step == 1 else given["theta"].values[:, -1]
+        if np.any(np.abs(purity - wanted) > KNOWN_PURITY_TOLERANCE):
+            raise InputError(
+                f"{self.method.name}: step{step} moved purities that are fixed. In step 1, known purities "
+                "need `theta` to be a free variable; in step 2, take purity from given['theta']."
+            )
+        return tuned.drop_vars("objective", errors="ignore").assign(found)
+
+
+def given_for_step2(step1: xr.Dataset, step2: xr.Dataset) -> xr.Dataset:
+    """Both solutions in one, step 2's names winning. What step 1 held says nothing about step 2."""
+    return step1.drop_vars([name for name in step1 if str(name).endswith("_held")]).assign(step2)
+
+
+def _only_what_is_held(solution: xr.Dataset) -> xr.Dataset:
+    held = [str(name) for name in solution if str(name).endswith("_held") and solution[name].any()]
+    return solution[held + [name.removesuffix("_held") for name in held]]

@@ -1,0 +1,86 @@
+"""What `sample` found: the draws, the intervals, and a truthful account of how they were made."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from isopure_pm.errors import InputError
+from isopure_pm.model.compat import from_arviz, to_arviz
+from isopure_pm.purify.checks import Check
+
+TUMOR = "tumor"
+"""The samples' dim. ArviZ keeps the name "sample" for chains and draws stacked together."""
+_FACTS = "isopure_pm"
+"""The attribute of the posterior group that carries everything but the arrays, as JSON."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Uncertainty:
+    groups: dict[str, xr.Dataset]
+    """ArviZ's groups. "posterior" has `purity` (chain, draw, tumor) and `composition`; "intervals" has a
+    value a sample for each of `table`'s numeric columns; NUTS adds "sample_stats"."""
+    method: str
+    """ "calibrated" or "nuts"."""
+    level: float
+    description: str
+    """How the draws were made and what is held fixed, in sentences fit for a methods section."""
+    checks: list[Check]
+    settings: dict[str, Any]
+    diagnostics: dict[str, float]
+    seconds: float
+    fit_checksum: str
+    """Ties the draws to the fit that they were made for."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The columns that `sample` adds to purity.tsv."""
+        intervals = self.groups["intervals"]
+        samples = pd.Index(intervals[TUMOR].values.tolist(), name="sample")
+        table = pd.DataFrame({name: values.values for name, values in intervals.items()}, samples)
+        return table.assign(interval_level=self.level, interval_method=self.method)
+
+    @property
+    def purity_draws(self) -> pd.DataFrame:
+        """Draws × samples, the chains one after another."""
+        purity = self.groups["posterior"]["purity"].values
+        return pd.DataFrame(np.concatenate(purity), columns=self.table.index)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Everything but the arrays, as run.json holds it."""
+        facts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "groups"}
+        return facts | {"checks": [asdict(check) for check in self.checks]}
+
+    @classmethod
+    def from_facts(cls, groups: dict[str, xr.Dataset], facts: dict[str, Any]) -> Uncertainty:
+        checks: Any = [Check(**check) for check in facts["checks"]]
+        return cls(groups, **facts | {"checks": checks})
+
+    def annotated_groups(self) -> dict[str, xr.Dataset]:
+        posterior = self.groups["posterior"].assign_attrs(
+            {"method": self.method, "description": self.description, _FACTS: json.dumps(self.facts)}
+        )
+        return self.groups | {"posterior": posterior}
+
+    def to_arviz(self) -> Any:
+        return to_arviz(self.annotated_groups())
+
+    @classmethod
+    def from_arviz(cls, posterior: Any) -> Uncertainty:
+        groups = from_arviz(posterior)
+        if "intervals" not in groups or _FACTS not in groups.get("posterior", xr.Dataset()).attrs:
+            raise InputError(
+                "That is not a posterior from isopure-pm. Pass what `fit.sample()` returned, whole."
+            )
+        return cls.from_facts(groups, json.loads(groups["posterior"].attrs[_FACTS]))
+
+    def __repr__(self) -> str:
+        table = self.table
+        width = (table["upper"] - table["lower"]).mean()
+        return f"Uncertainty({self.method}: {100 * self.level:g}% intervals of mean width {width:.3f})"

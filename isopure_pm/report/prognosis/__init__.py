@@ -1,0 +1,1 @@
+"""The reports of survival signatures and comparisons."""

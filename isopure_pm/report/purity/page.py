@@ -1,0 +1,140 @@
+"""report.html: one fit as one self-contained page."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm import report
+from isopure_pm.api.fit import Fit
+from isopure_pm.data.names import count
+from isopure_pm.report.page import render
+from isopure_pm.report.purity.changes import MAP_GENES, Changes
+from isopure_pm.report.purity.intervals import error_sources, level_name, sureness
+from isopure_pm.report.purity.methods import methods_paragraph, settings
+from isopure_pm.report.purity.profile_plots import FEWEST_FOR_CORRELATION
+from isopure_pm.report.purity.samples import (
+    agreement,
+    all_checks,
+    normal_weights,
+    reference_purities,
+    sample_table,
+)
+
+_LISTED_EACH_WAY = 50
+# The page is sent on, so it names files without the folders that they were in.
+_FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
+_TOPICS = {
+    "enough_tumors": "Size of the cohort",
+    "told_from_normals": "Tumours against normals",
+    "clean_panel": "The normal panel",
+    "one_platform": "Platform",
+    "counts_spread_out": "Dominant genes",
+    "purity_within_bounds": "Scale of purity",
+    "samples_fit": "Fit of each sample",
+    "sound_reference": "The reference",
+    "converged": "Convergence",
+    "chains_agree": "The sampler's chains",
+    "enough_draws": "The number of draws",
+    "no_divergences": "Divergences",
+    "profile_chains_agree": "The draws of cancer profiles",
+}
+
+
+def purity_page(fit: Fit) -> str:
+    """The report on a result of `fit` or `apply`, as HTML that needs no other file and no network."""
+    samples, changes = sample_table(fit), Changes(fit)
+    checks = [
+        (_TOPICS.get(check.name, check.name.replace("_", " ").capitalize()), check)
+        for check in all_checks(fit)
+    ]
+    return render(
+        "purity.html",
+        fit=fit,
+        count=count,
+        plots=report,
+        failed=[(topic, check) for topic, check in checks if not check.passed],
+        passed=[(topic, check) for topic, check in checks if check.passed],
+        samples=samples,
+        reference=reference_purities(fit),
+        level=level_name(fit.uncertainty) if fit.uncertainty else None,
+        sureness=sureness(fit),
+        split="common_share" in samples and samples["common_share"].notna().any(),
+        sources=error_sources(fit),
+        agreement=agreement(samples),
+        normals=_normals(fit),
+        origins=_origins(fit),
+        changes=changes,
+        map_genes=min(MAP_GENES, len(changes.genes)),
+        dependence=_dependence(fit, changes),
+        changed=_changed_genes(changes),
+        chains=_chains(samples),
+        optimality=_optimality(fit),
+        notes=[_FOLDERS.sub("", note) for note in fit.record.notes],
+        methods=methods_paragraph(fit),
+        settings=settings(fit),
+    )
+
+
+def _normals(fit: Fit) -> pd.DataFrame:
+    weights = normal_weights(fit).rename_axis("Normal").reset_index()
+    headings = {"place": "No.", "Normal": "Normal", "mean": "Mean share", "largest": "Largest share"}
+    return weights[list(headings)].rename(columns=headings).round(3)
+
+
+def _origins(fit: Fit) -> pd.DataFrame | None:
+    if fit.data.origin_panel is None or "omega" not in fit.step1:
+        return None
+    omega = fit.omega
+    table = pd.DataFrame(
+        {"No.": range(1, len(omega) + 1), "Candidate": omega.index, "Weight": omega.to_numpy()}
+    )
+    return table.sort_values("Weight", ascending=False, kind="stable").round(3)
+
+
+def _dependence(fit: Fit, changes: Changes) -> dict[str, Any] | None:
+    """The median well-expressed gene, before and after."""
+    if len(fit.purity) < FEWEST_FOR_CORRELATION:
+        return None
+    return changes.expressed[["r_before", "r_after", "sd_before", "sd_after"]].abs().median().to_dict()
+
+
+def _changed_genes(changes: Changes) -> pd.DataFrame:
+    genes = pd.concat(changes.most_changed(_LISTED_EACH_WAY))
+    return pd.DataFrame(
+        {
+            "No.": changes.genes.index.get_indexer(genes.index) + 1,
+            "Gene": genes.index,
+            "log2 change": genes["log2_change"].round(3),
+            "Normals": genes["normals"].round(3),
+            "As measured": genes["tumors"].round(3),
+            "Purified": genes["purified"].round(3),
+        }
+    ).reset_index(drop=True)
+
+
+def _chains(samples: pd.DataFrame) -> pd.DataFrame | None:
+    """NUTS's diagnostics for each purity that it drew, the worst first."""
+    if "r_hat" not in samples or samples["given"].all():
+        return None
+    table = samples[~samples["given"]].sort_values("r_hat", ascending=False, kind="stable")
+    return pd.DataFrame(
+        {
+            "R-hat": table["r_hat"],
+            "Bulk ESS": table["ess_bulk"].round().astype(int),
+            "Divergences": table["divergences"],
+        }
+    ).rename_axis("Sample")
+
+
+def _optimality(fit: Fit) -> pd.DataFrame:
+    steps = {"step1": "1: purity", "step2": "2: cancer profiles"}
+    return pd.DataFrame(
+        {
+            "Step": steps[step],
+            "Log density": found["logp"],
+            "Left to gain (nats)": found["residual"],
+            "Converged": "yes" if found["converged"] else "no",
+        }
+        for step, found in fit.record.optimality.items()
+    )

@@ -1,5 +1,0 @@
-"""`sample`: draws and intervals for a fit, and the checks of a sampled model."""
-
-from isopure_pm.sampling.run import sample
-
-__all__ = ["sample"]

@@ -1,0 +1,91 @@
+"""A result folder: the tables, fit.nc and run.json."""
+
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from isopure_pm.api.fit import Fit
+from isopure_pm.errors import InputError
+from isopure_pm.progress import Progress, silent
+from isopure_pm.storage.fit_file import read_fit, write_fit
+from isopure_pm.storage.manifest import our_files
+from isopure_pm.storage.posterior_file import read_posterior, write_posterior
+from isopure_pm.storage.staging import recover, staged_folder
+from isopure_pm.storage.tables import write_json, write_table
+
+FILES = (
+    "purity.tsv",
+    "composition.tsv",
+    "cancer_profiles.tsv",
+    "normal_profiles.tsv",
+    "unmatched_genes.tsv",
+    "fit.nc",
+    "run.json",
+)
+"""What every result holds."""
+
+
+def save(
+    fit: Fit,
+    folder: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    h5ad: bool = False,
+    report: bool = True,
+    progress: Progress = silent,
+) -> None:
+    """Write a result, all or nothing."""
+    with staged_folder(Path(folder), overwrite=overwrite) as stage:
+        progress("Writing", 0, None)
+        started = time.perf_counter()
+        write_table(fit.purity_table, stage / "purity.tsv")
+        write_table(fit.composition, stage / "composition.tsv")
+        write_table(fit.cancer_profiles, stage / "cancer_profiles.tsv")
+        write_table(fit.normal_profiles, stage / "normal_profiles.tsv")
+        write_table(
+            fit.unmatched_genes,
+            stage / "unmatched_genes.tsv",
+            index=fit.unmatched_genes.index.name is not None,
+        )
+        if fit.data.origin_panel is not None and "omega" in fit.step1:
+            write_table(fit.omega, stage / "origins.tsv")
+        if h5ad:
+            fit.to_anndata().write_h5ad(stage / "purified.h5ad")
+        write_fit(fit, stage / "fit.nc")
+        sampling = {}
+        if fit.uncertainty is not None:
+            write_posterior(fit.uncertainty, stage / "posterior.nc")
+            sampling = {"sampling": fit.uncertainty.facts}
+        seconds = fit.record.seconds | {"write": time.perf_counter() - started}
+        if report:
+            progress("Drawing the report", 0, None)
+            (stage / "report.html").write_text(fit.report(), encoding="utf-8")
+        tumors, genes = fit.data.tumors.shape
+        sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
+        write_json(asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling, stage / "run.json")
+
+
+def fit_folder(folder: str | os.PathLike[str]) -> Path:
+    """A saved fit's folder, given it or its fit.nc, with any interrupted write completed."""
+    path = Path(folder)
+    if path.name == "fit.nc" and path.is_file():
+        path = path.parent
+    recover(path)
+    if not (path / "fit.nc").is_file():
+        raise InputError(f"{folder} holds no fit.nc. Give the folder that `isopure-pm fit --out` wrote.")
+    return path
+
+
+def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
+    """Open a saved fit, given its folder or its fit.nc; with `posterior`, also the draws beside it."""
+    path = Path(folder)
+    if not path.is_file():
+        path = fit_folder(folder) / "fit.nc"
+    fit, draws = read_fit(path), path.with_name("posterior.nc")
+    if not (posterior and "posterior.nc" in our_files(path.parent) and draws.is_file()):
+        return fit
+    uncertainty = read_posterior(draws)
+    if uncertainty.fit_checksum != fit.checksum:
+        raise InputError(f"{draws} was drawn for another fit. Delete it, or run `isopure-pm sample` again.")
+    return fit.with_posterior(uncertainty)
