@@ -1,0 +1,121 @@
+"""Human genes by symbol, Ensembl ID and Entrez ID.
+
+human.tsv.gz is written by scripts/make_gene_table.py. Its IDs come from oncoref 1.20.0 (Apache 2.0),
+and most of its former symbols from GENCODE 36.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.data.genes.keys import gene_keys
+from isopure_pm.data.names import tidy
+
+IdKind = Literal["symbol", "ensembl", "entrez", "mouse symbol", "mouse ensembl", "unknown"]
+
+_MOUSE_ENSEMBL = re.compile(r"ENS(MUS|RNO)G\d+")
+_MOUSE_CASE = re.compile(r"[A-Z][a-z][a-z\d-]*|[A-Z]\d+[a-z][a-z\d-]*")
+_JOINED = re.compile(r"\s*[|:]\s*|(?<=\d)_(?=[A-Z])|_(?=ENSG)")
+# Below this, most Entrez IDs in use are of the coding genes that the table holds.
+_EARLY_ENTREZ = 30_000
+
+
+def symbols(ids: Iterable[object]) -> pd.Index:
+    """The current human symbol of each gene.
+
+    Letter case is ignored, so a mouse's `Cd3e` gives `CD3E`: ask `id_kind` where the species matters.
+
+    Args:
+        ids: Symbols (current or former), Ensembl IDs with or without a version, Entrez IDs, or two of
+            these joined, as in `TP53|7157`. Numbers that are no more often Entrez IDs than row numbers
+            would be are not looked up.
+
+    Returns:
+        A symbol for each ID, in order; missing where the gene is unknown.
+
+    Examples:
+        >>> list(symbols(["ENSG00000141510.18", "igj", "EGFR|1956", "no such gene"]).fillna("?"))
+        ['TP53', 'JCHAIN', 'EGFR', '?']
+    """
+    keys = gene_keys(ids)
+    known, entrez = _lookup(), _are_entrez(keys)
+    return pd.Index(
+        [None if key.isdecimal() and not entrez else known.get(key) or _of_joined(key) for key in keys],
+        dtype=object,
+        name="symbol",
+    )
+
+
+def id_kind(ids: Iterable[object]) -> IdKind:
+    """What most of these gene IDs are.
+
+    Args:
+        ids: Gene IDs as the file spells them.
+
+    Returns:
+        `symbol`, `ensembl` or `entrez` for human genes; `mouse symbol` or `mouse ensembl` for those of
+        mice and rats; `unknown` for probes, row numbers and all else. `TP53|7157` counts as a symbol.
+
+    Examples:
+        >>> id_kind(["CD3E", "ACTB"]), id_kind(["Cd3e", "Actb"]), id_kind(range(1, 500))
+        ('symbol', 'mouse symbol', 'unknown')
+    """
+    given = [tidy(gene) for gene in ids]
+    kinds: Counter[IdKind] = Counter()
+    for text, key, symbol in zip(given, gene_keys(given), symbols(given), strict=True):
+        if _MOUSE_ENSEMBL.match(key):
+            kinds["mouse ensembl"] += 1
+        elif key.startswith("ENSG"):
+            kinds["ensembl"] += 1
+        elif pd.notna(symbol) and key.isdecimal():
+            kinds["entrez"] += 1
+        elif pd.notna(symbol):
+            kinds["mouse symbol" if _MOUSE_CASE.fullmatch(text.split("|")[0]) else "symbol"] += 1
+    # A whole annotation has two non-coding genes, which the table lacks, for each coding one.
+    return kinds.most_common(1)[0][0] if kinds.total() > 0.15 * len(given) else "unknown"
+
+
+def _of_joined(key: str) -> str | None:
+    parts = _JOINED.split(key)
+    if len(parts) == 1:
+        return None
+    # Numbered IDs outlast symbols, so they are asked first.
+    parts.sort(key=lambda part: not (part.isdecimal() or part.startswith("ENSG")))
+    if "|" not in key:  # in 1:12345 and 200_AT the numbers are no Entrez IDs
+        parts = [part for part in parts if not part.isdecimal()]
+    return next(filter(None, map(_lookup().get, gene_keys(parts))), None)
+
+
+def _are_entrez(keys: pd.Index) -> bool:
+    """Whether the numbers among these are known Entrez IDs far more often than their neighbours are."""
+    numbers = np.unique([int(key) for key in keys if key.isdecimal() and len(key) < 12])
+    if not len(numbers) or (len(numbers) > 1 and numbers[0] <= 1 and (np.diff(numbers) == 1).all()):
+        return False
+    if (numbers < _EARLY_ENTREZ).sum() >= 20:
+        numbers = numbers[numbers < _EARLY_ENTREZ]
+    entrez = _entrez_ids()
+    chance = np.mean(np.searchsorted(entrez, numbers + 100) - np.searchsorted(entrez, numbers - 100)) / 200
+    return bool(np.isin(numbers, entrez).mean() > (1 + chance) / 2)
+
+
+@cache
+def _entrez_ids() -> np.ndarray:
+    return np.sort([int(key) for key in _lookup() if key.isdecimal()])
+
+
+@cache
+def _lookup() -> dict[str, str]:
+    """The symbol for every known ID, in upper case."""
+    path = Path(__file__).with_name("human.tsv.gz")
+    table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+    return {
+        key: symbol
+        for ensembl, symbol, entrez, former in table.to_numpy()
+        for key in f"{ensembl} {symbol} {entrez} {former}".upper().split()
+    }
