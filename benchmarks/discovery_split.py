@@ -23,8 +23,8 @@ from isopure_pm.discovery import FULL
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.evaluation import Job, evaluate_split
 from isopure_pm.discovery.measurements import Measurements
+from isopure_pm.discovery.preparation import Study, prepare
 from isopure_pm.discovery.selectors import SELECTORS, partial_auc
-from isopure_pm.discovery.study import Study, prepare
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parents[1] / "shared" / "data" / "cohorts" / "tcga-lusc"

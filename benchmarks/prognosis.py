@@ -5,8 +5,10 @@ from prognosis_data import cohort_folder, fitted_cohort, gene_table, options
 
 from isopure_pm.baselines import StudyCohort, paired_profiles
 from isopure_pm.cli.terminal import progress_bars
-from isopure_pm.prognosis import Outcomes, Settings, compare_survival, export, read_outcomes
+from isopure_pm.prognosis import Outcomes, Settings, compare_survival, read_outcomes
 from isopure_pm.report.prognosis.comparison_pages import survival_page
+from isopure_pm.storage.file_set import write_files
+from isopure_pm.storage.prognosis.files import survival_files
 
 TIME_COLUMNS = {"beer": "os_months", "tcga-luad": "os_days", "bhattacharjee": "os_months"}
 
@@ -57,8 +59,8 @@ def main() -> None:
         print(f"\nBeer to {name}: {len(study.test.patients)} patients, {study.test.event.sum()} deaths.")
         print(*study.notes, table.round(3).to_string(), sep="\n")
         if arguments.out:
-            files = export.survival_files(study) | {"report.html": survival_page(study)}
-            export.write_files(files, arguments.out / name, overwrite=True)
+            files = survival_files(study) | {"report.html": survival_page(study)}
+            write_files(files, arguments.out / name, overwrite=True)
 
 
 if __name__ == "__main__":

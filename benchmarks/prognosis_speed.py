@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from isopure_pm.data import read_expression
 from isopure_pm.prognosis import Settings, read_outcomes, train_signature
-from isopure_pm.stats.splits import balanced_folds
+from isopure_pm.stats.splits import stratified_folds
 
 SEEDS = 5
 GLMNET = """
@@ -44,7 +44,7 @@ def main() -> None:
             signature = train_signature(tumors, outcomes, Settings(seed=seed), jobs=1)
             ours = time.perf_counter() - wall, time.process_time() - cpu, len(signature.coefficients)
         z = signature.scaling.standardize(tumors[outcomes.patients.index])
-        folds = balanced_folds(outcomes.event, 5, np.random.default_rng(seed)) + 1
+        folds = stratified_folds(~outcomes.event, 5, np.random.default_rng(seed)) + 1
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / "beer.bin"
             np.vstack([outcomes.time, outcomes.event, folds, z]).tofile(path)

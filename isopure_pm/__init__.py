@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from isopure_pm.errors import InputError
 
 if TYPE_CHECKING:
+    from isopure_pm.api.discovery import discover
     from isopure_pm.api.fit import Fit
     from isopure_pm.api.transformer import Purifier
     from isopure_pm.data.simulate import simulate
-    from isopure_pm.discovery import discover
     from isopure_pm.purify.fitting import fit
     from isopure_pm.purify.registry import Variant
     from isopure_pm.storage.result_folder import load
@@ -23,7 +23,7 @@ _HOMES = {
     "Fit": "api.fit",
     "Purifier": "api.transformer",
     "Variant": "purify.registry",
-    "discover": "discovery",
+    "discover": "api.discovery",
     "fit": "purify.fitting",
     "load": "storage.result_folder",
     "simulate": "data.simulate",

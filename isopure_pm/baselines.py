@@ -16,7 +16,7 @@ import isopure_pm
 from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.clarke import clarke
+from isopure_pm.prognosis.subtraction import clarke
 from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
 

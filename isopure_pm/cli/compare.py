@@ -81,10 +81,11 @@ def survival(
     """Train a survival signature for every method on one cohort, and test them all on another."""
     from isopure_pm import prognosis
     from isopure_pm.baselines import open_cohort, paired_profiles
-    from isopure_pm.prognosis import export
     from isopure_pm.prognosis.gene_map import link_genes
     from isopure_pm.prognosis.survival_study import check_study
     from isopure_pm.report.prognosis.comparison_pages import survival_page, survival_verdict
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "survival", *(train_fit or ()), *(test_fit or ()))
     settings = prognosis.Settings(mixing, folds, seed=seed, equalize_depth=equalize_depth)
@@ -133,7 +134,7 @@ def survival(
             progress=progress,
         )
     files = export.survival_files(study) | {"report.html": survival_page(study)}
-    export.write_files(files, out, overwrite=overwrite)
+    write_files(files, out, overwrite=overwrite)
     show_table(study.table[["genes", "hazard_ratio", "lower", "upper", "wald_p", "c_index"]])
     say(f"{survival_verdict(study)}\nReport: {out / 'report.html'}")
 
@@ -161,9 +162,10 @@ def two_classes(
     """Predict a two-class label from every method's profiles, by nested cross-validation."""
     from isopure_pm import prognosis
     from isopure_pm.baselines import open_cohort
-    from isopure_pm.prognosis import export
     from isopure_pm.prognosis.class_study import check_class_study
     from isopure_pm.report.prognosis.comparison_pages import class_page, class_verdict
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "class", *(fit or ()))
     cohort = open_cohort(tumors, normals, fits=fit or (), profiles=_named(profiles), input_scale=input_scale)
@@ -183,7 +185,7 @@ def two_classes(
             progress=progress,
         )
     files = export.class_files(study, dropped) | {"report.html": class_page(study, dropped)}
-    export.write_files(files, out, overwrite=overwrite)
+    write_files(files, out, overwrite=overwrite)
     show_table(study.table[["accuracy", "auc", "difference", "corrected_p", "wilcoxon_p"]])
     say(f"Always naming the larger class scores {study.majority_accuracy:.3f}. {class_verdict(study)}")
     say(f"Report: {out / 'report.html'}")
@@ -205,8 +207,10 @@ def purity(
     import pandas as pd
 
     from isopure_pm.data import read_purity, read_sample_table
-    from isopure_pm.prognosis import export, pathologist_agreement
+    from isopure_pm.prognosis import pathologist_agreement
     from isopure_pm.report.prognosis.comparison_pages import agreement_page
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "purity", estimates)
     source = estimates / "purity.tsv" if estimates.is_dir() else estimates
@@ -214,7 +218,7 @@ def purity(
     readings = [read_purity(clinical, samples, column=name).rename(name.casefold()) for name in pathologist]
     agreement = pathologist_agreement(read_purity(source, samples), pd.concat(readings, axis=1))
     files = export.agreement_files(agreement) | {"report.html": agreement_page(agreement)}
-    export.write_files(files, out, overwrite=overwrite)
+    write_files(files, out, overwrite=overwrite)
     show_table(agreement.table[["samples", "spearman", "spearman_p", "pearson", "mean_difference"]])
     say(f"Report: {out / 'report.html'}")
 

@@ -1,6 +1,5 @@
 """`isopure-pm discover` and `isopure-pm predict`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,8 +7,6 @@ import typer
 
 from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
-from isopure_pm.errors import InputError
-from isopure_pm.progress import Progress
 
 REPORT = "report.html"
 _COLUMNS, _INPUTS, _CONTROLS, _WORK = "Sample table", "Inputs", "Controls", "Where it runs"
@@ -85,17 +82,15 @@ def discover(
     overwrite: Overwrite = False,
 ) -> None:
     """Find and validate a gene signature for a two-class label. Run it again to resume after a stop."""
-    from isopure_pm import discovery
-    from isopure_pm.discovery.result import FILES, PURIFICATION_FOLDER
-    from isopure_pm.storage.staging import check_destination, checkpoint_folder, staged_folder
+    import isopure_pm
+    from isopure_pm.storage.discovery.files import FILES, PURIFICATION_FOLDER
+    from isopure_pm.storage.staging import check_destination, checkpoint_folder
 
-    if normals is None and model != "auto":
-        raise InputError("--model chooses how to purify, which needs --normals too.")
     names = [*FILES, *[REPORT] * report, *[f"{PURIFICATION_FOLDER}/fit.nc"] * (normals is not None)]
     inputs = [counts, samples, grid, gene_lengths, rpkm, normals]
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
     with progress_bars() as progress:
-        result = discovery.discover(
+        result = isopure_pm.discover(
             counts,
             samples,
             label,
@@ -105,7 +100,8 @@ def discover(
             rpkm=rpkm,
             input_scale=input_scale,
             values=values,
-            purify=None if normals is None else _purifier(normals, input_scale, model, seed, progress),
+            normals=normals,
+            model=model,
             jobs=jobs,
             scheduler=scheduler,
             checkpoints=lambda: checkpoint_folder(out),
@@ -124,33 +120,13 @@ def discover(
             shuffle_labels=shuffle_labels,
             seed=seed,
         )
-    with staged_folder(out, overwrite=overwrite) as stage:
-        result.write_files(stage)
-        if report:
-            from isopure_pm.report.discovery.page import discovery_page
-
-            (stage / REPORT).write_text(discovery_page(result), encoding="utf-8")
+    result.save(out, overwrite=overwrite, report=report)
     _summarise(result)
     say(f"Wrote {out / REPORT if report else out}")
 
 
-def _purifier(
-    normals: Path, input_scale: str, model: str, seed: int, progress: Progress
-) -> Callable[[Any], Any]:
-    from isopure_pm.data import read_expression
-
-    panel = read_expression(normals, input_scale=input_scale)
-
-    def purify(tumors: Any) -> Any:
-        import isopure_pm
-
-        return isopure_pm.fit(tumors, panel, model=model, seed=seed, progress=progress)
-
-    return purify
-
-
 def _summarise(result: Any) -> None:
-    from isopure_pm.discovery.final import describe
+    from isopure_pm.discovery.winner import describe
 
     summary = result.summary
     say(f"Best model: {describe(result.signature.model)}.")
@@ -181,14 +157,13 @@ def predict(
 ) -> None:
     """Classify new samples with a discovered signature."""
     import isopure_pm
-    from isopure_pm.discovery import load_signature
-    from isopure_pm.discovery.result import PURIFICATION_FOLDER
-    from isopure_pm.storage.staging import check_destination, recover, staged_folder
+    from isopure_pm.storage.discovery.biomarker import load_signature
+    from isopure_pm.storage.discovery.files import PURIFICATION_FOLDER
+    from isopure_pm.storage.staging import check_destination, staged_folder
     from isopure_pm.storage.tables import write_table
 
     name = "predictions.tsv"
     check_destination(out, overwrite=overwrite, names=[name], inputs=[folder, counts, rpkm, predictor])
-    recover(folder)
     signature = load_signature(folder, predictor=predictor)
     home = folder.parent if folder.is_file() else folder
     purification = isopure_pm.load(home / PURIFICATION_FOLDER) if signature.purified else None

@@ -65,9 +65,10 @@ def train(
 ) -> None:
     """Fit an elastic-net Cox model, with the training median as its threshold."""
     from isopure_pm import prognosis
-    from isopure_pm.prognosis import export
     from isopure_pm.prognosis.gene_map import link_genes
     from isopure_pm.report.prognosis.signature_pages import training_page
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "train", profiles, genes_of)
     settings = prognosis.Settings(
@@ -85,7 +86,7 @@ def train(
     with progress_bars() as progress:
         signature = prognosis.train_signature(table, outcomes, settings, jobs=jobs, progress=progress)
     files = export.training_files(signature, table, outcomes)
-    export.write_files(files | {"report.html": training_page(signature, outcomes)}, out, overwrite=overwrite)
+    write_files(files | {"report.html": training_page(signature, outcomes)}, out, overwrite=overwrite)
 
     cohort = f"{signature.n_patients} patients with {signature.n_events} events"
     if not signature.empty:
@@ -116,8 +117,9 @@ def test(
 ) -> None:
     """Risk groups, hazard ratio, C-index and Kaplan-Meier curves in a test cohort."""
     from isopure_pm import prognosis
-    from isopure_pm.prognosis import export
     from isopure_pm.report.prognosis.signature_pages import evaluation_page
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "test", folder, profiles, reference)
     signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale, clinical)
@@ -136,9 +138,7 @@ def test(
     )
     evaluation = prognosis.evaluate(scores, outcomes)
     files = export.evaluation_files(signature, evaluation)
-    export.write_files(
-        files | {"report.html": evaluation_page(signature, evaluation)}, out, overwrite=overwrite
-    )
+    write_files(files | {"report.html": evaluation_page(signature, evaluation)}, out, overwrite=overwrite)
 
     result = evaluation.overall
     if len(scores.table) < _MOST_SHOWN and not signature.empty:
@@ -167,7 +167,8 @@ def score(
 ) -> None:
     """Risk scores and groups for patients whose outcomes are not known."""
     from isopure_pm import prognosis
-    from isopure_pm.prognosis import export
+    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "score", folder, profiles, reference)
     signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale)
@@ -177,7 +178,7 @@ def score(
     scores = prognosis.score_patients(
         signature, table, reference=cohort, centre_on=centre_on, gene_map=gene_map
     )
-    export.write_files(export.score_files(signature, scores), out, overwrite=overwrite)
+    write_files(export.score_files(signature, scores), out, overwrite=overwrite)
     if len(scores.table) < _MOST_SHOWN:
         show_table(scores.table)
     high = (scores.table["risk_group"] == "high").sum()

@@ -9,11 +9,12 @@ from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column
 from isopure_pm.data.samples.labels import Label, two_classes
 from isopure_pm.discovery import splits
-from isopure_pm.discovery.columns import encode_covariate, source_of
-from isopure_pm.discovery.settings import Settings
+from isopure_pm.discovery.sample_columns import encode_covariate, source_of
+from isopure_pm.discovery.settings import DiscoverySettings
 from isopure_pm.discovery.validation_set import Sides
 from isopure_pm.errors import InputError
 from isopure_pm.stats.linear import design_matrix
+from isopure_pm.stats.splits import hold_out, shuffled, stream
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Outcome:
     seed: tuple[int, ...]
 
     def test_samples(self, split: int) -> Bools:
-        rng = splits.stream(*self.seed, split, "split")
-        return splits.hold_out(self.labels, self.patients, splits.TEST_SHARE, rng)
+        rng = stream(*self.seed, split, "split")
+        return hold_out(self.labels, self.patients, splits.TEST_SHARE, rng)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Analysis:
     """`label` and `patient` of the validation samples that have this label."""
 
 
-def plan_analyses(sides: Sides, settings: Settings, n_splits: int) -> list[Analysis]:
+def plan_analyses(sides: Sides, settings: DiscoverySettings, n_splits: int) -> list[Analysis]:
     """The main analysis first, then the controls."""
     source = source_of(sides.table)
     controls = [
@@ -65,7 +66,7 @@ def plan_analyses(sides: Sides, settings: Settings, n_splits: int) -> list[Analy
 
 
 def _outcome(
-    sides: Sides, label: Label, settings: Settings, seed: tuple[int, ...], shuffle: bool
+    sides: Sides, label: Label, settings: DiscoverySettings, seed: tuple[int, ...], shuffle: bool
 ) -> tuple[Outcome, pd.DataFrame]:
     source, samples = source_of(sides.table), sides.table.index
     known = samples.isin(label.values.index)
@@ -94,7 +95,7 @@ def _outcome(
         raise InputError(f"{source}, column {label.name!r}: {error}. Adjust for fewer columns.") from None
     if shuffle:
         for name, side in (("discovery", discovery), ("validation", validation)):
-            labels[side] = splits.shuffled(labels[side], sides.patients[side], splits.stream(*seed, name))
+            labels[side] = shuffled(labels[side], sides.patients[side], stream(*seed, name))
     # Renumbered, so that nothing in the outcome depends on the validation samples.
     patients = np.unique(sides.patients[discovery], return_inverse=True)[1]
     outcome = Outcome(

@@ -15,10 +15,10 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.grid import Grid, Model
 from isopure_pm.discovery.interface import Predictor, Ranking, State
-from isopure_pm.discovery.metrics import MEASURES, auc, measure
+from isopure_pm.discovery.preparation import Prepared, Study, Unsupported, prepare
 from isopure_pm.discovery.selection import rank_genes, top_genes
-from isopure_pm.discovery.splits import stream
-from isopure_pm.discovery.study import Prepared, Study, Unsupported, prepare
+from isopure_pm.stats.classification import MEASURES, auc, measure
+from isopure_pm.stats.splits import stream
 
 COLUMNS = ("train_auc", "test_auc", *MEASURES[1:])
 

@@ -11,12 +11,12 @@ import pandas as pd
 
 from isopure_pm import __version__
 from isopure_pm.discovery.analyses import Analysis
-from isopure_pm.discovery.final import Winner, describe, validate
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.leaderboard import Leaderboard, by_merit, unscored_table
 from isopure_pm.discovery.measurements import Measurements, Purification
-from isopure_pm.discovery.result import Discovery
+from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.validation_set import Sides
+from isopure_pm.discovery.winner import Winner, describe, validate
 
 logger = logging.getLogger(__name__)
 _VALIDATION = ["validation_auc", "validation_auc_lower", "validation_auc_upper"]
@@ -49,7 +49,7 @@ def assemble(
     purification: Purification | None,
     notes: list[str],
     record: dict[str, Any],
-) -> Discovery:
+) -> DiscoveryState:
     main = findings[0]
     assert main.winner is not None
     winner, board, analysis = main.winner, main.board, main.analysis
@@ -100,7 +100,7 @@ def assemble(
     )
     stability["in_signature"] = stability.index.isin(winner.genes.index)
     stability = stability[stability.any(axis=1)].sort_values("stability", ascending=False, kind="stable")
-    return Discovery(
+    return DiscoveryState(
         models=by_merit(board.models.assign(best=board.models.index == winner.index)).reset_index(drop=True),
         genes=winner.genes,
         stability=stability,

@@ -84,3 +84,12 @@ class Predictor:
 def linear_score(state: State, x: Floats) -> Floats:
     """The score of any predictor whose state is `weights` and an `intercept`."""
     return x @ state["weights"] + state["intercept"]
+
+
+def plain_state(state: State) -> dict[str, Any]:
+    """A predictor's state as arrays, just as it will come back from the file."""
+    arrays = {str(name): np.asarray(value) for name, value in state.items()}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf":
+            raise ValueError(f"the predictor's state must hold numbers and arrays, but {name!r} does not")
+    return arrays

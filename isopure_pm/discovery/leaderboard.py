@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from isopure_pm.arrays import Floats
 from isopure_pm.discovery.evaluation import COLUMNS, SplitResult
 from isopure_pm.discovery.grid import Model
-from isopure_pm.discovery.metrics import consistency
+from isopure_pm.stats.classification import consistency
 
 # A model that is often not scored would be judged on its easy splits alone.
 MIN_SCORED_SHARE = 0.9

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data import gene_keys, numbers, read_expression, read_sample_table
-from isopure_pm.discovery.columns import source_of
+from isopure_pm.discovery.sample_columns import source_of
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
 

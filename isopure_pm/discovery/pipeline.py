@@ -4,10 +4,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -16,59 +12,41 @@ from isopure_pm.data import check_size, read_expression, read_sample_table, read
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.checkpoints import Checkpoints
 from isopure_pm.discovery.evaluation import Job
-from isopure_pm.discovery.final import train_winner
 from isopure_pm.discovery.findings import Finding, assemble
 from isopure_pm.discovery.grid import Grid, Model
-from isopure_pm.discovery.grid_file import read_grid
 from isopure_pm.discovery.leaderboard import tally
 from isopure_pm.discovery.measurements import Measurements, Purification, add_rpkm, as_counts
-from isopure_pm.discovery.result import Discovery
+from isopure_pm.discovery.preparation import Study
+from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.schedule import run_splits
-from isopure_pm.discovery.settings import Settings, Values
-from isopure_pm.discovery.study import Study
+from isopure_pm.discovery.settings import DiscoverySettings, Values
 from isopure_pm.discovery.validation_set import divide
+from isopure_pm.discovery.winner import train_winner
 from isopure_pm.discovery.workers import connect
 from isopure_pm.errors import InputError
-from isopure_pm.progress import Progress, silent
+from isopure_pm.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 
-def discover(
+def run_discovery(
     expression: Any,
     samples: Any,
-    label: str,
+    settings: DiscoverySettings,
+    grid: Grid,
     *,
-    grid: Grid | str | Path = "quick",
-    splits: int | None = None,
-    gene_lengths: Any = None,
-    rpkm: Any = None,
-    input_scale: str = "linear",
-    values: Values = "auto",
-    purify: Callable[[pd.DataFrame], Purification] | None = None,
-    jobs: int | None = None,
-    scheduler: Any = None,
-    checkpoints: str | Path | Callable[[], Path] | None = None,
-    progress: Progress = silent,
-    **options: Any,
-) -> Discovery:
-    """Find a gene signature for a two-class label, and test it on samples that had no part in finding it.
-
-    Args:
-        expression: genes × samples, as a DataFrame, an AnnData or a path.
-        samples: the sample table, and `label` its column with the two classes.
-        grid: "quick", "full", a TOML file or a `Grid`; `splits` replaces its number of splits.
-        gene_lengths, rpkm: either makes the RPKM input possible.
-        values: whether the matrix holds counts; by default, it does if all its values are whole.
-        purify: called once, with the discovery samples: `lambda tumors: isopure_pm.fit(tumors, normals)`.
-            The validation samples go through the result's `apply`, after the signature is fixed.
-        jobs: local processes, by default one a core. `scheduler` is a Dask address, cluster or client.
-        checkpoints: a folder that keeps finished splits, for an interrupted run to resume from; or a function
-            that makes one, called once the input has passed its checks.
-        options: the fields of `Settings`: `covariates`, `batch`, `patient`, `positive_controls`, `seed`, ...
-    """
-    started, settings, grid = time.perf_counter(), Settings(label, **options), read_grid(grid)
-    grid = grid if splits is None else replace(grid, splits=splits)
+    gene_lengths: Any,
+    rpkm: Any,
+    input_scale: str,
+    values: Values,
+    purify: Callable[[pd.DataFrame], Purification] | None,
+    jobs: int | None,
+    scheduler: Any,
+    keep_splits: Callable[[], Callable[[Job], Checkpoints]],
+    progress: Progress,
+) -> DiscoveryState:
+    """The work of `isopure_pm.discover`. `keep_splits` is called once the input has passed its checks."""
+    started = time.perf_counter()
     matrix, table = _read(expression, samples, input_scale)
     everything = add_rpkm(Measurements(*as_counts(matrix.sort_index(), values)), gene_lengths, rpkm)
     sides = divide(everything.values, table, settings)
@@ -81,9 +59,8 @@ def discover(
     for note in notes:
         logger.info("%s", note)
 
-    checkpoints = checkpoints() if callable(checkpoints) else checkpoints
-    scratch = TemporaryDirectory() if checkpoints is None else nullcontext(checkpoints)
-    with connect(jobs, scheduler) as workers, scratch as folder:
+    checkpoints_of = keep_splits()
+    with connect(jobs, scheduler) as workers:
         purification = None if purify is None else purify(discovery.values)
         if purification is not None:
             discovery = discovery.with_purified(purification)
@@ -98,7 +75,7 @@ def discover(
             grid.splits,
             len(tasks) - grid.splits,
         )
-        saved = Checkpoints(Path(folder), job)
+        saved = checkpoints_of(job)
         resumed = run_splits(job, tasks, saved, workers, progress)
         findings = []
         for number, analysis in enumerate(analyses):
@@ -131,7 +108,7 @@ def _read(expression: Any, samples: Any, input_scale: str) -> tuple[pd.DataFrame
     return matrix, read_sample_table(samples, samples=matrix.columns)
 
 
-def _lacking(measurements: Measurements, settings: Settings, purified: bool) -> dict[str, str]:
+def _lacking(measurements: Measurements, settings: DiscoverySettings, purified: bool) -> dict[str, str]:
     lacking = {}
     if purified:
         lacking["counts"] = "purified profiles are not counts"

@@ -6,8 +6,8 @@ import numpy as np
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.splits import stream
-from isopure_pm.discovery.study import Prepared, Unsupported
+from isopure_pm.discovery.preparation import Prepared, Unsupported
+from isopure_pm.stats.splits import stream
 
 
 def rank_genes(

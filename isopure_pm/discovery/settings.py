@@ -12,7 +12,7 @@ Values = Literal["auto", "counts", "other"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class DiscoverySettings:
     """The keywords of `discover` that name the sample table's columns and shape the experiment."""
 
     label: str

@@ -9,7 +9,7 @@ from isopure_pm.arrays import Bools, Ints
 from isopure_pm.data import find_column
 from isopure_pm.data.samples.labels import Label, categories, category_key, two_classes
 from isopure_pm.discovery import splits
-from isopure_pm.discovery.columns import (
+from isopure_pm.discovery.sample_columns import (
     BATCH_HEADER,
     PATIENT_HEADER,
     describe_covariate,
@@ -17,8 +17,9 @@ from isopure_pm.discovery.columns import (
     optional_column,
     source_of,
 )
-from isopure_pm.discovery.settings import Settings
+from isopure_pm.discovery.settings import DiscoverySettings
 from isopure_pm.errors import InputError
+from isopure_pm.stats.splits import hold_out, stream
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Sides:
     notes: list[str]
 
 
-def divide(values: pd.DataFrame, table: pd.DataFrame, settings: Settings) -> Sides:
+def divide(values: pd.DataFrame, table: pd.DataFrame, settings: DiscoverySettings) -> Sides:
     source = source_of(table)
     shared = table.index[table.index.isin(values.columns)].sort_values()
     if shared.empty:
@@ -86,9 +87,9 @@ def _left_out(samples: list[str], why: str) -> str:
 
 
 def _validation_set(
-    labels: Bools, patients: Ints, batch: pd.Series | None, settings: Settings, source: str
+    labels: Bools, patients: Ints, batch: pd.Series | None, settings: DiscoverySettings, source: str
 ) -> tuple[Bools, str]:
-    rng = splits.stream(settings.seed, "validation")
+    rng = stream(settings.seed, "validation")
     need = f"{splits.MIN_VALIDATION} validation and {splits.MIN_DISCOVERY} discovery patients of each class"
     how = "drawn at random within each class"
     if batch is None and settings.validation_batches:
@@ -113,7 +114,7 @@ def _validation_set(
                 "signature may only learn the batch. Pass --batch none to draw the validation set at random."
             )
         how += f", as {batch.name!r} names no second batch"
-    drawn = splits.hold_out(labels, patients, settings.validation_share, rng, splits.MIN_VALIDATION)
+    drawn = hold_out(labels, patients, settings.validation_share, rng, splits.MIN_VALIDATION)
     if not splits.is_workable(drawn, labels, patients):
         raise InputError(
             f"A validation share of {settings.validation_share} does not leave {need}. Lower it."

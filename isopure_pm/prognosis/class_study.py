@@ -18,12 +18,13 @@ from isopure_pm.data.names import listing
 from isopure_pm.data.samples.labels import Classes, Label, two_classes
 from isopure_pm.data.samples.outcomes import account_for
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
+from isopure_pm.stats.classification import corrected_resampled_test
 from isopure_pm.stats.penalized.logistic import cross_validate_logistic
-from isopure_pm.stats.splits import balanced_folds
+from isopure_pm.stats.repeats import run_repeats
+from isopure_pm.stats.splits import stratified_folds
 
 logger = logging.getLogger(__name__)
 MIXINGS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -106,10 +107,10 @@ def compare_classes(
     keys, tasks = [], []
     for round_ in range(1, rounds + 1):
         rng = np.random.default_rng([seed, round_])
-        outer = balanced_folds(y, folds, rng)
+        outer = stratified_folds(~y, folds, rng)
         for fold in range(folds):
             held_out = outer == fold
-            inner = balanced_folds(y[~held_out], folds, rng)
+            inner = stratified_folds(~y[~held_out], folds, rng)
             for method, x in features.items():
                 keys.append(({"method": method, "round": round_, "fold": fold + 1}, held_out))
                 tasks.append((x, y, held_out, inner, mixings))
@@ -126,20 +127,6 @@ def compare_classes(
     against_baseline = tests[tests["against"] == baseline].set_index("method").drop(columns="against")
     table = _summary(predictions, by_fold).join(against_baseline)
     return ClassComparison(table, baseline, tests, by_fold, predictions, label)
-
-
-def corrected_resampled_test(differences: Floats, folds: int) -> tuple[float, float, float]:
-    """The p-value and 95% interval of a mean difference over repeated k-fold cross-validation.
-
-    Training sets overlap, so the variance of the mean is s²·(1/J + n_test/n_train), not s²/J
-    (Nadeau and Bengio; Bouckaert and Frank).
-    """
-    mean, degrees = float(differences.mean()), differences.size - 1
-    error = float(np.sqrt(differences.var(ddof=1) * (1 / differences.size + 1 / (folds - 1))))
-    if error < 1e-12:
-        return (1.0, 0.0, 0.0) if abs(mean) < 1e-12 else (np.nan, np.nan, np.nan)
-    margin = float(stats.t.ppf(0.975, degrees)) * error
-    return float(2 * stats.t.sf(abs(mean) / error, degrees)), mean - margin, mean + margin
 
 
 def _features(profiles: pd.DataFrame, samples: pd.Index, method: str, equalize_depth: bool) -> Floats:

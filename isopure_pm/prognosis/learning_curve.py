@@ -9,11 +9,11 @@ import pandas as pd
 
 from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.signature import FEWEST_PATIENTS, Settings
 from isopure_pm.prognosis.trials import Trial
 from isopure_pm.progress import Progress
-from isopure_pm.stats.splits import balanced_subset
+from isopure_pm.stats.repeats import run_repeats
+from isopure_pm.stats.splits import stratified_subset
 
 _SHARES = (0.3, 0.5, 0.7, 0.9)
 _FIGURES = ["genes", "hazard_ratio", "c_index"]
@@ -41,7 +41,7 @@ def learning_curve(
     for size in subset_sizes(training, first.settings, sizes):
         for subset in range(subsets):
             rng = np.random.default_rng([first.settings.seed, size, subset])
-            chosen = training.subset(training.patients.index[balanced_subset(training.event, size, rng)])
+            chosen = training.subset(training.patients.index[stratified_subset(training.event, size, rng)])
             seed = int(rng.integers(2**32))
             for method, trial in trials.items():
                 labels.append((method, size, subset))

@@ -10,10 +10,10 @@ from isopure_pm.arrays import Floats
 from isopure_pm.data.names import listing
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.coxnet import CoxProblem
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.progress import Progress, silent
-from isopure_pm.stats.splits import balanced_folds
+from isopure_pm.stats.coxnet import CoxProblem
+from isopure_pm.stats.splits import stratified_folds
 
 logger = logging.getLogger(__name__)
 FEWEST_PATIENTS = 10
@@ -140,7 +140,7 @@ def _choose(
     progress("Following the penalty path", 0, None)
     penalties = problem.penalty_grid()
     rng = np.random.default_rng(settings.seed)
-    folds = [balanced_folds(problem.event, settings.folds, rng) for _ in range(settings.fold_repeats)]
+    folds = [stratified_folds(~problem.event, settings.folds, rng) for _ in range(settings.fold_repeats)]
     for length in (_SHORT_PATH, penalties.size) if settings.stop_early else (penalties.size,):
         path = problem.path(penalties[:length])
         result = problem.cross_validate(

@@ -15,11 +15,11 @@ from isopure_pm.errors import InputError
 from isopure_pm.prognosis.contrasts import gene_overlap, likelihood_ratio, stage_enrichment
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
 from isopure_pm.prognosis.learning_curve import learning_curve, subset_sizes
-from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.prognosis.scoring import SMALLEST_COHORT
 from isopure_pm.prognosis.signature import Settings, Signature, check_trainable
 from isopure_pm.prognosis.trials import Trial, pair_cohorts
 from isopure_pm.progress import Progress, silent
+from isopure_pm.stats.repeats import run_repeats
 
 logger = logging.getLogger(__name__)
 

@@ -1,4 +1,7 @@
-"""Unpenalised Cox regression on a few covariates, with the variances that scikit-survival leaves out."""
+"""Unpenalised Cox regression on a few covariates, with the variances that scikit-survival leaves out.
+
+statsmodels' PHReg does not tell a covariate without a bound from one with a wide interval.
+"""
 
 from dataclasses import dataclass
 

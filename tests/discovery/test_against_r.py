@@ -10,8 +10,8 @@ from scipy.stats import spearmanr
 
 from isopure_pm.discovery import Training
 from isopure_pm.discovery.predictors import PREDICTORS, ridge
+from isopure_pm.discovery.preparation import PRIOR_COUNT, Normaliser
 from isopure_pm.discovery.selectors import SELECTORS, forest, partial_auc
-from isopure_pm.discovery.study import PRIOR_COUNT, Normaliser
 from isopure_pm.stats.mixture import expressed
 from isopure_pm.stats.surrogates import count_surrogates
 from isopure_pm.stats.tmm import learn_tmm
@@ -94,7 +94,7 @@ def test_forest_selector_once_both_have_enough_trees_to_settle():
 )
 def test_predictor_scores(name, atol, monkeypatch):
     expected, predictor = R["predictors"], PREDICTORS[name]
-    monkeypatch.setattr(ridge, "patient_folds", lambda *_: np.array(expected["folds"]))
+    monkeypatch.setattr(ridge, "stratified_folds", lambda *_: np.array(expected["folds"]))
     x, train = training("cpm").expression[expected["genes"]].T, np.array(expected["train"])
     state = predictor.fit(x[train], LABELS[train], np.arange(train.sum()), np.random.default_rng(0))
     np.testing.assert_allclose(predictor.score(state, x), expected[name], atol=atol, rtol=0)

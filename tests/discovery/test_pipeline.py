@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from isopure_pm.discovery import FULL, QUICK, Grid, Predictor, Ranking, Selector, Settings, discover
+from isopure_pm.discovery import FULL, QUICK, DiscoverySettings, Grid, Predictor, Ranking, Selector, discover
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.evaluation import Job, evaluate_split
 from isopure_pm.discovery.measurements import Measurements
 from isopure_pm.discovery.predictors import PREDICTORS
+from isopure_pm.discovery.preparation import Study
 from isopure_pm.discovery.selectors import SELECTORS
-from isopure_pm.discovery.study import Study
 from isopure_pm.discovery.validation_set import divide
 from isopure_pm.errors import InputError
 
@@ -26,7 +26,7 @@ def scrambled(counts, samples):
 
 
 def test_the_full_grid_is_the_pipelines():
-    assert (len(FULL.models({})[0]), FULL.splits, Settings("y").seed) == (5880, 500, 150112)
+    assert (len(FULL.models({})[0]), FULL.splits, DiscoverySettings("y").seed) == (5880, 500, 150112)
     assert len({model.selector for model in QUICK.models({"counts": "no"})[0]}) >= 3
 
 
@@ -57,7 +57,7 @@ def test_validation_samples_shape_nothing(cohort, find):
 
 def test_test_samples_shape_neither_the_genes_nor_the_training_values(cohort):
     counts, table, lengths = cohort
-    settings = Settings("status", quality="rin")
+    settings = DiscoverySettings("status", quality="rin")
     sides = divide(counts, table.astype("string"), settings)
     outcome, samples = plan_analyses(sides, settings, 1)[0].outcome, table.index[sides.discovery]
     seen = []

@@ -9,7 +9,7 @@ from sklearn import metrics
 from isopure_pm.discovery.evaluation import COLUMNS, SplitResult
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.leaderboard import best_model, tally
-from isopure_pm.discovery.metrics import auc, auc_interval, consistency, measure
+from isopure_pm.stats.classification import auc, auc_interval, consistency, measure
 
 
 @given(st.integers(0, 10_000))

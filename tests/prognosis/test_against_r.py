@@ -16,8 +16,8 @@ from isopure_pm.prognosis import (
     train_signature,
 )
 from isopure_pm.prognosis.contrasts import likelihood_ratio
-from isopure_pm.prognosis.coxnet import CoxProblem
 from isopure_pm.prognosis.scaling import Scaling
+from isopure_pm.stats.coxnet import CoxProblem
 
 COHORTS = ["wide", "tall", "tied"]
 

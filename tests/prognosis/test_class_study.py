@@ -4,7 +4,8 @@ from pandas.testing import assert_frame_equal
 
 from isopure_pm import InputError
 from isopure_pm.prognosis import compare_classes, read_label
-from isopure_pm.prognosis.class_study import _nested_fold, corrected_resampled_test
+from isopure_pm.prognosis.class_study import _nested_fold
+from isopure_pm.stats.classification import corrected_resampled_test
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from isopure_pm.prognosis import evaluate, score_patients
-from isopure_pm.prognosis.export import NAMES
+from isopure_pm.storage.prognosis.files import NAMES
 
 COLUMNS = "--time", "time", "--event", "event"
 

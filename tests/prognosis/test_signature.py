@@ -187,7 +187,7 @@ def test_a_saved_signature_scores_the_same_and_can_be_applied_by_hand(study, tmp
     [
         (lambda record: json.dumps(record)[:500], "damaged"),
         (lambda record: "[1]", "damaged"),
-        (lambda record: json.dumps(record | {"format_version": 2}), "version 2.*Upgrade"),
+        (lambda record: json.dumps(record | {"format_version": 3}), "version 3.*Upgrade"),
         (lambda record: json.dumps(record | {"threshold": None}), "damaged"),
         (lambda record: json.dumps(record | {"coefficients": {"GENE00001": None}}), "missing or infinite"),
         (lambda record: json.dumps(record | {"coefficients": {"other": 1}}), "no scaling"),

@@ -7,8 +7,8 @@ that would take hours, it comes from ten folds.
 import numpy as np
 
 from isopure_pm.discovery.interface import Ranking, Selector, Training
-from isopure_pm.discovery.splits import patient_folds
 from isopure_pm.stats.penalized.logistic import cross_validate_logistic
+from isopure_pm.stats.splits import stratified_folds
 
 MAX_LEAVE_ONE_OUT = 60
 
@@ -20,7 +20,7 @@ def rank(training: Training, rng: np.random.Generator) -> Ranking:
         x = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0, ddof=1), 1e-6)
     folds = training.patients
     if len(np.unique(folds)) > MAX_LEAVE_ONE_OUT:
-        folds = patient_folds(training.labels, training.patients, 10, rng)
+        folds = stratified_folds(training.labels, 10, rng, training.patients)
     fit = cross_validate_logistic(x, training.labels, folds, alpha=0.5, standardize=False)
     return Ranking(np.where(fit.coefficients != 0, np.abs(fit.coefficients), np.nan))
 

@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from isopure_pm.discovery import Discovery
-from isopure_pm.discovery.final import describe
 from isopure_pm.discovery.grid import Model
-from isopure_pm.discovery.metrics import MEASURES
+from isopure_pm.discovery.result import DiscoveryState
+from isopure_pm.discovery.winner import describe
 from isopure_pm.report.discovery import plots
 from isopure_pm.report.page import render
+from isopure_pm.stats.classification import MEASURES
 
 LEADERS = 50
 
 
-def discovery_page(result: Discovery) -> str:
+def discovery_page(result: DiscoveryState) -> str:
     """One self-contained HTML page."""
     models, summary = result.models, result.summary
     leaders = pd.concat([models[models["best"]], models[~models["best"]].head(LEADERS)])

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
-from isopure_pm.discovery import Discovery
 from isopure_pm.discovery.grid import Model
+from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.report.style import PALETTE, new_figure, plain
 
 _BLUE, _RED, _GREY = PALETTE[0], PALETTE[1], PALETTE[6]
@@ -20,7 +20,7 @@ _BOXES: dict[str, Any] = {
 }
 
 
-def roc_plot(result: Discovery) -> Figure:
+def roc_plot(result: DiscoveryState) -> Figure:
     """The validation set's ROC curve, and its scores by true class."""
     summary, table = result.summary, result.validation
     positive = table["label"] == summary["positive"]
@@ -40,7 +40,7 @@ def roc_plot(result: Discovery) -> Figure:
     return figure
 
 
-def leaderboard_plot(result: Discovery) -> Figure:
+def leaderboard_plot(result: DiscoveryState) -> Figure:
     """Every model by the three things that the rule weighs."""
     models = result.models
     across = "consistency" if models["consistency"].notna().any() else "test_auc"
@@ -64,7 +64,7 @@ def leaderboard_plot(result: Discovery) -> Figure:
     return figure
 
 
-def choices_plot(result: Discovery) -> Figure:
+def choices_plot(result: DiscoveryState) -> Figure:
     """The spread of the models' test AUC at each level of each choice that the grid varied."""
     models = result.models
     varied = [choice for choice in Model._fields if models[choice].nunique() > 1] or ["selector"]
@@ -85,7 +85,7 @@ def choices_plot(result: Discovery) -> Figure:
     return figure
 
 
-def stability_plot(result: Discovery, count: int = 30) -> Figure:
+def stability_plot(result: DiscoveryState, count: int = 30) -> Figure:
     """How often the best model chose its commonest genes."""
     top = result.stability.head(count)
     figure, axes = new_figure(7, 1.1 + 0.19 * len(top))
@@ -99,7 +99,7 @@ def stability_plot(result: Discovery, count: int = 30) -> Figure:
     return figure
 
 
-def controls_plot(result: Discovery) -> Figure:
+def controls_plot(result: DiscoveryState) -> Figure:
     """For the label and each control: all models' test AUCs, and the winner's validation AUC."""
     table = result.controls
     rows = np.arange(1, len(table) + 1)

@@ -160,15 +160,6 @@ def logistic_path(
     return _Problem(x, y, alpha, standardize, tolerance).whole_path(lambdas, n_lambdas)
 
 
-def stratified_folds(y: ArrayLike, n_folds: int, rng: np.random.Generator) -> Ints:
-    """A fold number for each sample, with each class dealt evenly."""
-    classes = np.asarray(y)
-    order = np.lexsort((rng.random(len(classes)), classes))
-    folds = np.empty(len(classes), dtype=np.int64)
-    folds[order] = np.arange(len(classes)) % n_folds
-    return folds
-
-
 def cross_validate_logistic(
     x: ArrayLike,
     y: ArrayLike,

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from isopure_pm.errors import InputError
-from isopure_pm.stats.penalized.logistic import cross_validate_logistic, logistic_path, stratified_folds
+from isopure_pm.stats.penalized.logistic import cross_validate_logistic, logistic_path
+from isopure_pm.stats.splits import stratified_folds
 
 R = json.loads(gzip.decompress((Path(__file__).parent / "glmnet.json.gz").read_bytes()))
 X, Y = np.array(R["x"]), np.array(R["y"])

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import stats
 from scipy.optimize import brentq
 
 from isopure_pm.arrays import Bools, Floats
@@ -62,3 +63,17 @@ def consistency(distinct: Floats, total: Floats, splits: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         size = total / splits
         return np.where(splits > 1, 1 - (distinct - size) / (total - size), np.nan)
+
+
+def corrected_resampled_test(differences: Floats, folds: int) -> tuple[float, float, float]:
+    """The p-value and 95% interval of a mean difference over repeated k-fold cross-validation.
+
+    Training sets overlap, so the variance of the mean is s²·(1/J + n_test/n_train), not s²/J
+    (Nadeau and Bengio; Bouckaert and Frank).
+    """
+    mean, degrees = float(differences.mean()), differences.size - 1
+    error = float(np.sqrt(differences.var(ddof=1) * (1 / differences.size + 1 / (folds - 1))))
+    if error < 1e-12:
+        return (1.0, 0.0, 0.0) if abs(mean) < 1e-12 else (np.nan, np.nan, np.nan)
+    margin = float(stats.t.ppf(0.975, degrees)) * error
+    return float(2 * stats.t.sf(abs(mean) / error, degrees)), mean - margin, mean + margin

@@ -4,21 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isopure_pm.discovery import Settings, splits
+from isopure_pm.discovery import DiscoverySettings, splits
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.validation_set import divide
 from isopure_pm.errors import InputError
+from isopure_pm.stats.splits import hold_out, shuffled, stratified_folds, stream
 
 
 def sides_of(cohort, settings=None, **columns):
     return divide(
-        cohort[0], cohort[1].assign(**columns).astype("string"), Settings("status", **settings or {})
+        cohort[0], cohort[1].assign(**columns).astype("string"), DiscoverySettings("status", **settings or {})
     )
 
 
 def test_the_pipelines_58_samples_split_into_46_and_12():
     labels = np.arange(58) < 35
-    test = splits.hold_out(labels, np.arange(58), splits.TEST_SHARE, splits.stream(150112))
+    test = hold_out(labels, np.arange(58), splits.TEST_SHARE, stream(150112))
     assert (test.sum(), labels[test].sum()) == (12, 7)
 
 
@@ -28,12 +29,12 @@ def test_patients_stay_whole_in_splits_folds_and_shuffles(seed, paired_share):
     patients = np.repeat(np.arange(14), 2)
     paired = (rng.random(14) < paired_share)[patients]
     labels = np.where(paired, np.arange(28) % 2, patients % 2) == 1
-    test = splits.hold_out(labels, patients, 0.2, rng)
+    test = hold_out(labels, patients, 0.2, rng)
     assert not set(patients[test]) & set(patients[~test])
     assert set(labels[test]) == set(labels[~test]) == {False, True}
-    folds = splits.patient_folds(labels, patients, 5, rng)
+    folds = stratified_folds(labels, 5, rng, patients)
     assert (folds[::2] == folds[1::2]).all()
-    mixed = splits.shuffled(labels, patients, rng)
+    mixed = shuffled(labels, patients, rng)
     assert mixed.sum() == labels.sum()
     assert ((mixed[::2] != mixed[1::2]) == paired[::2]).all()
 
@@ -69,7 +70,7 @@ def test_a_patient_in_a_validation_batch_is_kept_out_of_discovery(cohort):
 
 
 def test_a_shuffle_moves_the_label_and_nothing_else(cohort):
-    settings = Settings("status", covariates=["sex", "rin"], positive_controls="sex")
+    settings = DiscoverySettings("status", covariates=["sex", "rin"], positive_controls="sex")
     main, negative, positive, _ = plan_analyses(sides_of(cohort), settings, 5)
     assert (main.outcome.labels != negative.outcome.labels).any()
     assert main.outcome.labels.sum() == negative.outcome.labels.sum()

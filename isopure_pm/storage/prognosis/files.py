@@ -12,13 +12,10 @@ from isopure_pm.prognosis.evaluation import Evaluation, kaplan_meier
 from isopure_pm.prognosis.pathology import Agreement
 from isopure_pm.prognosis.scoring import Scores, training_scores
 from isopure_pm.prognosis.signature import Signature
-from isopure_pm.prognosis.storage import FILE_NAME, signature_record
 from isopure_pm.prognosis.survival_study import SurvivalComparison
-from isopure_pm.storage.staging import staged_folder
-from isopure_pm.storage.tables import write_json, write_table
-
-Files = dict[str, pd.DataFrame | dict[str, Any] | str]
-"""By file name: a table, a JSON record or a page."""
+from isopure_pm.storage.envelope import FILE_NAME
+from isopure_pm.storage.file_set import Files, write_files
+from isopure_pm.storage.prognosis.signature import signature_record
 
 NAMES = {
     "train": (FILE_NAME, "signature.tsv", "cross_validation.tsv", "risk_scores.tsv", "dropped.tsv"),
@@ -30,17 +27,6 @@ NAMES = {
     "class": ("comparison.tsv", "tests.tsv", "folds.tsv", "predictions.tsv", "dropped.tsv"),
 }
 """The tables of each long command, so that a clash with a user's file is found before the work."""
-
-
-def write_files(files: Files, folder: str | Path, *, overwrite: bool = False) -> None:
-    with staged_folder(folder, overwrite=overwrite) as stage:
-        for name, content in files.items():
-            if isinstance(content, pd.DataFrame):
-                write_table(content, stage / name, index=content.index.name is not None)
-            elif isinstance(content, str):
-                (stage / name).write_text(content, encoding="utf-8")
-            else:
-                write_json(content, stage / name)
 
 
 def save_signature(signature: Signature, folder: str | Path, *, overwrite: bool = False) -> None:

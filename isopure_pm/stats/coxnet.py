@@ -13,8 +13,8 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
 from isopure_pm.arrays import Bools, Floats, Ints
-from isopure_pm.prognosis.repeats import run_repeats
 from isopure_pm.progress import Progress, silent
+from isopure_pm.stats.repeats import run_repeats
 
 _PENALTIES = 100
 _REFINEMENTS = 4

@@ -51,8 +51,8 @@ def test_new_samples_that_cannot_be_scored_are_refused(cohort, find):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda content: content.update(format=99), "newer format"),
-        (lambda content: content.pop("kind"), "not a signature"),
+        (lambda content: content.update(format_version=99), "newer format"),
+        (lambda content: content.pop("format"), "not a signature"),
         (lambda content: content.pop("background"), "damaged"),
         (lambda content: content["state"]["left"].__setitem__(0, 10**9), "damaged"),
         (lambda content: content["model"].update(predictor="mine"), "--predictor"),

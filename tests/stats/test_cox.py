@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from isopure_pm.prognosis.coxnet import CoxProblem
 from isopure_pm.stats.cox import fit_cox
-from isopure_pm.stats.splits import balanced_folds, balanced_subset
+from isopure_pm.stats.coxnet import CoxProblem
+from isopure_pm.stats.splits import stratified_folds, stratified_subset
 
 
 def draw(seed, patients=60, features=3, coarseness=0.2):
@@ -86,9 +86,9 @@ def test_a_real_overflow_shortens_the_path():
 @given(st.integers(5, 40), st.integers(5, 40), st.integers(0, 99))
 def test_folds_and_subsets_keep_the_share_of_events(events, others, seed):
     marked, rng = np.arange(events + others) < events, np.random.default_rng(seed)
-    folds = balanced_folds(marked, 5, rng)
+    folds = stratified_folds(~marked, 5, rng)
     assert np.ptp(np.bincount(folds)) <= 1
     assert np.ptp(np.bincount(folds[marked], minlength=5)) <= 1
-    chosen = balanced_subset(marked, 9, rng)
+    chosen = stratified_subset(marked, 9, rng)
     assert len(set(chosen)) == 9
     assert abs(marked[chosen].sum() - 9 * marked.mean()) <= 0.5 + 1e-9

@@ -8,16 +8,17 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from isopure_pm.discovery.analyses import Analysis
+from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.evaluation import Job, checked_scores, problem_text
 from isopure_pm.discovery.grid import MAX_SPLITS, Model
+from isopure_pm.discovery.interface import plain_state
 from isopure_pm.discovery.leaderboard import Leaderboard, best_model
 from isopure_pm.discovery.measurements import Measurements
-from isopure_pm.discovery.metrics import MEASURES, auc_interval, measure
+from isopure_pm.discovery.preparation import prepare
 from isopure_pm.discovery.selection import rank_genes, top_genes
-from isopure_pm.discovery.signature import Signature
-from isopure_pm.discovery.splits import patients_by_class, stream
-from isopure_pm.discovery.storage import plain_state
-from isopure_pm.discovery.study import prepare
+from isopure_pm.discovery.splits import patients_by_class
+from isopure_pm.stats.classification import MEASURES, auc_interval, measure
+from isopure_pm.stats.splits import stream
 
 MAX_ATTEMPTS = 20
 
@@ -27,7 +28,7 @@ class Winner:
     index: int
     percentage: int
     """How wide the rule's two tops had to be."""
-    signature: Signature
+    signature: Biomarker
     genes: pd.DataFrame
 
 
@@ -74,7 +75,7 @@ def describe(model: Model) -> str:
 
 def _train(
     job: Job, analysis: Analysis, model: Model, discovery: Measurements
-) -> tuple[Signature, pd.DataFrame]:
+) -> tuple[Biomarker, pd.DataFrame]:
     outcome, names = analysis.outcome, discovery.values.index
     seed = (*outcome.seed, MAX_SPLITS)
     prepared = prepare(job.study, outcome, np.ones_like(outcome.labels), model.input, model.filter)
@@ -101,7 +102,7 @@ def _train(
         background, lengths = discovery.values.mean(axis=1), discovery.lengths[genes].tolist()
     else:
         background = pd.Series(1.0, genes)
-    signature = Signature(
+    signature = Biomarker(
         model=model,
         positive=analysis.label.positive,
         negative=analysis.label.negative,
@@ -130,7 +131,7 @@ def _train(
 
 
 def validate(
-    signature: Signature, analysis: Analysis, held_out: Measurements
+    signature: Biomarker, analysis: Analysis, held_out: Measurements
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Each validation sample's score, and the measures. The AUC's interval counts patients, not samples."""
     matrix = held_out.given_rpkm if signature.needs_rpkm_matrix else held_out.values

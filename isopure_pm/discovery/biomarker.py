@@ -12,8 +12,8 @@ from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.interface import Predictor, State
 from isopure_pm.discovery.measurements import Purification, as_counts, name_of, rows_for
+from isopure_pm.discovery.preparation import Normaliser
 from isopure_pm.discovery.settings import Values
-from isopure_pm.discovery.study import Normaliser
 from isopure_pm.errors import InputError
 
 MIN_BACKGROUND = 0.5
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Signature:
+class Biomarker:
     model: Model
     positive: str
     negative: str

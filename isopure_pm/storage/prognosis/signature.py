@@ -1,6 +1,5 @@
 """A signature as one readable JSON file."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,15 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm import __version__
-from isopure_pm.errors import InputError
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.signature import Settings, Signature
-from isopure_pm.storage.staging import recover
+from isopure_pm.storage.envelope import Envelope
 
-FILE_NAME = "signature.json"
-_FORMAT = "isopure-pm signature"
-_FORMAT_VERSION = 1
+_ENVELOPE = Envelope("isopure-pm signature", "signature train")
 _SCALING_COLUMNS = ["typical", "centre", "spread"]
 _CURVE_COLUMNS = ["penalty", "genes", "deviance", "standard_error"]
 
@@ -24,10 +19,7 @@ _CURVE_COLUMNS = ["penalty", "genes", "deviance", "standard_error"]
 def signature_record(signature: Signature) -> dict[str, Any]:
     """All that scoring needs, and nothing about any one patient."""
     scaling, curve = signature.scaling, signature.curve
-    return {
-        "format": _FORMAT,
-        "format_version": _FORMAT_VERSION,
-        "isopure_pm_version": __version__,
+    content = {
         "n_patients": signature.n_patients,
         "n_events": signature.n_events,
         "settings": asdict(signature.settings),
@@ -44,35 +36,15 @@ def signature_record(signature: Signature) -> dict[str, Any]:
             "genes": scaling.genes.to_dict("index"),
         },
     }
+    return _ENVELOPE.wrap(content)
 
 
 def load_signature(path: str | Path) -> Signature:
     """Read a folder that `save_signature` or `signature train` wrote, or its signature.json."""
-    path = Path(path)
-    if path.is_dir():
-        recover(path)
-        path /= FILE_NAME
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. Give the folder that `isopure-pm signature train` wrote.")
-    try:
-        record = json.loads(path.read_bytes())
-        if record["format"] != _FORMAT:
-            raise ValueError("it is another kind of file")
-        if record["format_version"] <= _FORMAT_VERSION:
-            return _from_record(record)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path} is damaged, or is no signature: {cause}. Give the folder that "
-            "`isopure-pm signature train` wrote, or train again."
-        ) from None
-    raise InputError(
-        f"{path} has format version {record['format_version']}, and this isopure-pm reads up to "
-        f"{_FORMAT_VERSION}. Upgrade isopure-pm."
-    )
+    return _ENVELOPE.open(path, _from_record)
 
 
-def _from_record(record: dict[str, Any]) -> Signature:
+def _from_record(record: dict[str, Any], path: Path) -> Signature:
     stored = record["scaling"]
     genes = pd.DataFrame.from_dict(stored["genes"], orient="index", dtype=float)[_SCALING_COLUMNS]
     coefficients = pd.Series(record["coefficients"], dtype=float, name="coefficient").rename_axis("gene")

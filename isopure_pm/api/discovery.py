@@ -1,0 +1,136 @@
+"""`discover`, and the result that users hold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm.data import read_expression
+from isopure_pm.discovery.grid import Grid
+from isopure_pm.discovery.grid_file import read_grid
+from isopure_pm.discovery.measurements import Purification
+from isopure_pm.discovery.pipeline import run_discovery
+from isopure_pm.discovery.result import DiscoveryState
+from isopure_pm.discovery.settings import DiscoverySettings, Values
+from isopure_pm.errors import InputError
+from isopure_pm.progress import Progress, silent
+from isopure_pm.storage.discovery.files import save_discovery
+from isopure_pm.storage.discovery.split_folder import SplitFolder
+
+
+class Discovery(DiscoveryState):
+    """What `discover` returns: the signature, its validation, and every model's figures.
+
+    Examples:
+        >>> import isopure_pm as iso
+        >>> cohort = iso.simulate(40, 4, 300, signal=2)
+        >>> grid = Grid("cpm", 0, "limma", sizes=10, predictors="svm", splits=2)
+        >>> result = iso.discover(cohort.tumors, cohort.clinical, "label", grid=grid, jobs=1)
+        >>> list(result.predict(cohort.tumors))
+        ['score', 'predicted']
+    """
+
+    def report(self) -> str:
+        """The text of report.html: one self-contained page."""
+        from isopure_pm.report.discovery.page import discovery_page
+
+        return discovery_page(self)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False, report: bool = False) -> None:
+        """Write the tables and the signature, all or nothing.
+
+        Args:
+            folder: where to; `isopure-pm predict` and `load_signature` read it.
+            overwrite: replace an earlier result there.
+            report: also write report.html.
+        """
+        save_discovery(self, folder, overwrite=overwrite, page=self.report() if report else None)
+
+
+def discover(
+    expression: Any,
+    samples: Any,
+    label: str,
+    *,
+    grid: Grid | str | Path = "quick",
+    splits: int | None = None,
+    gene_lengths: Any = None,
+    rpkm: Any = None,
+    input_scale: str = "linear",
+    values: Values = "auto",
+    normals: Any = None,
+    model: Any = "auto",
+    purify: Callable[[pd.DataFrame], Purification] | None = None,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    checkpoints: str | Path | Callable[[], Path] | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Discovery:
+    """Find a gene signature for a two-class label, and test it on samples that had no part in finding it.
+
+    Args:
+        expression: genes × samples, as a DataFrame, an AnnData or a path.
+        samples: the sample table.
+        label: its column with the two classes.
+        grid: "quick", "full", a TOML file or a `Grid`.
+        splits: replaces the grid's number of splits.
+        gene_lengths: lengths in bases, which make the RPKM input possible.
+        rpkm: an RPKM matrix, in their place.
+        input_scale: how the values are stored, as in `fit`.
+        values: whether the matrix holds counts; by default, it does if all its values are whole.
+        normals: purify the discovery samples against these first. The validation samples go through
+            `apply`, after the signature is fixed.
+        model: the model that purifies, as in `fit`.
+        purify: in place of `normals`, a function that is called once, with the discovery samples:
+            `lambda tumors: isopure_pm.fit(tumors, normals)`.
+        jobs: local processes, by default one a core.
+        scheduler: a Dask address, cluster or client, in their place.
+        checkpoints: a folder that keeps finished splits, for an interrupted run to resume from; or a function
+            that makes one, called once the input has passed its checks.
+        progress: told of each stage.
+        **options: the fields of `DiscoverySettings`: `covariates`, `batch`, `patient`, `seed`, ...
+
+    Returns:
+        The signature, its validation, and every model's figures.
+
+    Examples:
+        >>> import isopure_pm as iso
+        >>> cohort = iso.simulate(40, 4, 300, signal=2)
+        >>> grid = Grid("cpm", 0, "limma", sizes=10, predictors="svm", splits=2)
+        >>> len(iso.discover(cohort.tumors, cohort.clinical, "label", grid=grid, jobs=1).genes)
+        10
+    """
+    settings, grid = DiscoverySettings(label, **options), read_grid(grid)
+    if normals is not None:
+        if purify is not None:
+            raise InputError("`normals` and `purify` each say how to purify. Give one of them.")
+        from isopure_pm.purify.fitting import fit
+
+        panel = read_expression(normals, input_scale=input_scale)
+        purify = partial(fit, normals=panel, model=model, seed=settings.seed, progress=progress)
+    elif model != "auto":
+        raise InputError("--model chooses how to purify, which needs --normals too.")
+    with TemporaryDirectory() as scratch:
+        state = run_discovery(
+            expression,
+            samples,
+            settings,
+            grid if splits is None else replace(grid, splits=splits),
+            gene_lengths=gene_lengths,
+            rpkm=rpkm,
+            input_scale=input_scale,
+            values=values,
+            purify=purify,
+            jobs=jobs,
+            scheduler=scheduler,
+            keep_splits=lambda: partial(
+                SplitFolder, Path(checkpoints() if callable(checkpoints) else checkpoints or scratch)
+            ),
+            progress=progress,
+        )
+    return Discovery(**vars(state))

@@ -1,0 +1,28 @@
+"""A result as tables, records and pages by file name, and the one way to write them."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm.storage.staging import staged_folder
+from isopure_pm.storage.tables import write_json, write_table
+
+Files = dict[str, pd.DataFrame | dict[str, Any] | str]
+"""By file name: a table, a JSON record or a text."""
+
+
+def write_files(files: Files, folder: str | Path, *, overwrite: bool = False) -> None:
+    """Write a result folder, all or nothing."""
+    with staged_folder(folder, overwrite=overwrite) as stage:
+        fill_stage(files, stage)
+
+
+def fill_stage(files: Files, stage: Path) -> None:
+    for name, content in files.items():
+        if isinstance(content, pd.DataFrame):
+            write_table(content, stage / name, index=content.index.name is not None)
+        elif isinstance(content, str):
+            (stage / name).write_text(content, encoding="utf-8")
+        else:
+            write_json(content, stage / name)

@@ -1,0 +1,1 @@
+"""The files of survival signatures and comparisons."""
