@@ -6,12 +6,6 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-# What people and programs put in a cell that has no value, in lower case.
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "null", "<na>", "#n/a", "-", "--", "---", "'--", ".", "?"}
-    | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]"}
-)
-
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.expression.matrix import Matrix, numbered
-from isopure_pm.data.names import MISSING, listing, tidy, words
+from isopure_pm.data.names import listing, tidy, words
 from isopure_pm.data.tables.cells import BLOCK_CELLS, Grid
 from isopure_pm.data.tables.headings import names_annotation, names_genes, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
+from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
 # The count column of each quantifier's table for one sample, known by a column that comes with it.
@@ -106,7 +107,7 @@ def _probe(column: pa.Array) -> list[str]:
         return ["0"]
     spread = column[:: max(1, len(column) // _PROBED_CELLS)] if len(column) > _PROBED_CELLS else column
     for cells in (spread, column):
-        if filled := [text for cell in cells.to_pylist() if (text := cell.strip()).lower() not in MISSING]:
+        if filled := [text for cell in cells.to_pylist() if not is_missing(text := cell.strip())]:
             return filled
     return []
 
@@ -123,7 +124,7 @@ def _id_columns(grid: Grid, header: list[str], used: list[int], text: set[int], 
     """The columns that could name the rows, likeliest first."""
 
     def variety(j: int) -> float:
-        filled = [cell for cell in grid.text(j, slice(2000)) if cell.lower() not in MISSING]
+        filled = [cell for cell in grid.text(j, slice(2000)) if not is_missing(cell)]
         return len(set(filled)) / max(1, len(filled))
 
     def rank(j: int) -> tuple[bool, bool, bool]:

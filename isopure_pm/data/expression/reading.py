@@ -24,8 +24,9 @@ from isopure_pm.data.genes.keys import (
     symbols_behind_date,
 )
 from isopure_pm.data.limits import check_size
-from isopure_pm.data.names import MISSING, count, listing, without_alignment_path
+from isopure_pm.data.names import count, listing, without_alignment_path
 from isopure_pm.data.tables.headings import names_annotation, names_ids
+from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -172,7 +173,7 @@ def _check_cells(matrix: Matrix, values: Floats, rows: list[int], columns: list[
     line, text = matrix.cell(rows[row], columns[column]) if matrix.cell else (None, "")
     if np.isinf(values[row, column]):
         cause, remedy = "is infinite", "Correct it, or remove the gene."
-    elif text.lower() not in MISSING:
+    elif not is_missing(text):
         cause, remedy = f"is {listing([text])}, which is not a number", "Correct it, or remove the gene."
     elif blank[column]:
         raise InputError(f"{matrix.name}: every value of sample {sample!r} is missing. Remove the column.")

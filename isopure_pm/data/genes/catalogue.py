@@ -14,14 +14,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.genes.keys import gene_keys
+from isopure_pm.data.genes.keys import gene_keys, id_parts
 from isopure_pm.data.names import tidy
 
 IdKind = Literal["symbol", "ensembl", "entrez", "mouse symbol", "mouse ensembl", "unknown"]
 
 _MOUSE_ENSEMBL = re.compile(r"ENS(MUS|RNO)G\d+")
 _MOUSE_CASE = re.compile(r"[A-Z][a-z][a-z\d-]*|[A-Z]\d+[a-z][a-z\d-]*")
-_JOINED = re.compile(r"\s*[|:]\s*|(?<=\d)_(?=[A-Z])|_(?=ENSG)")
 # Below this, most Entrez IDs in use are of the coding genes that the table holds.
 _EARLY_ENTREZ = 30_000
 
@@ -82,14 +81,10 @@ def id_kind(ids: Iterable[object]) -> IdKind:
 
 
 def _of_joined(key: str) -> str | None:
-    parts = _JOINED.split(key)
-    if len(parts) == 1:
-        return None
+    parts, known = id_parts(key), _lookup()
     # Numbered IDs outlast symbols, so they are asked first.
-    parts.sort(key=lambda part: not (part.isdecimal() or part.startswith("ENSG")))
-    if "|" not in key:  # in 1:12345 and 200_AT the numbers are no Entrez IDs
-        parts = [part for part in parts if not part.isdecimal()]
-    return next(filter(None, map(_lookup().get, gene_keys(parts))), None)
+    found = (known.get(parts.get(kind, "")) for kind in ("ensembl", "entrez", "symbol"))
+    return next(filter(None, found), None)
 
 
 def _are_entrez(keys: pd.Index) -> bool:

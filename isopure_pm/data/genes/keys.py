@@ -7,13 +7,16 @@ from functools import lru_cache
 
 import pandas as pd
 
-from isopure_pm.data.names import MISSING, tidy
+from isopure_pm.data.names import tidy
+from isopure_pm.data.vocabulary import is_missing
 
+_ENSEMBL = re.compile(r"ENS[A-Z]*\d{6}")
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+(?:_\d+)?(?=_PAR_Y$|$)")
 # pandas writes the Entrez ID 7157 as 7157.0 once one is missing, and R writes 100000 as 1e+05.
 _WHOLE_NUMBER = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+0?\d")
-# `NA` and `nan` are symbols of real genes.
-_NO_ID = (MISSING - {"na", "nan"}) | {"#name?", "#ref!", "#value!"}
+_REAL_SYMBOLS = {"na", "nan", "nd", "unk"}
+_SPREADSHEET_ERRORS = {"#name?", "#ref!", "#value!"}
+_JOINED = re.compile(r"\s*\|\s*|(?<=^ENSG\d{11})(?:\.\d+)?[_: ](?!PAR_Y)|[_: ](?=ENSG\d)")
 _SUMMARY = re.compile(
     r"_{0,2}(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|(grand |column )?(totals?|sum|mean|average)( \w+)?:?",
@@ -46,8 +49,18 @@ def spelling(gene: object) -> str:
     return text
 
 
+def id_parts(key: str) -> dict[str, str]:
+    """The `ensembl`, `entrez` and `symbol` in a key, which may join several, as `TP53|7157` does."""
+    parts: dict[str, str] = {}
+    for part in [key] if key.isalnum() else map(_key, _JOINED.split(key)):
+        if part.strip("?-"):
+            kind = "entrez" if part.isdecimal() else "ensembl" if _ENSEMBL.match(part) else "symbol"
+            parts.setdefault(kind, part)
+    return parts
+
+
 def has_no_id(gene: str) -> bool:
-    return gene.lower() in _NO_ID
+    return gene.lower() in _SPREADSHEET_ERRORS or (is_missing(gene) and gene.lower() not in _REAL_SYMBOLS)
 
 
 def is_summary_row(gene: str) -> bool:

@@ -1,18 +1,14 @@
 """Events and stages, as clinical tables spell them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import pandas as pd
 
 from isopure_pm.data.names import listing
+from isopure_pm.data.vocabulary import NO, YES, categories, category_key
 from isopure_pm.errors import InputError
 
-_UNKNOWN = re.compile(
-    r"[-.?]*|na|n/a|nan|nd|null|unk|unknown|missing|pending|discrepancy|'--"
-    r"|not (available|applicable|reported|evaluated|known|staged|assessed)"
-)
 _HAPPENED = re.compile(
     r"dead|death|deceased|died|expired|event|dod|doc|(dead|died) (of|with|from|tumou?r) .+"
     r"|relapsed?|recurred|recurrence|progressed|progression|recurred/progressed"
@@ -21,9 +17,7 @@ _CENSORED = re.compile(
     r"alive|living|censored|censor|no event|ned|awd|alive (with|without|no) .+|lost to follow.?up"
     r"|disease.?free|no (relapse|recurrence|progression)"
 )
-_YES_OR_NO = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
-    ("0", "false", "f", "no", "n"), False
-)
+_YES_OR_NO = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
 _NAMES_THE_OPPOSITE = re.compile(r"alive|living|survived|survivor|censor|cnsr|(?<![a-z])cens(?![a-z])")
 _STAGE = re.compile(
     r"(?:(?:ajcc|figo|pathologic|pathological|clinical) )*[pc]?(?:stage|stg|st)?[ _:.-]*"
@@ -33,25 +27,14 @@ _ROMAN = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 _MOST_CATEGORIES = 12
 
 
-def plain_text(column: pd.Series) -> pd.Series:
-    """Cells in one spelling, without the missing ones."""
-    texts = column.dropna().astype(object).map(_plain)
-    return texts.loc[[not _UNKNOWN.fullmatch(text) for text in texts]]
-
-
-def _plain(cell: object) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", str(cell)).casefold().split()).strip("[]").rstrip(".")
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
-
-
 def parse_events(
     column: pd.Series, event_values: Sequence[str] = (), *, flag: str = "--event-value"
 ) -> pd.Series:
     """True where the event happened and False where follow-up ended first; missing cells are left out."""
-    texts = plain_text(column)
+    texts = categories(column).dropna()
     found = sorted(set(texts))
     if event_values:
-        wanted = {_plain(value) for value in event_values}
+        wanted = {category_key(value) for value in event_values}
         if len(found) > 1 and not wanted <= set(found):
             absent = listing(sorted(wanted - set(found)))
             raise InputError(f"no cell is {absent}, the event value. Give {flag} one of {listing(found)}.")
@@ -65,7 +48,7 @@ def parse_events(
         raise InputError(
             f"the coding {'/'.join(found[:6])} is ambiguous (sample {sample} has {unclear[0]!r}). {remedy}"
         )
-    if _NAMES_THE_OPPOSITE.search(_plain(column.name)) and any(text in _YES_OR_NO for text in found):
+    if _NAMES_THE_OPPOSITE.search(category_key(column.name)) and any(text in _YES_OR_NO for text in found):
         raise InputError(f"under this name, {'/'.join(found)} could be read either way round. {remedy}")
     return texts.map(meanings).astype(bool)
 
@@ -83,7 +66,7 @@ def parse_stages(column: pd.Series) -> pd.DataFrame:
 
     A column with no numbered stage at all, such as limited/extensive, is taken as plain categories.
     """
-    texts = plain_text(column)
+    texts = categories(column).dropna()
     texts = texts.loc[[text not in ("x", "stage x") for text in texts]]
     matches = {text: _STAGE.fullmatch(text) for text in texts.unique()}
     if not any(matches.values()) and len(matches) <= _MOST_CATEGORIES:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from isopure_pm.data import read_purity
+from isopure_pm.data.samples.purity import read_purity
 from isopure_pm.errors import InputError
 
 

@@ -1,21 +1,19 @@
 """A two-class label from a column of a sample table, as people type it."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import pandas as pd
 
+from isopure_pm.data.vocabulary import MISSING_OR_CLASS, NEGATIVE, NO, POSITIVE, YES, categories, category_key
 from isopure_pm.errors import InputError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", ".", "--", "unknown", "missing", "not available"}
-_MISSING |= {"not reported", "not applicable", "not evaluated"}
 # Spellings are merged only where a column has more than two, so "f" is never taken for "false" beside "m".
-_SPELLINGS = [
-    ({"no", "n", "false", "f", "0"}, {"yes", "y", "true", "t", "1"}),
+_SPELLINGS: list[tuple[Set[str], Set[str]]] = [
+    (NO, YES),
     ({"female", "f", "woman"}, {"male", "m", "man"}),
-    ({"negative", "neg", "-"}, {"positive", "pos", "+"}),
+    (NEGATIVE, POSITIVE),
     ({"normal", "n"}, {"tumor", "tumour", "t"}),
 ]
 _BASELINES = {"control", "ctrl", "normal", "healthy", "benign", "no", "n", "false", "none", "negative", "neg"}
@@ -37,20 +35,6 @@ class Label:
     left_out: list[str]
 
 
-def category_key(cell: object) -> str:
-    """The form in which typed categories are compared: blind to case, spacing and 1 against 1.0."""
-    text = " ".join(unicodedata.normalize("NFKC", str(cell)).casefold().split())
-    text = re.sub(r"(?<=[^\W\d])\.$", "", text)
-    text = re.sub(r"(?<=[^\W\d])[-_](?=[^\W\d])", " ", text)
-    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", text)
-
-
-def categories(column: pd.Series) -> pd.Series:
-    """Each cell's `category_key`, with NA for the ways that people write "not known"."""
-    keys = column.astype(object).map(category_key, na_action="ignore").astype(object)
-    return keys.mask(keys.map(lambda key: str(key).strip("[]") in _MISSING).astype(bool))
-
-
 def two_classes(
     column: pd.Series, *, positive: Classes = None, negative: Classes = None, source: str = "the sample table"
 ) -> Label:
@@ -60,8 +44,10 @@ def two_classes(
     or else the one that reads as a case (cancer, affected), or else the later by number or alphabet.
     """
     place = f"{source}, column {column.name!r}"
-    keys = categories(column).dropna()
-    typed = column[categories(column).notna()].astype(str).str.strip()
+    asked = {category_key(name) for classes in (positive, negative) for name in _listed(classes)}
+    lone = categories(column).nunique() == 1
+    keys = categories(column, {MISSING_OR_CLASS} if lone or MISSING_OR_CLASS in asked else ())
+    typed, keys = column[keys.notna()].astype(str).str.strip(), keys.dropna()
     groups = _merge_spellings(set(keys))
     spelling = {key: typed[keys.isin(group).to_numpy()].mode().iloc[0] for group in groups for key in group}
     tally = keys.map(spelling).value_counts()
@@ -70,8 +56,7 @@ def two_classes(
 
     def named(classes: Classes) -> set[str]:
         chosen: set[str] = set()
-        listed = [] if classes is None else classes if isinstance(classes, list | tuple) else [classes]
-        for name in listed:
+        for name in _listed(classes):
             matches = [group for group in groups if category_key(name) in group]
             if not matches:
                 raise InputError(f"{place}: no sample is {name!r}. The column has {found}.")
@@ -98,6 +83,10 @@ def two_classes(
     names = [" or ".join(sorted({spelling[key] for key in side})) for side in (ones, zeros)]
     left_out = [str(sample) for sample in column.index[~column.index.isin(values.index)]]
     return Label(str(column.name), values, names[0], names[1], left_out)
+
+
+def _listed(classes: Classes) -> Sequence[object]:
+    return [] if classes is None else classes if isinstance(classes, list | tuple) else [classes]
 
 
 def _merge_spellings(keys: set[str]) -> list[set[str]]:

@@ -1,12 +1,12 @@
 """Find out from a sample sheet which samples are the normals."""
 
 import re
-import unicodedata
 
 import pandas as pd
 
 from isopure_pm.data.names import count, fold, listing, words
 from isopure_pm.data.samples.table import find_column
+from isopure_pm.data.vocabulary import NO, YES, category_key
 from isopure_pm.errors import InputError
 
 _NORMAL = re.compile(
@@ -14,7 +14,6 @@ _NORMAL = re.compile(
     r"|\bnon ?(tumou?r|cancer|malignant|neoplas)|^n$"
 )
 _TUMOR = re.compile(r"tumou?r|cancer|carcinoma|sarcoma|malignan|metasta|\b(primary|recurrent|case)\b|^t$")
-_YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
 _FLAGS = "Name the column with --normal-column, and the normals' value in it with --normal-value."
 
 
@@ -54,16 +53,15 @@ def _marks(cells: pd.Series, value: str | None) -> pd.Series:
     labels = cells.dropna().unique()
     answers = {label: _key(label) for label in labels}
     # T and N are tumour and normal, not true and no.
-    yes_or_no = set(answers.values()) <= _YES | _NO and set(answers.values()) != {"t", "n"}
+    yes_or_no = set(answers.values()) <= YES | NO and set(answers.values()) != {"t", "n"}
     if yes_or_no and heading in ("normal", "tumor", "tumour", "cancer"):
-        meaning = {label: (answers[label] in _YES) == (heading == "normal") for label in labels}
+        meaning = {label: (answers[label] in YES) == (heading == "normal") for label in labels}
         return cells.map(meaning).astype("boolean")
     return cells.map({label: _is_normal(label) for label in labels}).astype("boolean")
 
 
 def _key(label: str) -> str:
-    """A label without its letter case, spaces, full stop or `.0`."""
-    return re.sub(r"(?<=\d)[.,]0+$|\.$|\s", "", unicodedata.normalize("NFKC", label).casefold())
+    return category_key(label).replace(" ", "")
 
 
 def _is_normal(label: str) -> bool | None:

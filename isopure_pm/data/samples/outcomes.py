@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats
-from isopure_pm.data import find_column, numbers, read_sample_table
-from isopure_pm.data.samples.codings import parse_events, parse_stages, plain_text
+from isopure_pm.data.samples.codings import parse_events, parse_stages
+from isopure_pm.data.samples.table import find_column, numbers, read_sample_table
+from isopure_pm.data.vocabulary import categories
 from isopure_pm.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ def read_outcomes(
         patients["time"], time_name = _parse_times(column.loc[listed]), str(column.name)
     with _reading(table, event) as column:
         # Our patients may all have 1 in a table that is coded 1/2, so other rows are evidence too.
-        texts = plain_text(column)
+        texts = categories(column).dropna()
         rows = column.index.isin(listed) | column.index.isin(texts.index[texts == "2"])
         patients["event"] = parse_events(column[rows], _texts(event_values), flag=event_flag)
     if stage is not None:
@@ -130,7 +131,7 @@ def _reading(table: pd.DataFrame, wanted: str) -> Iterator[pd.Series]:
 
 
 def _parse_times(column: pd.Series) -> pd.Series:
-    times = numbers(column.loc[plain_text(column).index])
+    times = numbers(column.loc[categories(column).dropna().index])
     impossible = times[(times < 0) | np.isinf(times)]
     if not impossible.empty:
         raise InputError(
@@ -147,7 +148,7 @@ def _stage_groups(patients: pd.DataFrame) -> dict[str, pd.Index]:
 
 
 def _value_groups(column: pd.Series) -> dict[str, pd.Index]:
-    texts = plain_text(column)
+    texts = categories(column).dropna()
     if texts.nunique() > _MOST_SUBGROUPS:
         raise InputError(
             f"{texts.nunique()} different values are too many for subgroups (at most {_MOST_SUBGROUPS}). "

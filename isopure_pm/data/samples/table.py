@@ -13,11 +13,12 @@ import pandas as pd
 import pyarrow as pa
 
 from isopure_pm.data.genes.keys import gene_keys
-from isopure_pm.data.names import MISSING, count, fold, listing, tidy, without_alignment_path
+from isopure_pm.data.names import count, fold, listing, tidy, without_alignment_path
 from isopure_pm.data.tables.cells import Grid, grid_from_frame
 from isopure_pm.data.tables.files import locate, read_grid, read_obs
 from isopure_pm.data.tables.headings import names_ids, names_samples
 from isopure_pm.data.tables.numerals import decimal_mark, parse
+from isopure_pm.data.vocabulary import MISSING_OR_CLASS, is_missing, missing_cells
 from isopure_pm.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def numbers(column: pd.Series) -> pd.Series:
         cells = pa.array(texts, pa.large_string())
         values = parse(cells, decimal_mark(cells, where))
     for row, text, value in zip(column.index, texts, values, strict=True):
-        if not np.isfinite(value) and text.lower() not in MISSING:
+        if not np.isfinite(value) and not is_missing(text):
             raise InputError(
                 f"{where}: {text!r}, in the row of {row!r}, is not a finite number. "
                 "Correct it, or leave the cell empty."
@@ -149,8 +150,11 @@ def _cells(grid: Grid, is_id: Callable[[str, list[str]], bool]) -> tuple[list[st
 
 
 def _text_frame(header: list[str], columns: list[list[str]]) -> pd.DataFrame:
-    cells = ([None if cell.lower() in MISSING else cell for cell in column] for column in columns)
-    table = pd.DataFrame({j: pd.array(column, dtype="string") for j, column in enumerate(cells)})
+    def with_gaps(column: list[str]) -> Any:
+        missing = missing_cells(column, {MISSING_OR_CLASS})
+        return pd.array([None if cell in missing else cell for cell in column], dtype="string")
+
+    table = pd.DataFrame(dict(enumerate(map(with_gaps, columns))))
     return table.set_axis([heading or f"column {j + 1}" for j, heading in enumerate(header)], axis=1)
 
 

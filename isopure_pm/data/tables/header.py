@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
-from isopure_pm.data.names import MISSING
 from isopure_pm.data.tables.headings import names_ids
 from isopure_pm.data.tables.numerals import is_number
+from isopure_pm.data.vocabulary import is_missing
 
 Row = list[str]
 
@@ -85,7 +85,7 @@ class _Shape:
 
     def _words(self, row: Row) -> int:
         cells = (row[j] for j in self.numeric if j < len(row))
-        return sum(cell.lower() not in MISSING and not is_number(cell) for cell in cells)
+        return sum(not is_missing(cell) and not is_number(cell) for cell in cells)
 
 
 def _best_candidate(rows: list[Row], wide: list[int], shape: _Shape) -> int:

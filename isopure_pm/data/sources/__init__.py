@@ -1,0 +1,1 @@
+"""The conventions of each portal and program that users download from, a file each."""
