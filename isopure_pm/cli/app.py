@@ -4,17 +4,22 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
+from typing import Annotated
 
 import typer
 
+from isopure_pm import __version__
 from isopure_pm.cli import compare, purify, signature
 from isopure_pm.cli.discover import discover, predict
+from isopure_pm.cli.every_command import add_common_options
 from isopure_pm.cli.example import example
 from isopure_pm.cli.report import report
 from isopure_pm.cli.sample import sample
-from isopure_pm.cli.terminal import tell
+from isopure_pm.cli.terminal import say, tell
 from isopure_pm.errors import InputError
+from isopure_pm.runtime.memory import shortage
 
 app = typer.Typer(
     help="Purify bulk tumour expression profiles, and carry the result into signatures and biomarkers.",
@@ -34,6 +39,22 @@ app.command()(discover)
 app.command()(predict)
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"isopure-pm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    # HDF5 refuses to open an h5ad file where it cannot lock it. We lock result folders ourselves.
+    os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
+
+
 class _TerminalHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "check"):
@@ -45,7 +66,7 @@ class _TerminalHandler(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. Bad input exits with status 2, a failing disk with 1, neither with a traceback."""
+    """Run a command. Bad input exits with status 2, a failing machine with 1, neither with a traceback."""
     # Sweeping PyMC's and numba's objects, while they load and again at exit, costs a small fit 2 seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -56,10 +77,16 @@ def main(arguments: list[str] | None = None) -> None:
     handler = _TerminalHandler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
+    add_common_options(app)
     try:
         app(arguments, prog_name="isopure-pm")
-    except (InputError, OSError) as error:
+    except InputError as error:
         tell(f"Error: {error}", style="red")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(2)
+    except Exception as error:
+        if not (message := shortage(error)) and not isinstance(error, OSError):
+            raise
+        tell(f"Error: {message or error}", style="red")
+        sys.exit(1)
     finally:
         logger.removeHandler(handler)

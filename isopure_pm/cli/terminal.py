@@ -12,7 +12,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from isopure_pm.progress import Progress
+from isopure_pm.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,18 @@ if TYPE_CHECKING:
 _results = Console(markup=False, emoji=False, highlight=False)
 _messages = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ALARMS = ("yellow", "red")
+_SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def quietly(quiet: bool) -> Iterator[None]:
+    """If `quiet`, show only warnings and errors, which is what is yellow or red, and on standard error."""
+    before, _results.quiet = _results.quiet, quiet
+    try:
+        yield
+    finally:
+        _results.quiet = before
 
 
 def _printable(text: str) -> str:
@@ -31,12 +43,16 @@ def _printable(text: str) -> str:
 
 def say(text: str, style: str | None = None) -> None:
     """Print a result on standard output."""
-    _results.print(_printable(text), style=style, soft_wrap=True)
+    if _results.quiet:
+        tell(text, style)
+    else:
+        _results.print(_printable(text), style=style, soft_wrap=True)
 
 
 def tell(text: str, style: str | None = None) -> None:
     """Print a note or an error on standard error."""
-    _messages.print(_printable(text), style=style, soft_wrap=True)
+    if style in _ALARMS or not _results.quiet:
+        _messages.print(_printable(text), style=style, soft_wrap=True)
 
 
 def show_checks(checks: list[Check]) -> None:
@@ -66,8 +82,11 @@ def _cell(value: object) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar for the running stage in a terminal; in a log, a line a stage and a line a tenth of it."""
-    if not _messages.is_terminal:
+    """A bar for the running stage in a terminal; in a log, a line a stage and a few for a long one."""
+    if _results.quiet:
+        yield silent
+        return
+    if not _messages.is_interactive:
         yield _progress_lines()
         return
     columns = (
@@ -91,17 +110,19 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def _progress_lines() -> Progress:
-    shown: dict[str, tuple[int, float]] = {}
+    """At most a line a tenth of a stage. Where its length is unknown, each wait is twice the last."""
+    shown: dict[str, tuple[int | None, float, float]] = {}
 
     def update(stage: str, done: int, total: int | None) -> None:
         now = _messages.get_time()
-        tenth = 10 * done // total if total else done
+        tenth = 10 * done // total if total else None
         if stage not in shown:
             tell(f"{stage} ...")
-        elif tenth != shown[stage][0] and now - shown[stage][1] > 10:
-            tell(f"{stage}: {done}" + (f" of {total}" if total else ""))
-        else:
+            shown[stage] = tenth, now, _SECONDS_BETWEEN_LINES
             return
-        shown[stage] = tenth, now
+        last_tenth, last_time, wait = shown[stage]
+        if now - last_time >= wait and (tenth is None or tenth != last_tenth):
+            tell(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+            shown[stage] = tenth, now, wait if total else 2 * wait
 
     return update

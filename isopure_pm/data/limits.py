@@ -1,10 +1,7 @@
 """Refuse quickly what will not fit."""
 
-from pathlib import Path
-
-import psutil
-
 from isopure_pm.errors import InputError
+from isopure_pm.runtime.memory import usable_memory
 
 MAX_GENES = 500_000
 MAX_SAMPLES = 50_000
@@ -12,17 +9,6 @@ MAX_SAMPLES = 50_000
 FIT_COPIES = 11
 READ_COPIES = 5
 BASE_BYTES = 1e9
-
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def usable_memory() -> int:
-    """Bytes that this process could hold: its own and what is free, within a container's limit."""
-    limits = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
-    for path in map(Path, _CONTAINER_LIMITS):
-        if path.is_file() and (text := path.read_text().strip()).isdigit():
-            limits.append(int(text))
-    return min(limits)
 
 
 def check_size(

@@ -4,7 +4,6 @@ import logging
 import os
 import threading
 import time
-import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,13 +11,14 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import joblib
-import psutil
 
 from isopure_pm.discovery.checkpoints import code_digest
 from isopure_pm.discovery.evaluation import Job, SplitResult, evaluate_split
 from isopure_pm.errors import InputError
+from isopure_pm.runtime.cluster import connect_cluster
+from isopure_pm.runtime.memory import free_memory
+from isopure_pm.runtime.threads import thread_count, thread_limit
 
-CONNECT_SECONDS = 20
 Task: TypeAlias = tuple[int, int]
 """The analysis and the split."""
 Results: TypeAlias = Generator[tuple[Task, SplitResult], None, None]
@@ -37,22 +37,30 @@ def connect(jobs: int | None, scheduler: Any) -> Iterator[Workers]:
     if jobs is not None and jobs < 1:
         raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
     if scheduler is None:
+        # Worked out once: later, the workers themselves hold the memory.
+        counts: list[int] = []
 
         def count(job: Job) -> int:
-            return jobs or _local_capacity(job)
+            if not counts:
+                counts.append(_local_count(job, jobs))
+            return counts[0]
 
         yield Workers(lambda job, tasks: _run_locally(job, tasks, min(count(job), len(tasks))), count)
         return
-    with _client(scheduler) as client:
+    with connect_cluster(scheduler) as cluster:
         yield Workers(
-            lambda job, tasks: _run_on_cluster(job, tasks, client),
-            lambda job: max(sum(client.nthreads().values()), 1),
+            lambda job, tasks: cluster.run(_cluster_task, job, [(*task, code_digest()) for task in tasks]),
+            lambda job: max(cluster.threads(), 1),
         )
 
 
-def _local_capacity(job: Job) -> int:
+def _local_count(job: Job, jobs: int | None) -> int:
+    """As many processes as were asked for, or one a core, within the limits on CPU and memory."""
     each = 400e6 + 14 * max(matrix.nbytes for matrix in job.study.values.values())
-    return max(min(joblib.cpu_count(), int(psutil.virtual_memory().available / each)), 1)
+    count = max(int(min(jobs or thread_count(), thread_limit(), free_memory() / each)), 1)
+    if jobs is not None and count < jobs:
+        logger.info("Running %d of the %d jobs at a time, to stay within the CPU and memory.", count, jobs)
+    return count
 
 
 def _run_locally(job: Job, tasks: list[Task], count: int) -> Results:
@@ -77,66 +85,6 @@ def _end_with(parent: int) -> None:
 
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def _client(scheduler: Any) -> Iterator[Any]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            "A scheduler needs Dask. Install it with: pip install 'isopure-pm[cluster]'"
-        ) from None
-    if isinstance(scheduler, Client):
-        yield scheduler
-        return
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786."
-        ) from None
-    with client:
-        yield client
-
-
-def _run_on_cluster(job: Job, tasks: list[Task], client: Any) -> Results:
-    from distributed import KilledWorker, as_completed
-
-    if not client.nthreads():
-        logger.info("The cluster has no workers yet. Waiting for one.")
-    with warnings.catch_warnings():
-        # Unlike scattered data, a task's result can be made again when the worker that held it dies.
-        warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(_Parcel(job), pure=False)
-    futures = [
-        client.submit(_cluster_task, shared, *task, code_digest(), pure=False, priority=-number)
-        for number, task in enumerate(tasks)
-    ]
-    waiting = as_completed(futures, loop=client.loop)
-    try:
-        for future in waiting:
-            yield future.result()
-            future.release()
-    except KilledWorker as error:
-        raise OSError(
-            "Several workers died on the same split, as they do when short of memory. Finished splits are "
-            "kept: give the workers more, and run the same command again."
-        ) from error
-    finally:
-        if client.status == "running":
-            client.cancel([shared, *futures])
-
-
-class _Parcel:
-    """Hides the job from Dask, which would look through its lists and dataclasses for tasks."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-
-    def __call__(self) -> Job:
-        return self.job
 
 
 def _cluster_task(job: Job, analysis: int, split: int, expected: str) -> tuple[Task, SplitResult]:

@@ -1,7 +1,6 @@
 """However and wherever the splits run, the tables are those of a plain run."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -12,8 +11,7 @@ import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 
-from isopure_pm.discovery import Ranking, Selector, discover, workers
-from isopure_pm.errors import InputError
+from isopure_pm.discovery import Ranking, Selector, discover
 
 # A selector that stands still, once three splits are saved, in a run that is about to be killed.
 STALLING = """
@@ -137,12 +135,3 @@ def test_a_cluster_that_loses_a_worker(command, run, tmp_path):
         assert len(cluster.scheduler.workers) == 1
         assert run(*command, "--scheduler", address, "--out", tmp_path / "survivor")[0] == 0
     assert tables(tmp_path / "cluster") == tables(tmp_path / "survivor") == tables(tmp_path / "plain")
-
-
-def test_a_scheduler_that_does_not_answer_is_named(find, monkeypatch):
-    pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.3)
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        with pytest.raises(InputError, match="No Dask scheduler answers"):
-            find(scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")

@@ -1,0 +1,1 @@
+"""What the machine allows: memory, cores, caches and a cluster."""

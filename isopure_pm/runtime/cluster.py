@@ -1,0 +1,141 @@
+"""Run tasks on a Dask cluster. A lost worker loses nothing, and a lost scheduler is a clear error."""
+
+import logging
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any, TypeVar
+
+from isopure_pm.errors import InputError
+
+CONNECT_SECONDS = 20
+_POLL_SECONDS = 0.02
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+class ClusterError(OSError):
+    """The cluster failed under a run. The caller keeps each result as it comes, so the run can resume."""
+
+
+class Cluster:
+    """A connection to a scheduler; `connect_cluster` makes one."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._address = client, client.scheduler.address
+
+    def threads(self) -> int:
+        """How many tasks its workers can run at once, just now."""
+        with self._explained():
+            return sum(self._client.nthreads().values())
+
+    def run(
+        self,
+        function: Callable[..., Result],
+        shared: Any,
+        tasks: Iterable[tuple[Any, ...]],
+        *,
+        ahead: int | None = None,
+    ) -> Generator[Result, None, None]:
+        """Give `function(shared, *task)` for each task, in the order in which they finish.
+
+        `shared` is sent once. With `ahead`, only that many tasks are drawn and unfinished at a time, which
+        bounds the memory that large ones take. An error that `function` raises is raised here as it is.
+        """
+        from distributed import as_completed
+
+        if not self.threads():
+            logger.info("The cluster has no workers yet. Waiting for one.")
+        numbered, finished = enumerate(tasks), as_completed(loop=self._client.loop)
+        # Unlike scattered data, a task's result can be made again when the worker that held it dies.
+        common = self._submit(_Call(_same, (shared,)))
+        unfinished = set()
+        try:
+            while True:
+                for number, task in islice(numbered, ahead and ahead - len(unfinished)):
+                    unfinished.add(future := self._submit(_Call(function, task), common, priority=-number))
+                    finished.add(future)
+                if not unfinished:
+                    return
+                with self._explained():
+                    # Dask's own wait can outlast the scheduler for ever.
+                    while not finished.has_ready():
+                        if self._client.status != "running":
+                            raise CancelledError
+                        time.sleep(_POLL_SECONDS)
+                    future = next(finished)
+                    result = future.result()
+                unfinished.remove(future)
+                future.release()
+                yield result
+        finally:
+            for future in (common, *unfinished):
+                future.release()
+
+    def _submit(self, call: "_Call", *arguments: Any, priority: int = 0) -> Any:
+        with self._explained(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(call, *arguments, pure=False, priority=priority)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except KilledWorker as error:
+            raise ClusterError(
+                "Several workers died on the same task, as they do when short of memory. Finished work is "
+                "kept: give the workers more, and run the same command again."
+            ) from error
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise ClusterError(
+                f"The Dask scheduler at {self._address} was lost. Finished work is kept: run the same "
+                "command again, with a scheduler that is up or with none, and it resumes."
+            ) from error
+
+
+@contextmanager
+def connect_cluster(scheduler: Any) -> Iterator[Cluster]:
+    """`scheduler` is a Dask scheduler's address, a cluster, or a client, which is left open."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "A scheduler needs Dask. Install it with: pip install 'isopure-pm[cluster]'"
+        ) from None
+    if isinstance(scheduler, Client):
+        yield Cluster(scheduler)
+        return
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
+            "`dask scheduler` prints, such as tcp://HOST:8786."
+        ) from None
+    try:
+        yield Cluster(client)
+    finally:
+        with suppress(OSError):  # a goodbye to a lost scheduler
+            client.close()
+
+
+class _Call:
+    """Hides arguments from Dask, which would look through their lists and dataclasses for tasks."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self.function, self.arguments = function, arguments
+
+    def __call__(self, *first: Any) -> Any:
+        return self.function(*first, *self.arguments)
+
+
+def _same(value: Any) -> Any:
+    return value
