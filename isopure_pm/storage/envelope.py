@@ -1,6 +1,5 @@
 """signature.json: one versioned envelope around either kind of signature."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, TypeVar
 
 from isopure_pm import __version__
 from isopure_pm.errors import InputError
+from isopure_pm.storage.seal import read_json
 from isopure_pm.storage.staging import recover
 
 FILE_NAME = "signature.json"
@@ -34,7 +34,7 @@ class Envelope:
         if not path.is_file():
             raise InputError(f"{path}: no such file. {remedy}")
         try:
-            record = json.loads(path.read_bytes())
+            record = read_json(path)
             # Version 1 of a biomarker had other keys for the two.
             keys = ("kind", "format") if "kind" in record else ("format", "format_version")
             kind, version = map(record.get, keys)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.storage.envelope import FILE_NAME
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 
@@ -25,4 +26,4 @@ def fill_stage(files: Files, stage: Path) -> None:
         elif isinstance(content, str):
             (stage / name).write_text(content, encoding="utf-8")
         else:
-            write_json(content, stage / name)
+            write_json(content, stage / name, seal=name == FILE_NAME)

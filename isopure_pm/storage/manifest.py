@@ -1,10 +1,10 @@
 """The list of the files that we wrote in a folder. Nothing else there is ours to touch."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from isopure_pm.errors import InputError
+from isopure_pm.storage.seal import read_json
 from isopure_pm.storage.tables import write_json
 
 MANIFEST = "isopure-pm-files.json"
@@ -17,7 +17,7 @@ def our_files(folder: Path) -> set[str]:
     if not path.exists():
         return set()
     try:
-        manifest = json.loads(path.read_text(encoding="utf-8"))
+        manifest = read_json(path)
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{folder} was written by a newer isopure-pm. Upgrade, or choose another folder."
@@ -33,7 +33,7 @@ def our_files(folder: Path) -> set[str]:
 
 
 def write_manifest(stage: Path, names: Iterable[str]) -> None:
-    write_json({"format_version": FORMAT_VERSION, "files": sorted(names)}, stage / MANIFEST)
+    write_json({"format_version": FORMAT_VERSION, "files": sorted(names)}, stage / MANIFEST, seal=True)
 
 
 def files_under(folder: Path) -> set[str]:

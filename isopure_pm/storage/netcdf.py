@@ -1,7 +1,6 @@
 """Labelled arrays in a netCDF file that knows its format, its version, and whether it is whole."""
 
 import hashlib
-import io
 import json
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,11 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
+from isopure_pm.storage.hdf5_output import hdf5_output
+from isopure_pm.storage.hdf5_trial import can_be_parsed
+from isopure_pm.storage.seal import check_seal, seal_file
+
+_BLOCK_VALUES = 2**17
 
 
 def write_groups(
@@ -17,40 +21,46 @@ def write_groups(
 ) -> None:
     text = json.dumps(facts)
     attrs = {"format": kind, "format_version": version, "facts": text, "sha256": _digest(groups, text)}
-    # HDF5 does not fail cleanly on a full disk, so the file is made in memory.
-    image = io.BytesIO()
-    xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups}).to_netcdf(image, engine="h5netcdf")
-    path.write_bytes(image.getbuffer())
+    with hdf5_output(path) as output:
+        xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups}).to_netcdf(output, engine="h5netcdf")
+    seal_file(path)
 
 
 def read_groups(path: Path, kind: str, newest: int) -> tuple[dict[str, xr.Dataset], dict[str, Any]]:
-    damaged = InputError(
-        f"{path} is damaged or incomplete. Restore it from a copy, or run the command that made it again."
-    )
-    try:
-        # Given a path, xarray and HDF5 can hand back a handle that they kept on a file since replaced.
-        with (
-            path.open("rb") as file,
-            xr.open_datatree(file, engine="h5netcdf", decode_times=False, decode_timedelta=False) as tree,
-        ):
-            attrs = dict(tree.attrs)
-            if attrs.get("format") != kind:
-                raise InputError(f"{path} is not an {kind}.")
-            if attrs["format_version"] > newest:
-                raise InputError(
-                    f"{path} has format version {attrs['format_version']}, and this isopure-pm reads up to "
-                    f"{newest}. Upgrade isopure-pm to open it."
-                )
-            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-        whole = _digest(groups, attrs["facts"]) == attrs["sha256"]
-    except (InputError, PermissionError, MemoryError):
-        raise
-    except Exception as error:
-        # A damaged file can fail anywhere in three libraries, each with errors of its own.
-        raise damaged from error
-    if not whole:
-        raise damaged
-    return groups, json.loads(attrs["facts"])
+    # Given a path, xarray and HDF5 can hand back a handle that they kept on a file since replaced.
+    with path.open("rb") as file:
+        try:
+            sealed = check_seal(file)
+            if not (sealed or can_be_parsed(file)):
+                raise ValueError("HDF5 cannot get through it")
+            with xr.open_datatree(
+                file, engine="h5netcdf", decode_times=False, decode_timedelta=False
+            ) as tree:
+                attrs = dict(tree.attrs)
+                _check_format(path, attrs, kind, newest)
+                groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+            # The seal covers the bytes. This covers the values, and outlasts a tool that repacks the file.
+            if not sealed and _digest(groups, attrs["facts"]) != attrs["sha256"]:
+                raise ValueError("its values do not match their checksum")
+            return groups, json.loads(attrs["facts"])
+        except (InputError, ChildProcessError, ImportError, MemoryError):
+            raise
+        except Exception as error:
+            # A damaged file can fail anywhere in three libraries, each with errors of its own.
+            raise InputError(
+                f"{path} is damaged or incomplete. Restore it from a copy, or run the command that made it "
+                "again."
+            ) from error
+
+
+def _check_format(path: Path, attrs: dict[Any, Any], kind: str, newest: int) -> None:
+    if attrs.get("format") != kind:
+        raise InputError(f"{path} is not an {kind}.")
+    if attrs["format_version"] > newest:
+        raise InputError(
+            f"{path} has format version {attrs['format_version']}, and this isopure-pm reads up to "
+            f"{newest}. Upgrade isopure-pm to open it."
+        )
 
 
 def _digest(groups: dict[str, xr.Dataset], text: str) -> str:
@@ -60,7 +70,9 @@ def _digest(groups: dict[str, xr.Dataset], text: str) -> str:
             values = groups[group][name].values
             digest.update(f"{group}/{name}{values.shape}".encode())
             if values.dtype.kind in "biuf":
-                digest.update(np.ascontiguousarray(values, dtype="<f8").ravel().data)
+                flags = ["external_loop", "buffered", "zerosize_ok"]
+                for block in np.nditer(values, flags, order="C", buffersize=_BLOCK_VALUES):  # type: ignore
+                    digest.update(np.ascontiguousarray(block, dtype="<f8").data)
             else:
                 digest.update(json.dumps(values.tolist()).encode())
     return digest.hexdigest()

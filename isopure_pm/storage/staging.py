@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
+from isopure_pm.storage.locking import locked
 from isopure_pm.storage.manifest import MANIFEST, files_under, our_files, write_manifest
 from isopure_pm.storage.swap import WORK, settle, swap_in
 
 CHECKPOINT = ".isopure-pm-checkpoint"
+_OPEN_IN_ANOTHER_PROGRAM = 32
 
 
 def check_destination(
@@ -58,7 +60,7 @@ def staged_folder(folder: str | Path, *, overwrite: bool = False, update: bool =
     check_destination(folder, overwrite=overwrite, update=update)
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        with _writing(folder), _locked(folder):
+        with _writing(folder), locked(folder):
             settle(folder)
             stage = folder / WORK / "new"
             try:
@@ -96,7 +98,7 @@ def recover(folder: str | Path) -> None:
     # A folder that is read-only or in use is left as it is.
     with suppress(OSError, Timeout):
         if (folder / WORK).is_dir():
-            with _locked(folder):
+            with locked(folder):
                 settle(folder)
 
 
@@ -119,21 +121,6 @@ def _check_owner(folder: Path, names: Iterable[str], *, overwrite: bool, update:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    work = folder / WORK
-    if work.is_symlink():
-        raise InputError(f"{work} is a link that isopure-pm did not make. Remove it.")
-    work.mkdir(parents=True, exist_ok=True)
-    with FileLock(work / "lock", timeout=0):
-        try:
-            yield
-        finally:
-            with suppress(OSError):
-                (work / "lock").unlink()
-                work.rmdir()
-
-
-@contextmanager
 def _writing(folder: Path) -> Iterator[None]:
     try:
         yield
@@ -141,6 +128,7 @@ def _writing(folder: Path) -> Iterator[None]:
         raise
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
-        raise InputError(
-            f"Cannot write to {folder}: {cause}. Free some space, or choose a folder that you can write to."
-        ) from error
+        remedy = "Free some space, or choose a folder that you can write to."
+        if getattr(error, "winerror", None) == _OPEN_IN_ANOTHER_PROGRAM:
+            remedy = f"Close {error.filename} in the program that has it open."
+        raise InputError(f"Cannot write to {folder}: {cause}. {remedy}") from error

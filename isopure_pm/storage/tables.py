@@ -15,9 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isopure_pm.data.names import guard
+from isopure_pm.storage.numerals import numeral_rows, numerals
+from isopure_pm.storage.seal import seal_json
 
-DIGITS = 9
 _BLOCK_CELLS = 250_000
+_CELLS_WORTH_COMPILING = 1_000_000
 _NEEDS_QUOTES = re.compile(r'[\t\r\n"]')
 
 
@@ -30,22 +32,33 @@ def write_table(frame: pd.DataFrame | pd.Series, path: str | Path, *, index: boo
     levels = range(frame.index.nlevels if index else 0)
     headings = [*(frame.index.names[i] or "" for i in levels), *frame.columns]
     all_floats = frame.shape[1] > 0 and all(dtype.kind == "f" for dtype in frame.dtypes)
+    float_rows = numeral_rows
+    if all_floats and frame.size >= _CELLS_WORTH_COMPILING:
+        from isopure_pm.storage import compiled_numerals
+
+        float_rows = compiled_numerals.numeral_rows
     step = max(1, _BLOCK_CELLS // max(1, frame.shape[1]))
     with pa.output_stream(os.fspath(path)) as file:
         file.write(("\t".join(_quoted(str(heading)) for heading in headings) + "\n").encode())
         for start in range(0, len(frame), step):
             block = frame.iloc[start : start + step]
             fields = [_cells(block.index.get_level_values(i)) for i in levels]
-            fields += [_float_rows(block)] if all_floats else [_cells(cells) for _, cells in block.items()]
-            lines = pc.binary_join_element_wise(*fields, "\t").to_pylist() if fields else []
-            file.write("".join(f"{line}\n" for line in lines).encode())
+            if all_floats:
+                fields.append(float_rows(block.to_numpy(dtype=float, na_value=np.nan)))
+            else:
+                fields += [_cells(cells) for _, cells in block.items()]
+            if fields:
+                lines = pa.ListArray.from_arrays([0, len(block)], pc.binary_join_element_wise(*fields, "\t"))
+                file.write(pc.binary_join(lines, "\n")[0].as_buffer())
+                file.write(b"\n")
 
 
-def write_json(obj: Any, path: str | Path) -> None:
-    """Write JSON that any parser reads: NaN and infinities become null."""
-    text = json.dumps(_plain(obj), indent=2, ensure_ascii=False, allow_nan=False)
+def write_json(obj: Any, path: str | Path, *, seal: bool = False) -> None:
+    """Write JSON that any parser reads: NaN and infinities become null. `seal` one that we read back."""
+    text = json.dumps(_plain(obj), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     # A file name that is not valid Unicode is kept as an escape.
-    Path(path).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    content = text.encode(errors="backslashreplace")
+    Path(path).write_bytes(seal_json(content) if seal else content)
 
 
 def _quoted(text: str) -> str:
@@ -55,23 +68,8 @@ def _quoted(text: str) -> str:
 
 def _cells(column: pd.Series | pd.Index) -> pa.Array:
     if column.dtype.kind == "f":
-        return _numerals(column.to_numpy(dtype=float, na_value=np.nan))
+        return numerals(column.to_numpy(dtype=float, na_value=np.nan))
     return pa.array(["NA" if pd.isna(cell) is True else _quoted(str(cell)) for cell in column], pa.string())
-
-
-def _float_rows(block: pd.DataFrame) -> pa.Array:
-    """Each row as one string, in a few calls however wide the table is."""
-    cells = _numerals(block.to_numpy(dtype=float, na_value=np.nan).ravel())
-    return pc.binary_join(pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, block.shape[1]), cells), "\t")
-
-
-def _numerals(values: np.ndarray) -> pa.Array:
-    """Arrow prints the shortest text that reads back exactly, so rounding first sets the digits."""
-    with np.errstate(all="ignore"):
-        scale = 10.0 ** np.maximum(DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0)
-        rounded = np.round(values * scale) / scale
-    rounded = np.where(np.isfinite(rounded), rounded, values)
-    return pc.cast(pa.array(rounded, from_pandas=True), pa.string()).fill_null("NA")
 
 
 def _plain(obj: Any) -> Any:

@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 from isopure_pm.discovery import Predictor, load_signature
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.errors import InputError
+from isopure_pm.storage.seal import read_json
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_new_samples_that_cannot_be_scored_are_refused(cohort, find):
 )
 def test_a_damaged_or_newer_file_is_named(find, tmp_path, change, message):
     find(grid={"predictors": "forest", "splits": 1}).save(tmp_path)
-    content = json.loads((tmp_path / "signature.json").read_text())
+    content = read_json(tmp_path / "signature.json")
     change(content)
     (tmp_path / "signature.json").write_text(json.dumps(content))
     with pytest.raises(InputError, match=message):

@@ -19,6 +19,7 @@ from isopure_pm.prognosis import (
     train_signature,
 )
 from isopure_pm.prognosis.gene_map import link_genes, translate
+from isopure_pm.storage.seal import read_json
 
 
 def shuffled(clinical, seed):
@@ -196,6 +197,6 @@ def test_a_saved_signature_scores_the_same_and_can_be_applied_by_hand(study, tmp
 def test_a_damaged_or_newer_signature_is_explained(signature, tmp_path, change, message):
     save_signature(signature, tmp_path)
     path = tmp_path / "signature.json"
-    path.write_text(change(json.loads(path.read_text())))
+    path.write_text(change(read_json(path)))
     with pytest.raises(InputError, match=message):
         load_signature(tmp_path)

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from isopure_pm import InputError
+from isopure_pm.storage import locking
 from isopure_pm.storage.manifest import MANIFEST
 from isopure_pm.storage.staging import check_destination, checkpoint_folder, recover, staged_folder
 
@@ -226,7 +227,7 @@ def test_ctrl_c_or_a_full_disk_at_any_step(failure, out, monkeypatch, tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_real_kill_frees_the_folder(out):
     code = (
-        "import os, sys; from isopure_pm.output import staged_folder\n"
+        "import os, sys; from isopure_pm.storage.staging import staged_folder\n"
         "with staged_folder(sys.argv[1], overwrite=True) as stage:\n"
         "    (stage / 'purity.tsv').write_text('half'); os.kill(os.getpid(), 9)"
     )
@@ -234,3 +235,73 @@ def test_a_real_kill_frees_the_folder(out):
     assert seen(out) == OLD | MINE
     write(out, NEW, overwrite=True)
     assert seen(out) == NEW | MINE and is_tidy(out)
+
+
+@pytest.fixture(params=[errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP], ids=errno.errorcode.get)
+def no_locks(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(request.param, os.strerror(request.param))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+
+
+def test_a_file_system_without_locks(out, no_locks):
+    write(out, NEW, overwrite=True)
+    assert seen(out) == NEW | MINE and is_tidy(out)
+
+
+@pytest.mark.parametrize("no_locks", [errno.ENOLCK], indirect=True)
+def test_without_locks_a_live_run_is_respected_and_a_dead_one_is_not(out, no_locks, monkeypatch, tmp_path):
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 1.0)
+    with staged_folder(out, overwrite=True) as stage:
+        put(stage, NEW)
+        killed = shutil.copytree(out, tmp_path / "killed")
+        with pytest.raises(InputError, match="Another run"), staged_folder(out, overwrite=True):
+            pass
+    write(killed, {"x": "x"}, overwrite=True)
+    assert seen(out) == NEW | MINE and seen(killed) == {"x": "x"} | MINE and is_tidy(killed)
+
+
+def like_windows(patch, quirks):
+    symlink, replace, readlink = os.symlink, os.replace, Path.readlink
+
+    def link(target, path, *_, **__):
+        # A target with forward slashes is stored, and leads nowhere.
+        symlink(str(target).replace("/", "\\") if "slashes" in quirks else target, path)
+
+    def move(source, destination):
+        if "fixed pointer" in quirks and Path(destination).is_dir():
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(source, destination)
+
+    patch.setattr(os, "symlink", link)
+    patch.setattr(os, "replace", move)
+    patch.setattr(Path, "readlink", lambda path: Path(str(readlink(path)).replace("\\", "/")))
+
+
+@pytest.mark.parametrize("quirks", [["slashes"], ["fixed pointer"], ["slashes", "fixed pointer"]], ids=str)
+def test_links_as_windows_has_them(quirks, out, monkeypatch):
+    like_windows(monkeypatch, quirks)
+    write(out, NEW, overwrite=True)
+    assert seen(out) == NEW | MINE and is_tidy(out)
+
+
+@pytest.mark.parametrize("held", ["fit.nc", "purity.tsv"])
+def test_a_file_that_windows_holds_open_costs_no_other(held, out, monkeypatch):
+    def unless_held(real, *paths, **options):
+        if out / held in map(Path, paths):
+            raise PermissionError(errno.EACCES, "in use by another process")
+        return real(*paths, **options)
+
+    monkeypatch.setattr(os, "symlink", no_links)
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(os, name, partial(unless_held, getattr(os, name)))
+    with pytest.raises(InputError, match="Cannot write"):
+        write(out, NEW, overwrite=True)
+    assert seen(out) == OLD | MINE and is_tidy(out)
+
+
+def test_a_damaged_record_of_an_interrupted_write(out):
+    put(out, {".isopure-pm-work/names": "\0" * 64})
+    with pytest.raises(InputError, match="damaged"):
+        recover(out)

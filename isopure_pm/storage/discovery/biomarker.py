@@ -16,13 +16,14 @@ from isopure_pm.discovery.preparation import Normaliser
 from isopure_pm.errors import InputError
 from isopure_pm.stats.tmm import Tmm
 from isopure_pm.storage.envelope import Envelope
+from isopure_pm.storage.seal import seal_json
 
 _ENVELOPE = Envelope("isopure-pm biomarker", "discover")
 _PLAIN_FIELDS = ("positive", "negative", "genes", "lengths", "from_counts", "purified")
 
 
 def biomarker_text(signature: Biomarker) -> str:
-    """On one line, as a forest's state is long."""
+    """Without indentation, as a forest's state is long."""
     tmm = signature.normaliser.tmm
     content = {
         "model": signature.model._asdict(),
@@ -32,7 +33,7 @@ def biomarker_text(signature: Biomarker) -> str:
         "state": {name: array.tolist() for name, array in signature.state.items()},
         "background": signature.background.to_dict(),
     }
-    return json.dumps(_ENVELOPE.wrap(content)) + "\n"
+    return seal_json(json.dumps(_ENVELOPE.wrap(content)).encode()).decode()
 
 
 def load_signature(folder: str | Path, *, predictor: Predictor | str | Path | None = None) -> Biomarker:

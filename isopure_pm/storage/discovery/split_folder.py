@@ -1,16 +1,16 @@
 """Finished splits on disk, for an interrupted run to resume from."""
 
+import io
 import json
 import logging
 import os
 from pathlib import Path
-from zipfile import BadZipFile
-from zlib import error as ZlibError
 
 import numpy as np
 
 from isopure_pm.discovery.checkpoints import analysis_keys
 from isopure_pm.discovery.evaluation import Job, SplitResult
+from isopure_pm.storage.seal import SEAL_BYTES, BrokenSeal, check_seal, seal_file
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +29,16 @@ class SplitFolder:
             return False
         try:
             self.load(analysis, split)
-        except (BadZipFile, ZlibError, EOFError, KeyError, ValueError):
+        except BrokenSeal:
             logger.warning("The checkpoint of split %d is damaged, so that split runs again.", split + 1)
             return False
         return True
 
     def load(self, analysis: int, split: int) -> SplitResult:
-        with self._path(analysis, split).open("rb") as file, np.load(file, allow_pickle=False) as saved:
+        content = self._path(analysis, split).read_bytes()
+        if not check_seal(io.BytesIO(content)):
+            raise BrokenSeal("its checksum is missing")
+        with np.load(io.BytesIO(content[:-SEAL_BYTES]), allow_pickle=False) as saved:
             text = json.loads(saved["text"].tobytes())
             return SplitResult(
                 saved["metrics"], text["problems"], saved["genes"], saved["set_sizes"], text["seconds"]
@@ -51,4 +54,5 @@ class SplitFolder:
             np.savez_compressed(
                 file, metrics=result.metrics, genes=result.genes, set_sizes=result.set_sizes, text=text
             )
+        seal_file(partial)
         partial.replace(path)
