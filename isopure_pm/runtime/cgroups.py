@@ -40,7 +40,7 @@ def cpu_quota() -> float:
 
 def _groups(controller: str) -> Iterator[Path]:
     """This process's group and each visible one above it, in every tree that may have the controller."""
-    memberships = {}
+    memberships: dict[str, PurePosixPath] = {}
     for line in _text(PROCESS / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         memberships |= dict.fromkeys(controllers.split(","), PurePosixPath(path))

@@ -52,7 +52,7 @@ class Cluster:
         numbered, finished = enumerate(tasks), as_completed(loop=self._client.loop)
         # Unlike scattered data, a task's result can be made again when the worker that held it dies.
         common = self._submit(_Call(_same, (shared,)))
-        unfinished = set()
+        unfinished: set[Any] = set()
         try:
             while True:
                 for number, task in islice(numbered, ahead and ahead - len(unfinished)):

@@ -15,7 +15,7 @@ _TAB, _MINUS, _POINT, _ZERO, _E = b"\t-.0e"
 
 
 def numeral_rows(values: np.ndarray) -> pa.Array:
-    values = np.require(values, float, "CW")
+    values = np.require(values, float, ["C", "W"])
     sizes = np.abs(values)
     usual = ((sizes >= _LEAST) & (sizes < _MOST)) | (values.view(np.uint64) == 0)
     others = "".join(f"{text}\t" for text in numerals(values[~usual]).to_pylist()).encode()
