@@ -14,23 +14,26 @@ import pytensor.tensor as pt
 
 from isopure_pm import simulate
 from isopure_pm.inference.nuts import profiles
-from isopure_pm.inference.nuts.chains import Settings
-from isopure_pm.inference.nuts.cohort import sample_cohort
+from isopure_pm.inference.nuts.chains import ChainSettings
+from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.forward import Simulator
-from isopure_pm.inference.nuts.target import Declaration, Target
+from isopure_pm.inference.nuts.sampler import sample_cohort
+from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model import posterior
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.registry import find_method
+from isopure_pm.purify.registry import find_model
 
 NORMALS, GENES, DEPTH = 3, 150, 1_000_000
-SETTINGS = Settings(draws=150, tune=60, chains=2, target_accept=0.8)
+SETTINGS = ChainSettings(draws=150, tune=60, chains=2, target_accept=0.8)
 
 
-def ranks(model: str, seed: int, tumors: int = 10, settings: Settings = SETTINGS) -> dict[str, np.ndarray]:
+def ranks(
+    model: str, seed: int, tumors: int = 10, settings: ChainSettings = SETTINGS
+) -> dict[str, np.ndarray]:
     """For one cohort: the share of each unknown's draws that lie below its true value."""
     cohort = simulate(tumors, NORMALS, GENES, seed=seed)
     data = ModelData.from_frames(cohort.tumors, cohort.normals)
-    given, rng = find_method(model).solver.solve_step1(data), np.random.default_rng([seed, 1])
+    given, rng = find_model(model).solver.solve_step1(data).to_dataset(data), np.random.default_rng([seed, 1])
     if model == "isopure":
         declare, (data, theta, cancer) = posterior.isopure, _written_out(data, given, rng)
     else:

@@ -51,7 +51,7 @@ def find_map(out: Path) -> None:
         pm.find_MAP(maxeval=2, progressbar=False)
         found = {}
         theirs = seconds(lambda: found.update(pm.find_MAP(progressbar=False)))
-    gap = published.solve_step1(data)["objective"].item() - Density(model)(found)[0]
+    gap = published.solve_step1(data).objective.item() - Density(model)(found)[0]
     print(
         f"Beer: both steps {ours:.2f} s; warm pm.find_MAP of step 1 {theirs:.1f} s "
         f"({theirs / ours:.0f} times as long), ending {gap:,.0f} nats lower"
@@ -65,7 +65,7 @@ def engine(out: Path) -> None:
     data = ModelData.from_frames(*tables("beer"))
     found = []
     taken = seconds(lambda: found.append(find_map(isopure.step1(data))))
-    apart = np.abs(found[0]["theta"].values - published.solve_step1(data)["theta"].values)[:, -1].max()
+    apart = np.abs(found[0]["theta"].values - published.solve_step1(data).theta)[:, -1].max()
     print(f"Beer, general engine from cold: step 1 in {taken:.0f} s, purities within {apart:.1e} of tuned")
 
 

@@ -109,7 +109,7 @@ def discover(
     if normals is not None:
         if purify is not None:
             raise InputError("`normals` and `purify` each say how to purify. Give one of them.")
-        from isopure_pm.purify.fitting import fit
+        from isopure_pm.api.fit import fit
 
         panel = read_expression(normals, input_scale=input_scale)
         purify = partial(fit, normals=panel, model=model, seed=settings.seed, progress=progress)

@@ -1,190 +1,60 @@
-"""The frozen result of `fit` or `apply`."""
+"""`Fit`, and the two ways to get one: `fit` and `load`."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-import xarray as xr
-
-from isopure_pm.arrays import Floats, shares
+from isopure_pm.api.predictive import Predictive
 from isopure_pm.errors import InputError
-from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.checks import Check
-from isopure_pm.purify.reference import Reference
-from isopure_pm.purify.registry import Method, Variant, find_method, method_again
-from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.purify import sampling
+from isopure_pm.purify.applying import purify_new_tumors
+from isopure_pm.purify.fitting import purify_cohort
+from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.sampling.predictive import predictive_check
+from isopure_pm.purify.state import FitState
+from isopure_pm.storage import result_folder
 
 if TYPE_CHECKING:
-    import anndata
     import pymc as pm
 
-    from isopure_pm.purify.sampling.predictive import Predictive
 
-ModelSource = str | os.PathLike[str] | Variant
+class Fit(FitState):
+    """Purified tumours, as `fit`, `load` and `Fit.apply` return them. It never changes.
 
+    Its tables, such as `purity` and `cancer_profiles`, are those of `FitState`. Expression tables are genes ×
+    samples, on the input's linear scale.
 
-@dataclass(frozen=True)
-class Record:
-    """How a result came about; run.json holds these fields."""
+    Examples:
+        >>> fit.purity.shape, fit.cancer_profiles.shape
+        ((12,), (200, 12))
+    """
 
-    model: str
-    base: str
-    reason: str
-    """Why that model ran, in one sentence."""
-    model_checksum: str | None
-    solver: str
-    converged: bool
-    optimality: dict[str, dict[str, float]]
-    checks: list[Check]
-    notes: list[str]
-    settings: dict[str, Any]
-    input_checksums: dict[str, str]
-    versions: dict[str, str]
-    seconds: dict[str, float]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """Purified tumours. Expression tables are genes × samples, on the input's linear scale."""
-
-    data: ModelData
-    step1: xr.Dataset
-    step2: xr.Dataset
-    """Every variable of each step's PyMC model, at the solution."""
-    record: Record
-    unmatched_genes: pd.DataFrame
-    applied_to: Reference | None = None
-    """For a result of `apply`, the reference that it was purified against."""
-    method: Method | None = field(default=None, compare=False)
-    """A user's model while it is in memory. It is never saved."""
-    uncertainty: Uncertainty | None = None
-    """Intervals and draws, once `with_posterior` has added them or a sampled folder is loaded."""
-    estimates: pd.Series | None = None
-    """The user's own estimates of purity, NaN where there is none. Only the report uses them."""
-
-    @property
-    def model(self) -> str:
-        return self.record.model
-
-    @property
-    def converged(self) -> bool:
-        return self.record.converged
-
-    @property
-    def checks(self) -> dict[str, Check]:
-        return {check.name: check for check in self.record.checks}
-
-    @property
-    def purity(self) -> pd.Series:
-        """α: the share of each tumour's RNA that comes from cancer cells."""
-        return self.step1_composition.iloc[:, -1].rename("purity")
-
-    @property
-    def purity_table(self) -> pd.DataFrame:
-        """Purity with each sample's fit quality, as in purity.tsv."""
-        misfit = self.step1["misfit"].values
-        table = self.purity.to_frame().assign(
-            misfit=misfit, fits_badly=misfit > float(self.step1["misfit_limit"])
-        )
-        return table if self.uncertainty is None else table.join(self.uncertainty.table)
-
-    @property
-    def posterior(self) -> Any:
-        """The draws as `sample` returned them, for ArviZ; None for a fit without them."""
-        return None if self.uncertainty is None else self.uncertainty.to_arviz()
-
-    @property
-    def checksum(self) -> str:
-        """Of the model's name, the samples and their fitted compositions."""
-        names = json.dumps([self.model, self.record.model_checksum, self.data.coords["sample"]])
-        return hashlib.sha256(names.encode() + self.step1["theta"].values.astype("<f8").tobytes()).hexdigest()
-
-    @property
-    def composition(self) -> pd.DataFrame:
-        """θ after step 2: samples × (normals, cancer). Its last column is `purity`."""
-        purity = self.purity.to_numpy()[:, None]
-        normals = self._normal_weights(self.on_all_genes(self.step2["theta"].values))
-        return self._by_component(np.hstack([(1 - purity) * normals, purity]))
-
-    @property
-    def step1_composition(self) -> pd.DataFrame:
-        return self._by_component(self.on_all_genes(self.step1["theta"].values))
-
-    @property
-    def cancer_profiles(self) -> pd.DataFrame:
-        """c_n, scaled to each tumour's total."""
-        return self._at_tumor_totals(self.step2["c"].values)
-
-    @property
-    def normal_profiles(self) -> pd.DataFrame:
-        """h_n: each tumour's own mixture of the normals, scaled to its total."""
-        panel = shares(self.data.panel)
-        return self._at_tumor_totals(self._normal_weights(self.step2["theta"].values) @ panel)
-
-    @property
-    def reference_profile(self) -> pd.Series:
-        """m: the cohort's cancer profile, as shares that sum to 1."""
-        return pd.Series(self.step1["m"].values, self._genes, name="m", copy=True)
-
-    @property
-    def omega(self) -> pd.Series:
-        """ω: the weight of each normal, or each candidate tissue of origin, in m's prior."""
-        if "omega" not in self.step1:
-            raise InputError(f"The model {self.model} has no ω. Fit with model='isopure' to estimate it.")
-        return pd.Series(
-            self.step1["omega"].values, self.data.origins.rename("origin"), name="omega", copy=True
-        )
-
-    @property
-    def tumors(self) -> pd.DataFrame:
-        return pd.DataFrame(self.data.tumors.T, self._genes, self._samples, copy=True)
-
-    @property
-    def normals(self) -> pd.DataFrame:
-        return pd.DataFrame(self.data.panel.T, self._genes, self.data.normals.rename("sample"), copy=True)
-
-    @cached_property
-    def reference(self) -> Reference:
-        return self.applied_to or Reference.of(self.data, self.step1, self.step2)
-
-    def on_all_genes(self, theta: Floats) -> Floats:
-        """θ as shares of all the reference's genes, from the model's, which are of the genes present."""
-        return theta if self.applied_to is None else self.applied_to.on_all_genes(theta, self.data)
-
-    def resolve_method(self, model: ModelSource | None = None) -> Method:
-        """The method that made this fit. A user's model runs only if it is in memory, or named again."""
-        if self.record.model_checksum is None:
-            if model is not None and str(model).lower() not in (self.model, "auto"):
-                raise InputError(
-                    f"This fit was made with the built-in model {self.model}. Leave --model out."
-                )
-            return find_method(self.model)
-        if model is not None:
-            return method_again(model, self.record.model_checksum)
-        if self.method is None:
-            raise InputError(
-                f"This fit was made with a user's model, {self.model}, and a saved fit never runs code by "
-                "itself. If you trust that file, name it again with --model (in Python, model=)."
-            )
-        return self.method
+    @classmethod
+    def _of(cls, state: FitState) -> Fit:
+        return cls(**{field.name: getattr(state, field.name) for field in fields(state)})
 
     def pymc_model(self, step: int = 1, *, model: ModelSource | None = None) -> pm.Model:
-        """The declared model of a step, on this fit's data."""
-        from isopure_pm.purify.solving import given_for_step2
+        """The declared model of a step, on this fit's data.
 
+        Args:
+            step: 1 for purities, 2 for cancer profiles.
+            model: for a loaded fit of your own model, its file or `Variant` again.
+
+        Returns:
+            A new `pm.Model`.
+
+        Examples:
+            >>> [variable.name for variable in fit.pymc_model(step=1).free_RVs]
+            ['m', 'theta', 'offset']
+        """
         if step not in (1, 2):
             raise InputError(f"There is no step {step!r}; the steps are 1 and 2.")
-        given = self.step1 if step == 1 else given_for_step2(self.step1, self.step2)
-        return self.resolve_method(model).declare(step, self.data, given)
+        return model_of(self, model).declaration(step)(self.data, self.given(step))
 
     def apply(
         self,
@@ -199,21 +69,30 @@ class Fit:
         model: ModelSource | None = None,
         progress: Progress = silent,
     ) -> Fit:
-        """Purify new tumours against this fit's reference, each without regard to the others."""
-        from isopure_pm.purify.applying import apply
+        """Purify new tumours against this fit's reference, each without regard to the others.
 
-        return apply(
-            self,
-            tumors,
-            input_scale,
-            purity,
-            purity_column,
-            estimates,
-            estimates_column,
-            sample_sheet,
-            model,
-            progress,
+        Args:
+            tumors: one or many, in any form that `fit` takes. Some genes may be missing.
+            input_scale: "linear", "log2" or "log2p1".
+            purity: known purities, for some tumours or all: a table, a Series or a dict.
+            purity_column: which column of that table to use.
+            estimates: your own estimates of purity, in the same forms. Only the report uses them.
+            estimates_column: which column of that table to use.
+            sample_sheet: columns about the tumours, for a model that reads them.
+            model: for a loaded fit of your own model, its file or `Variant` again.
+            progress: called with a stage's name, the units done and their total.
+
+        Returns:
+            A `Fit` of the new tumours.
+
+        Examples:
+            >>> fit.apply(cohort.tumors[["T001"]]).cancer_profiles.shape
+            (200, 1)
+        """
+        given = TumorInput(
+            tumors, input_scale, purity, purity_column, estimates, estimates_column, sample_sheet
         )
+        return self._of(purify_new_tumors(self, given, model=model, progress=progress))
 
     def sample(
         self,
@@ -230,50 +109,78 @@ class Fit:
         model: ModelSource | None = None,
         progress: Progress = silent,
     ) -> Any:
-        """Draws of purity and composition, in ArviZ's own container. `with_posterior` tabulates them.
+        """Draw purities and compositions. `with_posterior` tabulates the result.
 
         Args:
             method: "calibrated", for intervals to report, or "nuts", for the model's own posterior.
+            level: the intervals' probability.
+            seed: the same seed gives the same draws.
             draws: 1,000 by default; for NUTS, 400 from each chain.
-            chains, tune, target_accept: NUTS's settings; 4, 150 and 0.8 by default.
-            tumors, genes: with NUTS, also draw the cancer profiles of these tumours, at these genes.
-        """
-        from isopure_pm.purify.sampling import sample
+            chains: NUTS's, 4 by default.
+            tune: NUTS's tuning draws a chain, 150 by default.
+            target_accept: NUTS's, 0.8 by default.
+            tumors: with NUTS, also draw the cancer profiles of these tumours.
+            genes: with NUTS, also draw the cancer profiles at these genes.
+            model: for a loaded fit of your own model, its file or `Variant` again.
+            progress: called with a stage's name, the units done and their total.
 
+        Returns:
+            ArviZ's own container: `InferenceData` before ArviZ 1, `xarray.DataTree` since.
+
+        Examples:
+            >>> fit.sample(draws=50)["posterior"]["purity"].shape
+            (1, 50, 12)
+        """
         nuts: dict[str, Any] = {"chains": chains, "tune": tune, "target_accept": target_accept}
         nuts |= {"tumors": tumors, "genes": genes, "model": model}
-        return sample(self, method, level=level, seed=seed, draws=draws, progress=progress, **nuts).to_arviz()
+        found = sampling.sample(self, method, level=level, seed=seed, draws=draws, progress=progress, **nuts)
+        return found.to_arviz()
 
     def posterior_model(self, *, model: ModelSource | None = None) -> pm.Model:
-        """The model that NUTS samples, on this fit's data."""
-        from isopure_pm.purify.sampling.targets import given_by, plan_for
+        """The model that NUTS samples, on this fit's data.
 
-        return plan_for(self.resolve_method(model)).declaration.declare(self.data, given_by(self))
+        Args:
+            model: for a loaded fit of your own model, its file or `Variant` again.
+
+        Returns:
+            A new `pm.Model`.
+
+        Examples:
+            >>> [variable.name for variable in fit.posterior_model().observed_RVs]
+            ['x']
+        """
+        return model_of(self, model).target.declaration.declare(self.data, self.given_for_sampling)
 
     def predictive_check(
         self, *, draws: int = 50, seed: int = 0, model: ModelSource | None = None, progress: Progress = silent
     ) -> Predictive:
-        """Compare the tumours with those that `posterior_model` simulates: from its prior and, if this fit
-        has NUTS's draws, from its posterior."""
-        from isopure_pm.purify.sampling.predictive import predictive_check
+        """Compare the tumours with those that `posterior_model` simulates.
 
-        return predictive_check(self, draws=draws, seed=seed, model=model, progress=progress)
+        They are simulated from its prior and, if this fit has NUTS's draws, from its posterior.
 
-    def with_posterior(self, posterior: Any) -> Fit:
-        """This fit with what `sample` returned, so that its `purity_table` and `save` have the intervals."""
-        uncertainty = posterior if isinstance(posterior, Uncertainty) else Uncertainty.from_arviz(posterior)
-        if uncertainty.fit_checksum != self.checksum:
-            raise InputError("That posterior was drawn for another fit. Call `sample` on this one.")
-        return replace(self, uncertainty=uncertainty)
+        Args:
+            draws: how many cohorts to simulate.
+            seed: the same seed gives the same cohorts.
+            model: for a loaded fit of your own model, its file or `Variant` again.
+            progress: called with a stage's name, the units done and their total.
 
-    def with_estimates(self, estimates: Any, *, column: str | None = None) -> Fit:
-        """This fit with your own estimates of purity: a table, a Series or a dict. None removes them."""
-        from isopure_pm.data.samples.estimates import read_estimates
+        Returns:
+            The comparison, with its `table`, `checks` and `plot`.
 
-        return replace(self, estimates=read_estimates(estimates, self.data.samples, column))
+        Examples:
+            >>> [check.name for check in fit.predictive_check(draws=20).checks]
+            ['prior_scatter']
+        """
+        found = predictive_check(self, draws=draws, seed=seed, model=model, progress=progress)
+        return Predictive(found.groups, found.statistics)
 
     def report(self) -> str:
-        """The text of report.html: one self-contained page."""
+        """The text of report.html: one self-contained page.
+
+        Examples:
+            >>> "Tumour purity report" in fit.report()
+            True
+        """
         from isopure_pm.report.purity.page import purity_page
 
         return purity_page(self)
@@ -285,51 +192,105 @@ class Fit:
         overwrite: bool = False,
         h5ad: bool = False,
         report: bool = True,
+        progress: Progress = silent,
     ) -> None:
-        """Write the tables, fit.nc, run.json and report.html, all or nothing."""
-        from isopure_pm.storage.result_folder import save
+        """Write the tables, fit.nc, run.json and report.html, all or nothing.
 
-        save(self, folder, overwrite=overwrite, h5ad=h5ad, report=report)
+        Args:
+            folder: made if it is not there.
+            overwrite: replace an earlier result. Files that we did not write are never touched.
+            h5ad: also write purified.h5ad.
+            report: write report.html.
+            progress: called with a stage's name, the units done and their total.
 
-    def to_anndata(self) -> anndata.AnnData:
-        """Samples × genes: cancer profiles in X, with layers "tumor" and "normal", and purity in obs."""
-        import anndata
+        Examples:
+            >>> fit.save("purified", report=False)
+            >>> os.path.isfile("purified/purity.tsv")
+            True
+        """
+        page = self.report if report else None
+        result_folder.save(self, folder, overwrite=overwrite, h5ad=h5ad, page=page, progress=progress)
 
-        def plain(table: pd.DataFrame) -> pd.DataFrame:
-            return table.set_axis(table.index.astype(object))
 
-        return anndata.AnnData(
-            X=self.cancer_profiles.to_numpy().T,
-            obs=plain(self.purity_table),
-            var=plain(self.reference_profile.to_frame()),
-            layers={"tumor": self.data.tumors.copy(), "normal": self.normal_profiles.to_numpy().T},
-            obsm={"composition": self.composition.to_numpy()},
-            uns={"model": self.model, "components": self.data.coords["component"]},
-        )
+def fit(
+    tumors: Any,
+    normals: Any = None,
+    *,
+    model: ModelSource = "auto",
+    input_scale: str = "linear",
+    purity: Any = None,
+    purity_column: str | None = None,
+    estimates: Any = None,
+    estimates_column: str | None = None,
+    origins: Any = None,
+    sample_sheet: Any = None,
+    normal_column: str | None = None,
+    normal_value: str | None = None,
+    solver: str = "tuned",
+    seed: int = 0,
+    restarts: int = 1,
+    progress: Progress = silent,
+) -> Fit:
+    """Estimate each tumour's purity and its own cancer profile.
 
-    def __repr__(self) -> str:
-        tumors, genes = self.data.tumors.shape
-        fired = [check.name for check in self.record.checks if not check.passed]
-        return (
-            f"Fit({self.model}: {tumors:,} tumours × {genes:,} genes, {len(self.data.panel):,} normals, "
-            f"purity {self.purity.min():.2f} to {self.purity.max():.2f}, "
-            f"failed checks: {', '.join(fired) or 'none'})"
-        )
+    Args:
+        tumors: a path, a DataFrame or an array (genes × samples), or AnnData.
+        normals: the panel of normal tissue, in the same forms.
+        model: "auto", "isopure", "evenprior", "robust", a model file, or a `Variant`.
+        input_scale: "linear", "log2" or "log2p1".
+        purity: known purities, for some tumours or all: a table, a Series or a dict.
+        purity_column: which column of that table to use.
+        estimates: your own estimates of purity, in the same forms. Only the report uses them.
+        estimates_column: which column of that table to use.
+        origins: candidate tissues of origin, which take the normals' place in m's prior.
+        sample_sheet: columns about the samples. Without `normals`, it marks the normals among `tumors`.
+        normal_column: the sheet's column that marks them.
+        normal_value: what that column says for a normal.
+        solver: "general" solves a built-in model through PyTensor's gradients, not its tuned solver.
+        seed: for the random starts.
+        restarts: the number of starts for step 1; all but the first are random.
+        progress: called with a stage's name, the units done and their total.
 
-    @property
-    def _genes(self) -> pd.Index:
-        return self.data.genes.rename("gene")
+    Returns:
+        The purities, the profiles, and the checks that were made of them.
 
-    @property
-    def _samples(self) -> pd.Index:
-        return self.data.samples.rename("sample")
+    Raises:
+        InputError: the input cannot be used. The message says why.
 
-    def _at_tumor_totals(self, profiles: Floats) -> pd.DataFrame:
-        return pd.DataFrame(profiles.T * self.data.tumors.sum(axis=1), self._genes, self._samples, copy=False)
+    Examples:
+        >>> cohort = iso.simulate(12, 4, 200)
+        >>> fit = iso.fit(cohort.tumors, cohort.normals, model="robust")
+        >>> bool(fit.purity.corr(cohort.purity) > 0.95)
+        True
+    """
+    state = purify_cohort(
+        TumorInput(tumors, input_scale, purity, purity_column, estimates, estimates_column, sample_sheet),
+        normals,
+        model=model,
+        origins=origins,
+        normal_column=normal_column,
+        normal_value=normal_value,
+        solver=solver,
+        seed=seed,
+        restarts=restarts,
+        progress=progress,
+    )
+    return Fit._of(state)
 
-    def _by_component(self, theta: Floats) -> pd.DataFrame:
-        return pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)
 
-    @staticmethod
-    def _normal_weights(theta: Floats) -> Floats:
-        return shares(np.maximum(theta[:, :-1], np.finfo(float).tiny))
+def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
+    """Open a saved fit. This runs no code from it.
+
+    Args:
+        folder: what `Fit.save` or `isopure-pm fit --out` wrote, or its fit.nc.
+        posterior: also open the draws that `sample` saved beside it, if there are any.
+
+    Returns:
+        The fit as it was saved.
+
+    Examples:
+        >>> fit.save("purified", report=False)
+        >>> iso.load("purified").purity.equals(fit.purity)
+        True
+    """
+    return Fit._of(result_folder.load(folder, posterior=posterior))

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from isopure_pm.api.fit import ModelSource
-from isopure_pm.purify.fitting import fit
+from isopure_pm.api.fit import fit
+from isopure_pm.purify.registry import ModelSource
 
 
 class Purifier(TransformerMixin, BaseEstimator):
@@ -16,8 +16,19 @@ class Purifier(TransformerMixin, BaseEstimator):
 
     `fit` learns the reference from the training tumours; `transform` purifies each tumour by itself.
 
+    Args:
+        normals: the panel, samples × genes.
+        model: as for `fit`.
+        input_scale: "linear", "log2" or "log2p1", for the tumours and the panel alike.
+        seed: as for `fit`.
+
     Attributes:
         fit_: the `Fit` of the training tumours.
+
+    Examples:
+        >>> purifier = iso.Purifier(cohort.normals.T, model="robust").fit(cohort.tumors.T[:10])
+        >>> purifier.transform(cohort.tumors.T[10:]).shape
+        (2, 200)
     """
 
     def __init__(
@@ -29,19 +40,21 @@ class Purifier(TransformerMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the reference from the tumours `X`, and return this transformer. `y` is ignored."""
         tumors, normals = _genes_by_samples(X, "tumor"), _genes_by_samples(self.normals, "normal")
         self.fit_ = fit(tumors, normals, model=self.model, input_scale=self.input_scale, seed=self.seed)
         self.n_features_in_ = len(tumors)
         return self
 
     def transform(self, X: Any) -> Any:
-        """A DataFrame for a DataFrame, else an array. Reference genes that X lacks are NaN."""
+        """`X`'s cancer profiles: a DataFrame for a DataFrame, else an array. Genes that it lacks are NaN."""
         check_is_fitted(self)
         applied = self.fit_.apply(_genes_by_samples(X, "tumor"), input_scale=self.input_scale)
         profiles = applied.cancer_profiles.reindex(self.get_feature_names_out()).T
         return profiles.set_axis(X.index) if isinstance(X, pd.DataFrame) else profiles.to_numpy()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The reference's genes, which are the columns that `transform` gives."""
         check_is_fitted(self)
         return self.fit_.data.genes.to_numpy(dtype=object)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+import isopure_pm as iso
 from isopure_pm.cli.options import (
     Estimates,
     EstimatesColumn,
@@ -16,7 +17,6 @@ from isopure_pm.cli.options import (
     Seed,
 )
 from isopure_pm.cli.terminal import progress_bars, say, show_checks, show_table
-from isopure_pm.progress import Progress
 
 if TYPE_CHECKING:
     from isopure_pm.api.fit import Fit
@@ -79,10 +79,9 @@ def fit(
     """Estimate each tumour's purity and its own cancer profile."""
     inputs = [tumors, normals, purity, estimates, origins, sample_sheet]
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
-    from isopure_pm.purify import fitting
 
     with progress_bars() as progress:
-        result = fitting.fit(
+        result = iso.fit(
             tumors,
             normals,
             model=model,
@@ -100,7 +99,7 @@ def fit(
             restarts=restarts,
             progress=progress,
         )
-        _save(result, out, overwrite, progress, report=not no_report, h5ad=h5ad)
+        result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
     _summarise(result, out, report=not no_report)
 
 
@@ -124,10 +123,9 @@ def apply(
     """Purify new tumours, even one, against a saved fit."""
     inputs = [folder, tumors, purity, estimates, sample_sheet]
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
-    from isopure_pm.storage.result_folder import load
 
     with progress_bars() as progress:
-        result = load(folder).apply(
+        result = iso.load(folder).apply(
             tumors,
             input_scale=input_scale,
             purity=purity,
@@ -138,7 +136,7 @@ def apply(
             model=model,
             progress=progress,
         )
-        _save(result, out, overwrite, progress, report=not no_report, h5ad=h5ad)
+        result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
     _summarise(result, out, report=not no_report)
 
 
@@ -149,14 +147,12 @@ def demo(
 ) -> None:
     """Purify a simulated cohort, offline, and compare with its true purities."""
     _check_out(out, overwrite, [], report=True, h5ad=False)
-    from isopure_pm.data.simulate import simulate
-    from isopure_pm.purify import fitting
 
-    cohort = simulate(seed=seed)
+    cohort = iso.simulate(seed=seed)
     with progress_bars() as progress:
         truth = cohort.purity.rename("true purity")
-        result = fitting.fit(cohort.tumors, cohort.normals, estimates=truth, seed=seed, progress=progress)
-        _save(result, out, overwrite, progress, report=True, h5ad=False)
+        result = iso.fit(cohort.tumors, cohort.normals, estimates=truth, seed=seed, progress=progress)
+        result.save(out, overwrite=overwrite, report=True, h5ad=False, progress=progress)
     table = cohort.purity.to_frame("true").assign(estimated=result.purity).sort_values("true")
     show_table(table.iloc[::4])
     error = (table["estimated"] - table["true"]).abs().mean()
@@ -173,12 +169,6 @@ def _check_out(
     optional = {"report.html": report, "purified.h5ad": h5ad, "origins.tsv": origins}
     names = [*FILES, *(name for name, wanted in optional.items() if wanted)]
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
-
-
-def _save(result: "Fit", out: Path, overwrite: bool, progress: Progress, *, report: bool, h5ad: bool) -> None:
-    from isopure_pm.storage.result_folder import save
-
-    save(result, out, overwrite=overwrite, h5ad=h5ad, report=report, progress=progress)
 
 
 def _summarise(result: "Fit", out: Path, *, report: bool) -> None:

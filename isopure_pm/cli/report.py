@@ -1,16 +1,14 @@
 """The `report` command."""
 
-from dataclasses import replace
-
+import isopure_pm as iso
 from isopure_pm.cli.options import Estimates, EstimatesColumn, SavedFit
 from isopure_pm.cli.terminal import progress_bars, say
 
 
 def report(folder: SavedFit, estimates: Estimates = None, estimates_column: EstimatesColumn = None) -> None:
     """Write a saved fit's report.html again. Estimates given here are kept with the fit."""
-    from isopure_pm.data.samples.estimates import read_estimates
     from isopure_pm.storage.fit_file import write_fit
-    from isopure_pm.storage.result_folder import fit_folder, load
+    from isopure_pm.storage.result_folder import fit_folder
     from isopure_pm.storage.staging import check_destination, staged_folder
 
     folder = fit_folder(folder)
@@ -19,9 +17,9 @@ def report(folder: SavedFit, estimates: Estimates = None, estimates_column: Esti
     # The fit is read while the folder is locked, so that no other run can replace it meanwhile.
     with progress_bars() as progress, staged_folder(folder, update=True) as stage:
         progress("Reading", 0, None)
-        fit = load(folder / "fit.nc")
-        if (given := read_estimates(estimates, fit.data.samples, estimates_column)) is not None:
-            fit = replace(fit, estimates=given)
+        fit = iso.load(folder / "fit.nc")
+        if estimates is not None or estimates_column is not None:
+            fit = fit.with_estimates(estimates, column=estimates_column)
             write_fit(fit, stage / "fit.nc")
         progress("Drawing the report", 0, None)
         (stage / "report.html").write_text(fit.report(), encoding="utf-8")

@@ -11,40 +11,19 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import xarray as xr
-from pymc.distributions.distribution import support_point
 from pymc.logprob import transforms
 from pytensor.compile.mode import Mode
-from pytensor.graph.basic import Apply
-from pytensor.graph.op import Op
 from pytensor.graph.replace import clone_replace
-from pytensor.graph.rewriting.basic import MergeOptimizer, SequentialGraphRewriter, in2out, node_rewriter
 from pytensor.graph.traversal import ancestors
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.errors import InputError
 from isopure_pm.inference.domains import Box, Domain, Simplex
-from isopure_pm.model.data import ModelData
+from isopure_pm.inference.graphs import INTERPRETED, declared_start, require_continuous
+from isopure_pm.model.data import Declare, ModelData
 
 Point = dict[str, Floats]
-Declaration = Callable[[ModelData, xr.Dataset], Any]
 
-
-class _Fill(Op):
-    """Gradients are full of `fill`, which has no NumPy ufunc and would run an element at a time."""
-
-    __props__ = ()
-
-    def perform(self, node: Any, inputs: list[Floats], outputs: list[list[Any]]) -> None:
-        outputs[0][0] = np.broadcast_arrays(*inputs)[1].copy()
-
-
-@node_rewriter([pt.second])
-def _fill_by_broadcasting(graph: Any, node: Any) -> list[pt.TensorVariable]:
-    return Apply(_Fill(), node.inputs, [node.outputs[0].type()]).outputs
-
-
-# NumPy runs each node: slower a call than compiled code, but ready at once and with no compiler.
-_INTERPRETED = Mode("py", SequentialGraphRewriter(in2out(_fill_by_broadcasting), MergeOptimizer()))
 _CHUNK_CELLS = 2_000_000
 
 
@@ -72,7 +51,7 @@ class Density:
             }
         logp = pt.sum([term.sum() for term in terms.values()])
         gradients = pytensor.grad(logp, list(self._inputs.values()), disconnected_inputs="ignore")
-        self._function = self._compile([logp, *gradients], "NUMBA" if compiled else _INTERPRETED)
+        self._function = self._compile([logp, *gradients], "NUMBA" if compiled else INTERPRETED)
 
     def __call__(self, point: Point) -> tuple[float, Point]:
         with np.errstate(all="ignore"):
@@ -84,7 +63,7 @@ class Density:
 
     def deterministics(self, point: Point) -> Point:
         variables = self.model.deterministics
-        function = self._compile(clone_replace(list(variables), self._values), _INTERPRETED)
+        function = self._compile(clone_replace(list(variables), self._values), INTERPRETED)
         values = function(*(point[name] for name in self.domains))
         return {variable.name: value for variable, value in zip(variables, values, strict=True)}
 
@@ -92,14 +71,10 @@ class Density:
         """`warm`'s values where name and shape fit; for the rest, the `initval` or the prior's centre."""
         point: Point = {}
         for variable in self.model.free_RVs:
-            earlier = {rv: pt.as_tensor(point[rv.name]) for rv in self._inputs if rv.name in point}
-            centre = clone_replace(support_point(variable), earlier, rebuild_strict=False)
-            value = np.asarray(centre.eval(mode=_INTERPRETED), dtype=float)
-            initval = self.model.rvs_to_initial_values.get(variable)
+            earlier = {rv: point[rv.name] for rv in self._inputs if rv.name in point}
+            value = declared_start(self.model, variable, earlier)
             if variable.name in warm and warm[variable.name].shape == value.shape:
                 value = warm[variable.name]
-            elif initval is not None and not isinstance(initval, str):
-                value = np.broadcast_to(pt.as_tensor(initval).eval(mode=_INTERPRETED), value.shape)
             if isinstance(self.domains[variable.name], Simplex):
                 value = shares(value)
             point[variable.name] = np.array(value, dtype=float)
@@ -115,7 +90,7 @@ class ChunkedDensity:
     """A built-in model's density, summed over chunks of tumours so that its temporaries stay small."""
 
     def __init__(
-        self, declare: Declaration, data: ModelData, given: xr.Dataset, *, per_sample_only: bool = False
+        self, declare: Declare, data: ModelData, given: xr.Dataset, *, per_sample_only: bool = False
     ) -> None:
         tumors, genes = data.tumors.shape
         size = max(_CHUNK_CELLS // genes, 1)
@@ -140,10 +115,7 @@ class ChunkedDensity:
 
 def _domain(model: pm.Model, variable: pt.TensorVariable) -> Domain:
     transform = model.rvs_to_transforms[variable]
-    if not variable.dtype.startswith("float"):
-        raise InputError(
-            f"The model's variable {variable.name!r} is discrete. Marginalise it: MAP needs gradients."
-        )
+    require_continuous(variable, "MAP")
     if transform is None:
         return Box()
     if isinstance(transform, transforms.SimplexTransform):
@@ -168,5 +140,5 @@ def _constant_bound(variable: pt.TensorVariable, bound: Any) -> Floats | None:
         raise InputError(
             f"A bound of the model's variable {variable.name!r} is itself random. Use a fixed one."
         )
-    value = np.asarray(bound.eval(mode=_INTERPRETED), dtype=float)
+    value = np.asarray(bound.eval(mode=INTERPRETED), dtype=float)
     return value if np.isfinite(value).all() else None

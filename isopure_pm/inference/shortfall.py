@@ -14,9 +14,9 @@ def fitted_floor(panel: Floats, m: Floats) -> float:
     return expression_floor(panel.mean(axis=0) / 2 + m / 2)
 
 
-def normal_genes(theta: Floats, panel: Floats, floor: float) -> tuple[Floats, Floats]:
-    """The cohort's normal tissue as shares, and a weight that picks out its well-expressed genes."""
-    normal = shares((theta[:, :-1].sum(axis=0) + 1e-9) @ panel)
+def normal_genes(weights: Floats, panel: Floats, floor: float) -> tuple[Floats, Floats]:
+    """The cohort's host tissue, from each tumour's `weights`, and a weight for its well-expressed genes."""
+    normal = shares((weights.sum(axis=0) + 1e-9) @ panel)
     return normal, expressed(normal, 5 * floor) ** 4
 
 
@@ -27,19 +27,19 @@ def shortfall(data: ModelData, theta: Floats, m: Floats) -> float:
     normal tissue alone should give. So each m_g is estimated again without the bound, in units of the gene's
     normal level. This is how far the lowest genes then lie below zero, beyond a standard error.
     """
-    panel = shares(data.panel)
+    panel, parts = data.host_shares, data.components
     floor = fitted_floor(panel, m)
-    normal, weights = normal_genes(theta, panel, floor)
+    normal, weights = normal_genes(theta[:, parts.host], panel, floor)
     genes = np.flatnonzero(weights > weights.max() / 100)
     panel, m, normal, weights = panel[:, genes], m[genes], normal[genes], weights[genes]
 
     sums = np.zeros((4, genes.size))
     for tumor, mixture in zip(data.tumors, theta, strict=True):
-        own_normal = mixture[:-1] @ panel
-        fitted = own_normal + mixture[-1] * m + floor
+        own_normal = mixture[parts.host] @ panel
+        fitted = own_normal + mixture[parts.cancer] * m + floor
         ratio = (shares(tumor)[genes] + floor) / fitted
         residual = ratio / np.quantile(ratio, 0.5, weights=weights, method="inverted_cdf") - 1
-        leverage = mixture[-1] * normal / fitted
+        leverage = mixture[parts.cancer] * normal / fitted
         sums += leverage**2, leverage * residual, residual**2, leverage * own_normal / fitted
     information, score, squares, confounding = sums
     information += 1e-12

@@ -1,24 +1,14 @@
 """Every difference between PyMC 5 with ArviZ 0.23 and PyMC 6 with ArviZ 1."""
 
-import warnings
-from types import ModuleType
 from typing import Any
 
 import xarray as xr
 
 
-def import_arviz() -> ModuleType:
-    """ArviZ, without the notice of its coming version 1 that 0.23 gives once a day."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
-        import arviz
-
-    return arviz
-
-
 def to_arviz(groups: dict[str, xr.Dataset]) -> Any:
     """The installed ArviZ's own container: `InferenceData` before version 1, `xarray.DataTree` since."""
-    arviz = import_arviz()
+    import arviz
+
     if arviz.__version__.startswith("0."):
         return arviz.InferenceData(**groups)
     return xr.DataTree.from_dict(groups)

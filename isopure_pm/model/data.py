@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data import find_column
 from isopure_pm.errors import InputError
-
-CANCER = "cancer"
-"""The label of θ's last component."""
+from isopure_pm.model.components import Components
 
 KNOWN_PURITY_TOLERANCE = 1e-3
 """How far a model may move a purity that is fixed."""
@@ -25,7 +26,13 @@ _UNEVEN_DEPTH_RATIO = 3.0
 
 @dataclass(frozen=True)
 class ModelData:
-    """Tumours and normals on the same genes, a sample a row."""
+    """Tumours, normals and any compartments on the same genes, a sample a row. A model is declared on it.
+
+    Examples:
+        >>> data = ModelData.from_frames(cohort.tumors, cohort.normals)
+        >>> data.tumors.shape, data.B.shape, len(data.components)
+        ((12, 200), (4, 200), 5)
+    """
 
     tumors: Floats
     """sample × gene, linear, as read."""
@@ -42,6 +49,9 @@ class ModelData:
     genes: pd.Index
     normals: pd.Index
     origins: pd.Index
+    compartments: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
+    compartment_profiles: Floats | None = None
+    """compartment × gene, linear: what is known of them before solving. None where there are none."""
 
     @classmethod
     def from_frames(
@@ -72,19 +82,25 @@ class ModelData:
     def samples(self) -> pd.Index:
         return self.sample_table.index
 
+    @cached_property
+    def components(self) -> Components:
+        """Which columns of θ are normals, compartments and cancer."""
+        return Components(tuple(self.normals), tuple(self.compartments))
+
     @property
     def coords(self) -> dict[str, list[str]]:
         """The named dims, ready for `pm.Model(coords=...)`."""
-        cancer = CANCER
-        while cancer in self.normals:
-            cancer += "_"
-        return {
+        components, labels = self.components, self.components.labels
+        coords = {
             "sample": list(self.samples),
             "gene": list(self.genes),
             "normal": list(self.normals),
-            "component": [*self.normals, cancer],
+            "component": labels,
             "origin": list(self.origins),
         }
+        if len(self.compartments):
+            coords |= {"compartment": labels[components.compartments], "host": labels[components.host]}
+        return coords
 
     @property
     def counts(self) -> Floats:
@@ -96,6 +112,18 @@ class ModelData:
     def B(self) -> Floats:
         """normal × gene: each normal as shares that sum to 1. No share is quite zero."""
         return _floored(shares(self.panel), 1 / TARGET_DEPTH)
+
+    @property
+    def host_shares(self) -> Floats:
+        """host × gene: the normals and the compartments, each as shares that sum to 1."""
+        if self.compartment_profiles is None:
+            return shares(self.panel)
+        return shares(np.vstack([self.panel, self.compartment_profiles]))
+
+    @cached_property
+    def host_B(self) -> Floats:
+        """`host_shares` with no share quite zero. Without compartments it is `B`."""
+        return _floored(self.host_shares, 1 / TARGET_DEPTH)
 
     @cached_property
     def origin_shares(self) -> Floats:
@@ -119,6 +147,31 @@ class ModelData:
     def with_known_purity(self, purity: Floats) -> ModelData:
         return replace(self, known_purity=purity)
 
+    def with_compartments(self, profiles: pd.DataFrame) -> ModelData:
+        """These compartments, in the place of any others: genes × compartments, with a row for every gene."""
+        values = _sample_rows(profiles.loc[self.genes]) if profiles.shape[1] else None
+        return replace(self, compartments=profiles.columns, compartment_profiles=values)
+
+    def as_fitted(self, step1: xr.Dataset) -> ModelData:
+        """With the compartments' profiles as step 1 fitted them, if it did."""
+        if "compartment_profiles" not in step1:
+            return self
+        return replace(self, compartment_profiles=step1["compartment_profiles"].values)
+
+    def on_genes(self, genes: Ints | Bools) -> ModelData:
+        """Some of the genes. Known purities stay as they are; `GeneCoverage` converts them."""
+
+        def cut(table: Any) -> Any:
+            return None if table is None else np.ascontiguousarray(table[:, genes])
+
+        tables = ("tumors", "panel", "origin_panel", "compartment_profiles")
+        return replace(self, genes=self.genes[genes], **{name: cut(getattr(self, name)) for name in tables})
+
+    def on_normals(self, rows: Ints) -> ModelData:
+        """Some of the panel."""
+        origins = self.normals[rows] if self.origin_panel is None else self.origins
+        return replace(self, panel=self.panel[rows], normals=self.normals[rows], origins=origins)
+
     def subset(self, rows: Ints | slice) -> ModelData:
         """Some of the tumours, pre-processed as they are in the whole cohort."""
         return replace(
@@ -128,6 +181,10 @@ class ModelData:
             scale=self.scale[rows],
             sample_table=self.sample_table.iloc[rows],
         )
+
+
+Declare = Callable[[ModelData, xr.Dataset], Any]
+"""A declaration: from the data and what is `given`, a `pm.Model`."""
 
 
 def depth_scale(totals: Floats) -> Floats:

@@ -50,14 +50,16 @@ def theta_at_fixed_purity(given: xr.Dataset) -> pt.TensorVariable:
     alpha = np.clip(given["theta"].values[:, -1], 1e-12, 1 - 1e-12)
     nu = strength("nu", lower=1, dims="component")
     pm.Beta("alpha", nu[-1], nu[:-1].sum(), observed=alpha, dims="sample")
-    mixture = pm.Dirichlet("mixture", nu[:-1], dims=("sample", "normal"))
+    host = "host" if "host" in pm.modelcontext(None).coords else "normal"
+    mixture = pm.Dirichlet("mixture", nu[:-1], dims=("sample", host))
     theta = pt.concatenate([(1 - alpha[:, None]) * mixture, alpha[:, None]], axis=1)
     return pm.Deterministic("theta", theta, dims=("sample", "component"))
 
 
 def mixed(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) -> pt.TensorVariable:
     """x̂: each tumour's expected share of each gene."""
-    return pt.dot(theta[:, :-1], data.B) + theta[:, -1, None] * cancer  # (3), (4)
+    parts = data.components
+    return pt.dot(theta[:, parts.host], data.host_B) + theta[:, parts.cancer, None] * cancer  # (3), (4)
 
 
 def observe(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) -> None:

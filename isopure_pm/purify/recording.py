@@ -13,12 +13,14 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.api.fit import Fit, Record
+from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check, solution
 from isopure_pm.purify.checks.check import warn_of_failed
+from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.state import FitState, Record
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +49,12 @@ class Run:
             logger.info("%s", note)
         self.notes.extend(notes)
 
+    def keep_input(self, read: Any, given: TumorInput, known: pd.Series | None) -> None:
+        """What reading found out. `read` is a `Cohort` or `NewTumors`."""
+        self.estimates = read_estimates(given.estimates, read.tumors.columns, given.estimates_column)
+        self.note(*read.notes)
+        self.checksums, self.unmatched = read.checksums | _purity_checksum(known), read.unmatched
+
     def finish(
         self,
         steps: Steps,
@@ -56,7 +64,7 @@ class Run:
         step2: xr.Dataset,
         checks: list[Check],
         reference: Reference | None = None,
-    ) -> Fit:
+    ) -> FitState:
         with self.timed("verify"):
             optimality = steps.verify(data, step1, step2, shared_held=reference is not None)
         converged = all(step["converged"] for step in optimality.values())
@@ -65,13 +73,13 @@ class Run:
             solution.converged(converged, max(step["residual"] for step in optimality.values())),
         ]
         warn_of_failed(checks)
-        method = steps.method
+        spec = steps.spec
         record = Record(
-            model=method.name,
-            base=method.base,
+            model=spec.name,
+            base=spec.base or spec.name,
             reason=reason,
-            model_checksum=method.checksum,
-            solver="general" if steps.general or method.variant else "tuned",
+            model_checksum=spec.checksum,
+            solver="general" if steps.general or spec.users_steps else "tuned",
             converged=converged,
             optimality=optimality,
             checks=checks,
@@ -82,14 +90,17 @@ class Run:
             seconds=self.seconds,
         )
         step1, step2 = labelled(step1, data), labelled(step2, data)
-        return Fit(data, step1, step2, record, self.unmatched, reference, method, estimates=self.estimates)
+        variant = spec if spec.users_steps else None
+        return FitState(
+            data, step1, step2, record, self.unmatched, reference, variant, estimates=self.estimates
+        )
 
 
 def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:
     return step.assign_coords({dim: labels for dim, labels in data.coords.items() if dim in step.dims})
 
 
-def purity_checksum(known: pd.Series | None) -> dict[str, str]:
+def _purity_checksum(known: pd.Series | None) -> dict[str, str]:
     """Of the values as they were read, so that a file, a Series and a dict are treated alike."""
     return (
         {} if known is None else {"purity": hashlib.sha256(known.to_numpy(dtype=float).tobytes()).hexdigest()}

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.model.coverage import GeneCoverage
 from isopure_pm.model.data import ModelData
 
 
 @dataclass(frozen=True)
 class Reference:
     data: ModelData
-    """The panel, with no tumours."""
+    """The panel and any compartments, with no tumours."""
     step1: xr.Dataset
     step2: xr.Dataset
     """The cohort's solution, less every sample × gene array."""
@@ -24,10 +25,12 @@ class Reference:
 
     @classmethod
     def of(cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset) -> Reference:
-        from isopure_pm.inference.shortfall import shortfall
+        from isopure_pm.inference.shortfall import shortfall  # loads numba
 
         # Intervals for new tumours need it, and it cannot be measured once the cohort's tumours are gone.
-        step1 = step1.assign(shortfall=shortfall(data, step1["theta"].values, step1["m"].values))
+        step1 = step1.assign(
+            shortfall=shortfall(data.as_fitted(step1), step1["theta"].values, step1["m"].values)
+        )
         totals = data.tumors.sum(axis=1) * data.scale
         nobody = replace(data.subset(slice(0)), sample_table=pd.DataFrame(index=data.samples[:0]))
         return cls(
@@ -49,34 +52,33 @@ class Reference:
         )
         return first, second
 
-    def coverage(self, genes: pd.Index) -> Floats:
-        """The share of each normal, and last of m, that falls on these genes."""
-        return np.vstack([self.data.B, self.step1["m"].values])[:, self.positions(genes)].sum(axis=1)
+    def coverage(self, genes: pd.Index) -> GeneCoverage:
+        parts = self.data.components
+        profiles = parts.stack(self.data.as_fitted(self.step1).host_B, self.step1["m"].values)
+        return GeneCoverage(parts, profiles[:, self.positions(genes)].sum(axis=1))
 
     def on_all_genes(self, theta: Floats, new: ModelData) -> Floats:
         """θ as shares of all the reference's genes, from shares of those that the new tumours have."""
-        coverage = self.coverage(new.genes)
-        # A known purity was converted before its normals were known, so their mean coverage must undo it.
-        known = ~np.isnan(new.known_purity[:, None]) & (np.arange(coverage.size) < coverage.size - 1)
-        return shares(theta / np.where(known, coverage[:-1].mean(), coverage))
+        return self.coverage(new.genes).on_all_genes(theta, new.known_purity)
 
     def model_data(
         self, tumors: pd.DataFrame, purity: pd.Series | None, sample_table: pd.DataFrame | None
     ) -> ModelData:
         """New tumours with this panel, each pre-processed without regard to the others."""
-        present, coverage = self.positions(tumors.index), self.coverage(tumors.index)
-        normals = pd.DataFrame(self.data.panel[:, present].T, tumors.index, self.data.normals)
-        new = ModelData.from_frames(tumors, normals, known_purity=purity, sample_table=sample_table)
+        known, coverage = self.data.on_genes(self.positions(tumors.index)), self.coverage(tumors.index)
+        new = ModelData.from_frames(
+            tumors, tumors.iloc[:, :0], known_purity=purity, sample_table=sample_table
+        )
         totals = new.tumors.sum(axis=1)
-        least, mean, most = self.depths * coverage.mean()
-        on_these_genes = new.known_purity * coverage[-1]
+        least, mean, most = self.depths * coverage.covered.mean()
         return replace(
-            new,
+            known,
+            tumors=new.tumors,
+            genes=new.genes,
+            sample_table=new.sample_table,
             # A depth like the cohort's own stays, so that the cohort's tumours get their own results back.
             scale=np.where((totals > 0.99 * least) & (totals < 1.01 * most), 1.0, mean / totals),
-            known_purity=on_these_genes / (on_these_genes + (1 - new.known_purity) * coverage[:-1].mean()),
-            origin_panel=None if self.data.origin_panel is None else self.data.origin_panel[:, present],
-            origins=self.data.origins,
+            known_purity=coverage.purity_on_subset(new.known_purity),
         )
 
 

@@ -1,169 +1,96 @@
-"""A method is a PyMC declaration and the way that it is solved: built in, or a user's."""
+"""The models by name. Nothing else branches on a model's name."""
 
-from __future__ import annotations
-
-import hashlib
-import inspect
 import os
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+
+import xarray as xr
 
 from isopure_pm.errors import InputError
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.built_in.published import EVENPRIOR, ISOPURE
+from isopure_pm.purify.built_in.robust import ROBUST
+from isopure_pm.purify.checks import cohort, solution
+from isopure_pm.purify.checks.distances import PanelView
+from isopure_pm.purify.spec import ModelSpec
+from isopure_pm.purify.state import FitState
+from isopure_pm.purify.variants import Variant, load_variant, variant_spec
 
-BUILT_IN = {"isopure": "published", "evenprior": "evenprior", "robust": "robust"}
-"""Each built-in model's name, and its tuned solver in `isopure_pm.inference`."""
+ModelSource = str | os.PathLike[str] | Variant
 
-
-@dataclass(frozen=True)
-class Variant:
-    """A user's own model, given in Python. A model file defines the same names, with `BASE` in capitals."""
-
-    step1: Callable[..., Any]
-    step2: Callable[..., Any] | None = None
-    base: str = "isopure"
-    name: str = "variant"
-    posterior: Callable[..., Any] | None = None
-
-
-@dataclass(frozen=True)
-class Method:
-    name: str
-    base: str
-    """The built-in model whose tuned solver gives the answer or, for a variant, the warm start."""
-    variant: Variant | None = None
-    checksum: str | None = None
-    """SHA-256 of a variant's source."""
-
-    @property
-    def solver(self) -> ModuleType:
-        return import_module(f"isopure_pm.inference.{BUILT_IN[self.base]}")
-
-    def is_users(self, step: int) -> bool:
-        return getattr(self.variant, f"step{step}", None) is not None
-
-    def declare(self, step: int, data: Any, given: Any) -> Any:
-        """That step's `pm.Model`."""
-        import pymc as pm
-
-        if not self.is_users(step):
-            return getattr(import_module(f"isopure_pm.model.{self.base}"), f"step{step}")(data, given)
-        with _users_code(f"{self.name}, step{step}"):
-            model = getattr(self.variant, f"step{step}")(data, given)
-        if not isinstance(model, pm.Model):
-            raise InputError(f"{self.name}: step{step} must return its pm.Model, not {type(model).__name__}.")
-        cancer = ("m", ("gene",)) if step == 1 else ("c", ("sample", "gene"))
-        for name, dims in (("theta", ("sample", "component")), cancer):
-            if tuple(model.named_vars_to_dims.get(name, ())) != dims:
-                raise InputError(
-                    f"{self.name}: step{step} needs a variable or pm.Deterministic {name!r} with dims {dims}."
-                )
-        return model
-
-    def declare_posterior(self, data: Any, given: Any) -> Any:
-        """The `pm.Model` of a user's `posterior`."""
-        import pymc as pm
-
-        assert self.variant is not None and self.variant.posterior is not None
-        with _users_code(f"{self.name}, posterior"):
-            model = self.variant.posterior(data, given)
-        if not isinstance(model, pm.Model):
-            raise InputError(f"{self.name}: posterior must return its pm.Model, not {type(model).__name__}.")
-        for name, dims in (("theta", ("sample", "component")), ("c", ("sample", "gene"))):
-            needed = name == "theta" or name in model.named_vars
-            if needed and tuple(model.named_vars_to_dims.get(name, ())) != dims:
-                raise InputError(f"{self.name}: posterior needs its variable {name!r} to have dims {dims}.")
-        return model
+AUTO = "auto"
+MODELS = {spec.name: spec for spec in (ISOPURE, EVENPRIOR, ROBUST)}
 
 
-def find_method(model: str | os.PathLike[str] | Variant) -> Method:
-    """A built-in model by its name, a `Variant`, or a model file, which this runs."""
-    if isinstance(model, Variant):
-        return _checked(model, _source_checksum(model))
-    name = os.fspath(model)
-    if name.lower() in BUILT_IN:
-        return Method(name.lower(), name.lower())
-    if not name.lower().endswith(".py"):
+def register(spec: ModelSpec) -> None:
+    """Make a model known by its name, for `model=`, as a `BASE`, and for opening what it fitted."""
+    if spec.name in (AUTO, *MODELS) or spec.name != spec.name.lower():
+        raise InputError(f"A model cannot be registered as {spec.name!r}. Give it a new name, in lower case.")
+    MODELS[spec.name] = spec
+
+
+def is_auto(model: ModelSource) -> bool:
+    return isinstance(model, str) and model.lower() == AUTO
+
+
+def find_model(model: ModelSource, checksum: str | None = None) -> ModelSpec:
+    """A registered model by its name, a `Variant`, or a model file, which this runs.
+
+    With a `checksum` it must be the user's model that has it, and a file runs only if it does.
+    """
+    if checksum is None and not isinstance(model, Variant):
+        name = os.fspath(model)
+        if name.lower() in MODELS:
+            return MODELS[name.lower()]
+        if not name.lower().endswith(".py"):
+            raise InputError(
+                f"There is no model {name!r}. Choose {AUTO}, {', '.join(MODELS)}, or a file ending in .py."
+            )
+    variant, found = load_variant(model if isinstance(model, Variant) else Path(model), checksum)
+    if variant.base not in MODELS:
+        raise InputError(f"{variant.name}: its base is {variant.base!r}; choose one of {', '.join(MODELS)}.")
+    return variant_spec(variant, MODELS[variant.base], found)
+
+
+def base_of(fit: FitState) -> ModelSpec:
+    """The registered model that made a fit, or that its user's model varies. This runs no user's code."""
+    if fit.record.base not in MODELS:
         raise InputError(
-            f"There is no model {name!r}. Choose auto, {', '.join(BUILT_IN)}, or a file ending in .py."
+            f"This fit was made with the model {fit.record.base!r}, which is not known here. Upgrade "
+            "isopure-pm, or register that model first."
         )
-    return _from_file(Path(name), _read(Path(name)))
+    return MODELS[fit.record.base]
 
 
-def method_again(model: str | os.PathLike[str] | Variant, checksum: str | None) -> Method:
-    """The variant that a saved fit was made with. A file is run only if it is unchanged."""
-    changed = InputError(
-        "That is not the model that this fit was made with: its checksum differs. Fit again with it."
-    )
-    if isinstance(model, Variant):
-        if _source_checksum(model) != checksum:
-            raise changed
-        return find_method(model)
-    source = _read(Path(model))
-    if hashlib.sha256(source).hexdigest() != checksum:
-        raise changed
-    return _from_file(Path(model), source)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read the model file {path}: {error.strerror}.") from error
-
-
-def _from_file(path: Path, source: bytes) -> Method:
-    # The bytes that are hashed are the bytes that run, which importing by path would not ensure.
-    checksum = hashlib.sha256(source).hexdigest()
-    module = ModuleType(f"isopure_pm_variant_{checksum[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    with _users_code(str(path)):
-        exec(compile(source, path, "exec"), vars(module))
-    names = vars(module)
-    if not callable(names.get("step1")):
-        raise InputError(f"{path} must define step1(data, given), which returns a pm.Model.")
-    variant = Variant(
-        names["step1"], names.get("step2"), names.get("BASE", "isopure"), path.name, names.get("posterior")
-    )
-    return _checked(variant, checksum)
-
-
-def _checked(variant: Variant, checksum: str) -> Method:
-    if variant.base not in BUILT_IN:
+def model_of(fit: FitState, model: ModelSource | None = None) -> ModelSpec:
+    """The model that made a fit. A user's runs only if it is in memory, or named again."""
+    if fit.record.model_checksum is None:
+        if model is not None and str(model).lower() not in (fit.model, AUTO):
+            raise InputError(f"This fit was made with the built-in model {fit.model}. Leave --model out.")
+        return base_of(fit)
+    if model is not None:
+        return find_model(model, fit.record.model_checksum)
+    if fit.variant is None:
         raise InputError(
-            f"{variant.name}: its base is {variant.base!r}; choose one of {', '.join(BUILT_IN)}."
+            f"This fit was made with a user's model, {fit.model}, and a saved fit never runs code by "
+            "itself. If you trust that file, name it again with --model (in Python, model=)."
         )
-    return Method(variant.name, variant.base, variant, checksum)
+    return fit.variant
 
 
-def _source_checksum(variant: Variant) -> str:
-    def source(function: Callable[..., Any] | None) -> str:
-        try:
-            return inspect.getsource(function) if function else ""
-        except (OSError, TypeError):
-            return getattr(function, "__qualname__", type(function).__name__)
-
-    return hashlib.sha256(
-        "\n".join([variant.base, source(variant.step1), source(variant.step2)]).encode()
-    ).hexdigest()
-
-
-@contextmanager
-def _users_code(place: str) -> Iterator[None]:
-    """A mistake in a model is bad input: say where it is."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        # The first two frames are this function and its caller.
-        frames = traceback.extract_tb(error.__traceback__)[2:]
-        line = f", line {frames[0].lineno}" if frames else ""
-        raise InputError(f"{place}{line}: {type(error).__name__}: {error}") from error
+def choose_model(
+    data: ModelData, view: PanelView, solve_step1: Callable[[ModelSpec], xr.Dataset]
+) -> tuple[ModelSpec, xr.Dataset, str]:
+    """`auto`: the published model if it passes its checks, else the robust one; with its step 1, and why."""
+    cohort.require_determined(data, view)
+    if not cohort.counts_spread_out(data).passed:
+        because = "a few highly expressed genes would decide the published model's answer"
+    elif not cohort.enough_tumors(data).passed:
+        because = "there are too few tumours for the published model to fix the scale of purity"
+    elif not solution.purity_within_bounds(data, step1 := solve_step1(ISOPURE)).passed:
+        because = "the published model pinned a purity at its bound of 1"
+    elif not solution.normals_near_zero(data, step1, cohort.told_from_normals(data, view).samples):
+        because = "the published model found cancer in samples that cannot be told from normals"
+    else:
+        return ISOPURE, step1, "Model: isopure, because the published model passes its own checks here."
+    return ROBUST, solve_step1(ROBUST), f"Model: robust, because {because}."

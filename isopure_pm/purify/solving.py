@@ -1,8 +1,7 @@
-"""Run a method's two steps, by its tuned solver or the general engine, and verify the answer."""
+"""Run a model's two steps, by its tuned solver or the general engine, and verify the answer."""
 
 import gc
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -10,7 +9,7 @@ import xarray as xr
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 from isopure_pm.progress import Progress
-from isopure_pm.purify.registry import Method
+from isopure_pm.purify.spec import ModelSpec
 
 # Below this, what a collection would free is not worth its time.
 _CELLS_WORTH_COLLECTING = 4_000_000
@@ -18,7 +17,7 @@ _CELLS_WORTH_COLLECTING = 4_000_000
 
 @dataclass(frozen=True)
 class Steps:
-    method: Method
+    spec: ModelSpec
     progress: Progress
     seed: int = 0
     restarts: int = 1
@@ -26,27 +25,35 @@ class Steps:
     """Solve a built-in model with the general engine too, from a cold start."""
 
     def first(self, data: ModelData) -> xr.Dataset:
-        tuned = self.method.solver.solve_step1(
+        found = self.spec.solver.solve_step1(
             data, seed=self.seed, restarts=self.restarts, progress=self.progress
         )
+        tuned = found.to_dataset(data)
         return self._refine(1, data, tuned, tuned)
 
     def second(self, data: ModelData, step1: xr.Dataset) -> xr.Dataset:
-        tuned = self.method.solver.solve_step2(data, step1, progress=self.progress)
+        solver = self.spec.solver
+        found = solver.solve_step2(data, solver.step1_type.from_dataset(step1), progress=self.progress)
+        tuned = found.to_dataset(data)
         return self._refine(2, data, tuned, given_for_step2(step1, tuned))
 
     def for_new_tumors(
         self, data: ModelData, step1: xr.Dataset, step2: xr.Dataset
     ) -> tuple[xr.Dataset, xr.Dataset]:
         """Both steps with everything shared held at `step1` and `step2`, which have no sample dim."""
-        first, second = self.method.solver.apply(data, step1, step2, progress=self.progress)
-        first, second = step1.assign(first), step2.assign(second)
-        if self.method.variant is None:
+        solver = self.spec.solver
+        shared = solver.step1_type.from_dataset(step1), solver.step2_type.from_dataset(step2)
+
+        def tuned(data: ModelData) -> tuple[xr.Dataset, xr.Dataset]:
+            first, second = solver.apply(data, *shared, progress=self.progress)
+            return step1.assign(first.to_dataset(data)), step2.assign(second.to_dataset(data))
+
+        first, second = tuned(data)
+        if not self.spec.users_steps:
             return first, second
         first = self._refine(1, data, first, first, shared_held=True)
         # The base's step 2 again, at the variant's purities.
-        at_purity = data.with_known_purity(first["theta"].values[:, -1])
-        second = step2.assign(self.method.solver.apply(at_purity, step1, step2, progress=self.progress)[1])
+        _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
 
     def verify(
@@ -59,10 +66,10 @@ class Steps:
 
         results = {}
         for step, given in ((1, step1), (2, given_for_step2(step1, step2))):
-            declare = partial(self.method.declare, step)
+            declare = self.spec.declaration(step)
             density = (
                 Density(declare(data, given), per_sample_only=shared_held)
-                if self.method.is_users(step)
+                if step in self.spec.users_steps
                 else ChunkedDensity(declare, data, given, per_sample_only=shared_held)
             )
             found = assess(density, given, shared_held=shared_held)
@@ -80,21 +87,21 @@ class Steps:
     def _refine(
         self, step: int, data: ModelData, tuned: xr.Dataset, given: xr.Dataset, *, shared_held: bool = False
     ) -> xr.Dataset:
-        if not (self.general or self.method.is_users(step)):
+        if not (self.general or step in self.spec.users_steps):
             return tuned
         from isopure_pm.inference.engine import find_map
 
-        start = given if self.method.is_users(step) else _only_what_is_held(tuned)
-        model = self.method.declare(step, data, given)
+        start = given if step in self.spec.users_steps else _only_what_is_held(tuned)
+        model = self.spec.declaration(step)(data, given)
         stage = f"Step {step}, general engine"
         found = find_map(
             model, start, shared_held=shared_held, seed=self.seed, progress=self.progress, stage=stage
         )
-        purity = found["theta"].values[:, -1]
-        wanted = data.known_purity if step == 1 else given["theta"].values[:, -1]
+        purity = data.components.purity(found["theta"].values)
+        wanted = data.known_purity if step == 1 else data.components.purity(given["theta"].values)
         if np.any(np.abs(purity - wanted) > KNOWN_PURITY_TOLERANCE):
             raise InputError(
-                f"{self.method.name}: step{step} moved purities that are fixed. In step 1, known purities "
+                f"{self.spec.name}: step{step} moved purities that are fixed. In step 1, known purities "
                 "need `theta` to be a free variable; in step 2, take purity from given['theta']."
             )
         return tuned.drop_vars("objective", errors="ignore").assign(found)

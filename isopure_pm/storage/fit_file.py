@@ -1,4 +1,4 @@
-"""fit.nc: a whole `Fit`, as labelled arrays and JSON. Opening one runs no code."""
+"""fit.nc: a fit's whole state, as labelled arrays and JSON. Opening one runs no code."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,16 +7,16 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.api.fit import Fit, Record
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.reference import Reference
+from isopure_pm.purify.state import FitState, Record
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
 FORMAT, VERSION = "isopure-pm fit", 1
 
 
-def write_fit(fit: Fit, path: Path) -> None:
+def write_fit(fit: FitState, path: Path) -> None:
     groups = {"input": _input_group(fit.data), "step1": fit.step1, "step2": fit.step2}
     if reference := fit.applied_to:
         panel = _input_group(reference.data).drop_dims("sample").assign(depths=("depth", reference.depths))
@@ -38,14 +38,15 @@ def write_fit(fit: Fit, path: Path) -> None:
     write_groups(path, FORMAT, VERSION, groups, facts)
 
 
-def read_fit(path: Path) -> Fit:
+def read_fit(path: Path) -> FitState:
     groups, facts = read_groups(path, FORMAT, VERSION)
     record = Record(**facts["record"] | {"checks": [Check(**check) for check in facts["record"]["checks"]]})
     reference = None
     if panel := groups.get("reference_input"):
         nobody = groups["input"][["scale", "known_purity"]].isel(sample=slice(0))
         data = _model_data(
-            panel.assign(nobody).assign(tumors=nobody["scale"] * panel["panel"][0]), pd.DataFrame()
+            panel.assign(nobody).assign(tumors=nobody["scale"] * xr.zeros_like(panel["gene"], float)),
+            pd.DataFrame(),
         )
         reference = Reference(
             data, groups["reference_step1"], groups["reference_step2"], panel["depths"].values
@@ -56,7 +57,7 @@ def read_fit(path: Path) -> Fit:
         samples = data.samples.rename("sample")
         estimates = pd.Series(groups["estimates"]["purity"].values, samples, name=facts["estimates"]["name"])
     unmatched = _table(facts["unmatched_genes"])
-    return Fit(data, groups["step1"], groups["step2"], record, unmatched, reference, estimates=estimates)
+    return FitState(data, groups["step1"], groups["step2"], record, unmatched, reference, estimates=estimates)
 
 
 def _input_group(data: ModelData) -> xr.Dataset:
@@ -69,27 +70,30 @@ def _input_group(data: ModelData) -> xr.Dataset:
         },
         data.coords,
     )
-    return (
-        group
-        if data.origin_panel is None
-        else group.assign(origin_panel=(("origin", "gene"), data.origin_panel))
-    )
+    optional = {"origin_panel": "origin", "compartment_profiles": "compartment"}
+    tables = {name: ((dim, "gene"), getattr(data, name)) for name, dim in optional.items()}
+    return group.assign({name: table for name, table in tables.items() if table[1] is not None})
 
 
 def _model_data(group: xr.Dataset, sample_table: pd.DataFrame) -> ModelData:
     def labels(dim: str) -> pd.Index:
-        return pd.Index(group[dim].values.tolist())
+        return pd.Index(group[dim].values.tolist() if dim in group.coords else [])
+
+    def optional(name: str) -> Any:
+        return group[name].values if name in group else None
 
     return ModelData(
         tumors=group["tumors"].values,
         panel=group["panel"].values,
-        origin_panel=group["origin_panel"].values if "origin_panel" in group else None,
+        origin_panel=optional("origin_panel"),
         known_purity=group["known_purity"].values,
         scale=group["scale"].values,
         sample_table=sample_table.reindex(labels("sample")),
         genes=labels("gene"),
         normals=labels("normal"),
         origins=labels("origin"),
+        compartments=labels("compartment"),
+        compartment_profiles=optional("compartment_profiles"),
     )
 
 

@@ -1,11 +1,13 @@
 """Add what `sample` found to a saved result."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
+from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import write_posterior
@@ -23,9 +25,14 @@ def files_to_update(folder: Path, *, report: bool) -> list[str]:
 
 
 def add_uncertainty(
-    folder: Path, uncertainty: Uncertainty, *, report: bool = True, progress: Progress = silent
+    folder: Path,
+    uncertainty: Uncertainty,
+    page: Callable[[FitState], str],
+    *,
+    report: bool = True,
+    progress: Progress = silent,
 ) -> None:
-    """Update every file that shows intervals, all or nothing."""
+    """Update every file that shows intervals, all or nothing. `page` gives a fit's report."""
     with staged_folder(folder, update=True) as stage:
         progress("Writing", 0, None)
         # Read again under the lock: another run may have replaced the fit while this one sampled.
@@ -40,7 +47,7 @@ def add_uncertainty(
             fit.to_anndata().write_h5ad(stage / "purified.h5ad")
         if "report.html" in names:
             progress("Drawing the report", 0, None)
-            (stage / "report.html").write_text(fit.report(), encoding="utf-8")
+            (stage / "report.html").write_text(page(fit), encoding="utf-8")
 
 
 def _read_run(folder: Path) -> dict[str, Any]:

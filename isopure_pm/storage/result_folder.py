@@ -2,12 +2,13 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
+from isopure_pm.purify.state import FitState
 from isopure_pm.storage.fit_file import read_fit, write_fit
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import read_posterior, write_posterior
@@ -27,15 +28,15 @@ FILES = (
 
 
 def save(
-    fit: Fit,
+    fit: FitState,
     folder: str | os.PathLike[str],
     *,
     overwrite: bool = False,
     h5ad: bool = False,
-    report: bool = True,
+    page: Callable[[], str] | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Write a result, all or nothing."""
+    """Write a result, all or nothing. `page` gives the text of report.html, if there is to be one."""
     with staged_folder(Path(folder), overwrite=overwrite) as stage:
         progress("Writing", 0, None)
         started = time.perf_counter()
@@ -58,9 +59,9 @@ def save(
             write_posterior(fit.uncertainty, stage / "posterior.nc")
             sampling = {"sampling": fit.uncertainty.facts}
         seconds = fit.record.seconds | {"write": time.perf_counter() - started}
-        if report:
+        if page:
             progress("Drawing the report", 0, None)
-            (stage / "report.html").write_text(fit.report(), encoding="utf-8")
+            (stage / "report.html").write_text(page(), encoding="utf-8")
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
         write_json(asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling, stage / "run.json")
@@ -77,7 +78,7 @@ def fit_folder(folder: str | os.PathLike[str]) -> Path:
     return path
 
 
-def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
+def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> FitState:
     """Open a saved fit, given its folder or its fit.nc; with `posterior`, also the draws beside it."""
     path = Path(folder)
     if not path.is_file():

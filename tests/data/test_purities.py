@@ -14,8 +14,8 @@ from tests.data.forms import FORMS, NORMALS, TUMORS, saved, tsv
 def purities(*tables, **options):
     """The published model's first step alone, which is far quicker than a whole fit."""
     cohort = load_cohort(*tables, **options)
-    theta = solve_step1(ModelData.from_frames(cohort.tumors, cohort.normals))["theta"]
-    return pd.Series(theta.values[:, -1], cohort.tumors.columns)
+    theta = solve_step1(ModelData.from_frames(cohort.tumors, cohort.normals)).theta
+    return pd.Series(theta[:, -1], cohort.tumors.columns)
 
 
 @pytest.fixture(scope="module")

@@ -76,7 +76,7 @@ def test_what_cannot_be_optimised_is_explained(declare, message):
 
 def test_residual_sees_a_purity_that_is_off_by_a_hundredth():
     data = model_data(iso.simulate(10, 3, 100))
-    step1, density = published.solve_step1(data), Density(isopure.step1(data))
+    step1, density = published.solve_step1(data).to_dataset(data), Density(isopure.step1(data))
     assert assess(density, step1).converged
     theta = step1["theta"].values.copy()
     theta[0, -1] *= 0.99
@@ -86,7 +86,7 @@ def test_residual_sees_a_purity_that_is_off_by_a_hundredth():
 
 def test_chunks_add_up_to_the_whole_model(monkeypatch):
     data = model_data(iso.simulate(10, 3, 100))
-    step1 = published.solve_step1(data)
+    step1 = published.solve_step1(data).to_dataset(data)
     monkeypatch.setattr(densities, "_CHUNK_CELLS", 300)
     whole, chunked = Density(isopure.step1(data)), ChunkedDensity(isopure.step1, data, step1)
     point = whole.start({})

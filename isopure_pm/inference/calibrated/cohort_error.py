@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from types import ModuleType
 
 import numpy as np
 import xarray as xr
 from scipy.spatial.distance import pdist, squareform
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.inference.calibrated.half_samples import Expression, Part, split_genes
+from isopure_pm.inference.calibrated.half_samples import FittedCohort, HalfSample, split_genes
 from isopure_pm.inference.calibrated.tumor_error import with_tumors
 from isopure_pm.inference.shortfall import normal_genes
+from isopure_pm.inference.solution import Solver
 from isopure_pm.model.data import ModelData
 
 SPLITS = 16
@@ -23,8 +23,8 @@ _END, _TAIL = 0.002, 0.1
 
 
 def refit_shifts(
-    solver: ModuleType,
-    cohort: Expression,
+    solver: Solver,
+    cohort: FittedCohort,
     blocks: list[Ints],
     rng: np.random.Generator,
     tick: Callable[[], None],
@@ -38,11 +38,12 @@ def refit_shifts(
     for split in range(SPLITS):
         for genes in split_genes(blocks[split % len(blocks)], rng):
             free, fixed = _half(unknown, rng), _half(known, rng)
-            part = Part(cohort, np.concatenate([free, fixed]), genes, cohort.half_of_panel(rng))
+            part = HalfSample(cohort, np.concatenate([free, fixed]), genes, cohort.half_of_panel(rng))
             if part.is_solvable:
-                refitted = part.on_all_genes(solver.solve_step1(part.data)["theta"].values)[:, -1]
+                theta = part.coverage.on_all_genes(solver.solve_step1(part.data).theta)
+                refitted = part.data.components.purity(theta)
                 rows = slice(free.size or None)
-                purity = cohort.theta[np.concatenate([free, fixed]), -1]
+                purity = cohort.purity[np.concatenate([free, fixed])]
                 shifts.append(_line(purity[rows], (refitted - purity)[rows]))
         tick()
     return np.reshape(shifts, (-1, 2))
@@ -69,7 +70,7 @@ def _line(purity: Floats, shift: Floats) -> Floats:
     return shift.mean() + slope * (np.array([0, 1]) - purity.mean())
 
 
-def scale_factors(cohort: Expression, shortfall: float, draws: int, rng: np.random.Generator) -> Floats:
+def scale_factors(cohort: FittedCohort, shortfall: float, draws: int, rng: np.random.Generator) -> Floats:
     """What every purity might be multiplied by without changing the fit.
 
     The data allow any scale from where the cancer lacks the most normal-specific genes altogether, up to
@@ -79,11 +80,11 @@ def scale_factors(cohort: Expression, shortfall: float, draws: int, rng: np.rand
     """
     if np.any(cohort.data.known_purity > 0):
         return np.ones(draws)
-    normal, weights = normal_genes(cohort.theta, cohort.profiles[:-1], cohort.floor)
-    ratio = (cohort.profiles[-1] + 1e-300) / (normal + 1e-12)
+    normal, weights = normal_genes(cohort.host_weights, cohort.host, cohort.floor)
+    ratio = (cohort.m + 1e-300) / (normal + 1e-12)
     end, tail = np.minimum(np.quantile(ratio, [_END, _TAIL], weights=weights, method="inverted_cdf"), 0.99)
     gap = (tail - end) / (1 - end) + 1e-9
-    purest = max(cohort.theta[:, -1].max(), 1e-9)
+    purest = max(cohort.purity.max(), 1e-9)
     least = 1 - end + rng.random(draws) * min(shortfall, 1 / purest - (1 - end))
     room = 1 - least * purest
     # An exponential, cut off where the purest tumour would pass 1.
@@ -91,25 +92,28 @@ def scale_factors(cohort: Expression, shortfall: float, draws: int, rng: np.rand
     return np.where(rng.random(draws) < 0.5, 1, least / (1 - leak))
 
 
-def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> Expression:
+def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> FittedCohort:
     """A cohort like a reference's, whose tumours are not stored: its fitted mixtures, with noise.
 
     Real differences between normals supply noise that genes share, and the fit's σ, if it has one, the rest.
     """
     rows = rng.permutation(step1.sizes["sample"])[: 2 * _MOST_TUMORS]
     theta, m = step1["theta"].values[rows], step1["m"].values
-    fitted = Expression(data, theta, m)
+    fitted = FittedCohort(data, theta, m, data.as_fitted(step1).host_shares)
     differences = _from_neighbours(fitted.logged_panel)
-    shared = rng.normal(size=(2, rows.size, len(differences))) @ differences / np.sqrt(len(differences))
-    tumors = theta[:, :-1] @ fitted.profiles[:-1] * np.exp(shared[0]) + theta[:, -1:] * m * np.exp(shared[1])
+    shared = rng.normal(size=(2, rows.size, len(differences))) @ differences / np.sqrt(len(differences) or 1)
+    tumors = fitted.host_weights @ fitted.host * np.exp(shared[0])
+    tumors += fitted.purity[:, None] * m * np.exp(shared[1])
     if "sigma" in step1:
         tumors *= np.exp(step1["sigma"].values * rng.normal(size=tumors.shape))
-    held = step1["theta_held"].values[rows, -1] if "theta_held" in step1 else False
-    known = np.where(held, theta[:, -1], np.nan)
-    return Expression(replace(with_tumors(data, tumors), known_purity=known), theta, m)
+    held = step1["theta_held"].values[rows, data.components.cancer] if "theta_held" in step1 else False
+    known = np.where(held, fitted.purity, np.nan)
+    return FittedCohort(replace(with_tumors(data, tumors), known_purity=known), theta, m, fitted.host)
 
 
 def _from_neighbours(logged: Floats) -> Floats:
     """Each normal's difference from the one most like it, which spares a panel of several tissues."""
+    if not len(logged):
+        return logged
     distances = squareform(pdist(logged)) + np.diag(np.full(len(logged), np.inf))
     return (logged - logged[distances.argmin(axis=1)]) / np.sqrt(2)

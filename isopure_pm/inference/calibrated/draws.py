@@ -1,7 +1,6 @@
 """Measure each source of error, and add them up into draws of θ."""
 
 import itertools
-from types import ModuleType
 
 import numpy as np
 import xarray as xr
@@ -9,8 +8,9 @@ import xarray as xr
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
 from isopure_pm.inference.calibrated import cohort_error, tumor_error
-from isopure_pm.inference.calibrated.half_samples import BLOCKS, Expression
+from isopure_pm.inference.calibrated.half_samples import BLOCKS, FittedCohort
 from isopure_pm.inference.shortfall import shortfall
+from isopure_pm.inference.solution import Solver
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 
@@ -18,7 +18,7 @@ _STAGE = "Measuring errors"
 
 
 def draw(
-    solver: ModuleType,
+    solver: Solver,
     data: ModelData,
     step1: xr.Dataset,
     *,
@@ -30,12 +30,13 @@ def draw(
     """Draws of `purity` and `theta` around step 1's, and each purity's `common_sd` and `own_sd`.
 
     Args:
-        solver: the module that solves the fit's model, or its base model.
+        solver: that of the fit's model, or of its base model.
         reference: for a result of `apply`, the panel and step 1 of the fit that it was applied to.
     """
     rng = np.random.default_rng(seed)
-    cohort = Expression(data, step1["theta"].values, step1["m"].values)
-    (tumors, normals), purity = (len(data.tumors), len(data.panel)), cohort.theta[:, -1]
+    parts, as_fitted = data.components, data.as_fitted(step1)
+    cohort = FittedCohort(data, step1["theta"].values, step1["m"].values, as_fitted.host_shares)
+    (tumors, normals), purity = (len(data.tumors), len(data.panel)), cohort.purity
     # Blocks found in a tumour's own residuals would line its noise up, so each group's come from the other.
     groups = np.array_split(rng.permutation(tumors), min(tumors, 2))
     blocks = [cohort.blocks(np.setdiff1d(np.arange(tumors), rows), rng) for rows in groups]
@@ -46,18 +47,18 @@ def draw(
         progress(_STAGE, next(done), total)
 
     progress(_STAGE, 0, total)
-    purifier = tumor_error.Purifier(solver, step1)
-    theta, gene_sd = np.empty((draws, tumors, normals + 1)), np.empty(tumors)
+    shared_fit = tumor_error.SharedFit(solver, step1, parts)
+    theta, gene_sd = np.empty((draws, tumors, len(parts))), np.empty(tumors)
     for rows, labels in zip(groups, blocks, strict=True):
-        halves = _enough(tumor_error.on_gene_halves(purifier, cohort, rows, labels, rng, tick))
-        gene_sd[rows] = halves[:, :, -1].std(axis=0)
+        halves = _enough(tumor_error.on_gene_halves(shared_fit, cohort, rows, labels, rng, tick))
+        gene_sd[rows] = parts.purity(halves).std(axis=0)
         theta[:, rows] = halves[rng.integers(len(halves), size=draws)]
-    normal_sd = tumor_error.unseen_normal_sd(purifier, cohort, rng, tick)
+    normal_sd = tumor_error.unseen_normal_sd(shared_fit, cohort, rng, tick)
     unfitted = tumor_error.unfitted_share(cohort)
     own_sd = np.sqrt(gene_sd**2 + normal_sd**2 + unfitted**2)
 
     if reference is None:
-        fitted, short = cohort, shortfall(data, cohort.theta, cohort.profiles[-1])
+        fitted, short = cohort, shortfall(as_fitted, cohort.theta, cohort.m)
     else:
         fitted, short = cohort_error.stand_in(*reference, rng), float(reference[1]["shortfall"])
         blocks = [fitted.blocks(np.arange(0), rng)]
@@ -70,8 +71,8 @@ def draw(
     unknown = np.isnan(data.known_purity)
     error = shared + own_sd * rng.normal(size=(draws, tumors))
     drawn = np.where(unknown, np.clip(purity + error, 0, 1), data.known_purity)
-    theta[:, :, :-1] *= ((1 - drawn) / theta[:, :, :-1].sum(axis=2))[:, :, None]
-    theta[:, :, -1] = drawn
+    theta[:, :, parts.host] *= ((1 - drawn) / theta[:, :, parts.host].sum(axis=2))[:, :, None]
+    theta[:, :, parts.cancer] = drawn
     return xr.Dataset(
         {
             "purity": (("draw", "sample"), drawn),
@@ -82,7 +83,7 @@ def draw(
         attrs={
             "method": "calibrated",
             "description": _description(
-                len(shifts), left_out, bool(np.any(factors != 1)), reference is not None
+                len(shifts), normals, left_out, bool(np.any(factors != 1)), reference is not None
             ),
             "refits": len(shifts),
             "left_out_normals": left_out,
@@ -103,13 +104,15 @@ def _enough(replicates: Floats) -> Floats:
     return replicates
 
 
-def _description(refits: int, left_out: int, scale_is_free: bool, applied: bool) -> str:
+def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, applied: bool) -> str:
     cohort = "a cohort simulated from the reference fit" if applied else "the cohort"
     normals = (
         f"and by blending each of {left_out} normals with the reference cancer profile at known purities and "
         "purifying the blends without it"
         if left_out
         else "but the error from normal tissue unlike the panel's one sample could not be measured"
+        if panel
+        else "but with no normals the error from normal tissue could not be measured"
     )
     scale = (
         "An allowance was added for the cancer expressing the most normal-specific genes, or for the tumours "

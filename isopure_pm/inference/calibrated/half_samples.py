@@ -1,6 +1,5 @@
 """Half-samples of a cohort: half the data's estimate strays from the whole's by about the whole's error."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.inference.shortfall import fitted_floor
+from isopure_pm.model.coverage import GeneCoverage
 from isopure_pm.model.data import ModelData
 
 BLOCKS = 40
@@ -17,14 +17,16 @@ _DIRECTIONS = 10
 _MOST_TUMORS = 100
 
 
-class Expression:
+class FittedCohort:
     """A fitted cohort on the log scale, whichever model fitted it."""
 
-    def __init__(self, data: ModelData, theta: Floats, m: Floats) -> None:
-        self.data, self.theta = data, theta
-        self.profiles = np.vstack([shares(data.panel), m])
-        self.floor = fitted_floor(self.profiles[:-1], m)
-        self.logged_panel = np.log(self.profiles[:-1] + self.floor)
+    def __init__(self, data: ModelData, theta: Floats, m: Floats, host: Floats | None = None) -> None:
+        """`host` is the profiles of all but the cancer, as fitted; by default, as `data` has them."""
+        self.data, self.theta, self.m, self.purity = data, theta, m, data.components.purity(theta)
+        self.profiles = data.components.stack(data.host_shares if host is None else host, m)
+        self.host, self.host_weights = self.profiles[data.components.host], theta[:, data.components.host]
+        self.floor = fitted_floor(self.host, m)
+        self.logged_panel = np.log(self.profiles[data.components.normals] + self.floor)
 
     def residuals(self, rows: Ints) -> Floats:
         observed, fitted = shares(self.data.tumors[rows]), self.theta[rows] @ self.profiles
@@ -32,8 +34,9 @@ class Expression:
 
     def blocks(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """Label genes that move together, in the panel and in the residuals of the tumours `rows`."""
-        panel = self.logged_panel - self.logged_panel.mean(axis=0)
+        panel = self.logged_panel - self.logged_panel.sum(axis=0) / max(len(self.logged_panel), 1)
         moves = np.vstack([panel, self.residuals(rng.permutation(rows)[:_MOST_TUMORS])])
+        moves = moves if len(moves) else np.log(self.profiles + self.floor)
         moves -= np.median(moves, axis=1, keepdims=True)
         sizes = np.linalg.norm(moves, axis=0)
         seed = int(rng.integers(2**31))
@@ -50,8 +53,8 @@ class Expression:
 
     def half_of_panel(self, rng: np.random.Generator) -> Ints:
         """One of each pair of similar normals, so that a panel of several tissues keeps them all."""
-        if len(self.logged_panel) == 1:
-            return np.zeros(1, dtype=int)
+        if len(self.logged_panel) <= 1:
+            return np.arange(len(self.logged_panel))
         order = self._similar_normals
         firsts = np.arange(0, order.size, 2)
         return np.sort(order[np.minimum(firsts + rng.integers(2, size=firsts.size), order.size - 1)])
@@ -64,33 +67,19 @@ def split_genes(blocks: Ints, rng: np.random.Generator) -> tuple[Bools, Bools]:
     return chosen, ~chosen
 
 
-class Part:
+class HalfSample:
     """Some of a cohort's tumours, genes and normals. θ is converted between its genes and all genes."""
 
-    def __init__(self, whole: Expression, rows: Ints, genes: Bools, normals: Ints) -> None:
-        data = whole.data
-        self.coverage = (whole.profiles @ genes)[[*normals, -1]] + 1e-12
-        known = data.known_purity[rows]
-        cancer = known * self.coverage[-1]
-        origins = data.origin_panel
-        self.data = replace(
-            data,
-            tumors=data.tumors[np.ix_(rows, genes)],
-            panel=data.panel[np.ix_(normals, genes)],
-            origin_panel=None if origins is None else origins[:, genes],
-            known_purity=cancer / (cancer + (1 - known) * self.coverage[:-1].mean()),
-            scale=data.scale[rows],
-            sample_table=data.sample_table.iloc[rows],
-            genes=data.genes[genes],
-            normals=data.normals[normals],
-            origins=data.normals[normals] if origins is None else data.origins,
-        )
+    def __init__(self, whole: FittedCohort, rows: Ints, genes: Bools, normals: Ints) -> None:
+        data = whole.data.subset(rows).on_normals(normals).on_genes(genes)
+        covered = (whole.profiles @ genes)[whole.data.components.keeping(normals)] + 1e-12
+        self.coverage = GeneCoverage(data.components, covered)
+        self.data = data.with_known_purity(self.coverage.purity_on_subset(data.known_purity))
 
     @property
     def is_solvable(self) -> bool:
         """With very few genes, a half can hold nothing of some sample."""
         totals = [self.data.counts.sum(axis=1), self.data.panel.sum(axis=1)]
+        if self.data.compartment_profiles is not None:
+            totals.append(self.data.compartment_profiles.sum(axis=1))
         return len(self.data.genes) > 1 and all(np.all(total > 0) for total in totals)
-
-    def on_all_genes(self, theta: Floats) -> Floats:
-        return shares(theta / self.coverage)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from types import ModuleType
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints, shares
-from isopure_pm.inference.calibrated.half_samples import Expression, Part, split_genes
+from isopure_pm.inference.calibrated.half_samples import FittedCohort, HalfSample, split_genes
+from isopure_pm.inference.solution import Solver
+from isopure_pm.model.components import Components
 from isopure_pm.model.data import TARGET_DEPTH, ModelData
 
 SPLITS = 16
@@ -18,21 +19,23 @@ _PURITIES = np.linspace(0, 1, 6)
 
 
 @dataclass(frozen=True)
-class Purifier:
+class SharedFit:
     """Solves tumours against a fit's shared variables, on some of its genes and normals."""
 
-    solver: ModuleType
+    solver: Solver
     step1: xr.Dataset
+    components: Components
 
     def theta(self, data: ModelData, genes: Ints | slice, normals: Ints) -> Floats:
-        kept = {"gene": genes, "normal": normals, "component": [*normals, -1]}
+        columns = self.components.keeping(normals)
+        kept = {"gene": genes, "normal": normals, "component": columns, "host": columns[data.components.host]}
         shared = self.step1.drop_dims("sample").isel(kept, missing_dims="ignore")
-        return self.solver.apply_step1(data, shared)["theta"].values
+        return self.solver.apply_step1(data, self.solver.step1_type.from_dataset(shared)).theta
 
 
 def on_gene_halves(
-    purifier: Purifier,
-    cohort: Expression,
+    shared_fit: SharedFit,
+    cohort: FittedCohort,
     rows: Ints,
     blocks: Ints,
     rng: np.random.Generator,
@@ -42,43 +45,47 @@ def on_gene_halves(
     normals, thetas = np.arange(len(cohort.data.panel)), []
     for _ in range(SPLITS):
         for genes in split_genes(blocks, rng):
-            part = Part(cohort, rows, genes, normals)
+            part = HalfSample(cohort, rows, genes, normals)
             if part.is_solvable:
-                thetas.append(part.on_all_genes(purifier.theta(part.data, np.flatnonzero(genes), normals)))
+                thetas.append(
+                    part.coverage.on_all_genes(shared_fit.theta(part.data, np.flatnonzero(genes), normals))
+                )
         tick()
-    return np.reshape(thetas, (-1, rows.size, normals.size + 1))
+    return np.reshape(thetas, (-1, rows.size, len(cohort.data.components)))
 
 
 def unseen_normal_sd(
-    purifier: Purifier, cohort: Expression, rng: np.random.Generator, tick: Callable[[], None]
+    shared_fit: SharedFit, cohort: FittedCohort, rng: np.random.Generator, tick: Callable[[], None]
 ) -> Floats:
     """The error that a normal tissue outside the panel causes at each tumour's purity.
 
     Each normal in turn is blended with m at known purities, and the blends are purified without it.
     """
-    data, purity = cohort.data, cohort.theta[:, -1]
+    data, purity = cohort.data, cohort.purity
     everyone = np.arange(len(data.panel))
-    if everyone.size == 1:
+    if everyone.size <= 1:
         return np.zeros(purity.size)
     errors = []
     for left_out in rng.permutation(everyone)[:MOST_LEFT_OUT]:
         others = np.delete(everyone, left_out)
-        blends = np.column_stack([1 - _PURITIES, _PURITIES]) @ cohort.profiles[[left_out, -1]]
-        rest = replace(with_tumors(data, blends), panel=data.panel[others], normals=data.normals[others])
-        errors.append(purifier.theta(rest, slice(None), others)[:, -1] - _PURITIES)
+        blends = (
+            np.column_stack([1 - _PURITIES, _PURITIES]) @ cohort.profiles[[left_out, data.components.cancer]]
+        )
+        rest = with_tumors(data, blends).on_normals(others)
+        errors.append(rest.components.purity(shared_fit.theta(rest, slice(None), others)) - _PURITIES)
         tick()
     return np.interp(purity, _PURITIES, np.sqrt(np.mean(np.square(errors), axis=0)))
 
 
-def unfitted_share(cohort: Expression) -> Floats:
+def unfitted_share(cohort: FittedCohort) -> Floats:
     """How far purity moves if each gene's residual is counted too, split as that gene's fit is.
 
     A few huge genes can carry a good part of a sample's RNA, and no resampling of the others shows that.
     """
     moves = np.empty(len(cohort.theta))
     for n, (tumor, theta) in enumerate(zip(cohort.data.tumors, cohort.theta, strict=True)):
-        cancer_share = theta[-1] * (cohort.profiles[-1] + 1e-12) / (theta @ cohort.profiles + 1e-12)
-        moves[n] = abs(shares(tumor) @ cancer_share - theta[-1])
+        cancer_share = cohort.purity[n] * (cohort.m + 1e-12) / (theta @ cohort.profiles + 1e-12)
+        moves[n] = abs(shares(tumor) @ cancer_share - cohort.purity[n])
     return moves
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from isopure_pm.arrays import Floats
-from isopure_pm.model.compat import from_arviz, import_arviz
+from isopure_pm.model.compat import from_arviz
 
 Function = Callable[[Floats], list[Floats]]
 
@@ -23,7 +23,7 @@ _STATS = ("diverging", "energy", "step_size", "n_steps", "maxdepth_reached", "me
 
 
 @dataclass(frozen=True)
-class Settings:
+class ChainSettings:
     draws: int
     """Kept from each chain."""
     tune: int
@@ -54,9 +54,8 @@ def core_count() -> int:
     return min(numba.config.NUMBA_NUM_THREADS, joblib.cpu_count())
 
 
-def run_chains(job: Job, settings: Settings, tick: Callable[[int], None] | None = None) -> Chains:
+def run_chains(job: Job, settings: ChainSettings, tick: Callable[[int], None] | None = None) -> Chains:
     """`tick` is told now and then how many draws are done, tuning included."""
-    import_arviz()
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 

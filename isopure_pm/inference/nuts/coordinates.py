@@ -10,17 +10,19 @@ from scipy.linalg import helmert
 from scipy.special import logit
 
 from isopure_pm.arrays import Floats
+from isopure_pm.model.components import Components
+from isopure_pm.model.data import ModelData
 
 _EDGE = 1e-9
 
 
-def transform_for(model: pm.Model, variable: pt.TensorVariable, parts: int, known_purity: Floats) -> Any:
+def transform_for(model: pm.Model, variable: pt.TensorVariable, parts: int, data: ModelData) -> Any:
     """The transform of a variable whose last axis has `parts` entries; None where it needs none."""
     transform = model.rvs_to_transforms[variable]
     if not isinstance(transform, SimplexTransform):
         return transform
     if variable.name == "theta":
-        return PurityApart(parts - 1, known_purity)
+        return PurityApart(data.components, data.known_purity)
     if "gene" not in model.named_vars_to_dims.get(variable.name, ())[-1:]:
         return Contrasts(parts)
     return LogAmounts() if isinstance(variable.owner.op, pm.Dirichlet) else transform
@@ -45,7 +47,7 @@ class Contrasts(Transform):
 
 
 class PurityApart(Transform):
-    """θ as the contrasts of the normals' shares of the normal tissue, then logit α.
+    """θ as the contrasts of the host's shares, then logit α.
 
     The data fix α well and the shares badly, which bends the posterior in PyMC's own coordinates. Where α is
     known, its coordinate is an idle standard normal.
@@ -53,30 +55,30 @@ class PurityApart(Transform):
 
     name = "purity_apart"
 
-    def __init__(self, normals: int, known_purity: Floats) -> None:
+    def __init__(self, components: Components, known_purity: Floats) -> None:
         self.is_known = ~np.isnan(known_purity[:, None])
         self.known_odds = logit(np.nan_to_num(known_purity[:, None], nan=0.5).clip(_EDGE, 1 - _EDGE))
-        self.shares = Contrasts(normals)
+        self.components, self.shares = components, Contrasts(len(components) - 1)
+        self.contrasts = len(self.shares.basis)
 
     def forward(self, value: Any, *inputs: Any) -> pt.TensorVariable:
-        odds = pt.log(value[:, -1] / value[:, :-1].sum(axis=1))[:, None]
-        return pt.concatenate(
-            [self.shares.forward(value[:, :-1]), pt.where(self.is_known, 0.0, odds)], axis=1
-        )
+        host = value[:, self.components.host]
+        odds = pt.log(value[:, self.components.cancer] / host.sum(axis=1))[:, None]
+        return pt.concatenate([self.shares.forward(host), pt.where(self.is_known, 0.0, odds)], axis=1)
 
     def backward(self, value: Any, *inputs: Any) -> pt.TensorVariable:
         odds = self._odds(value)
-        normals = pt.sigmoid(-odds) * self.shares.backward(value[:, :-1])
-        return pt.concatenate([normals, pt.sigmoid(odds)], axis=1)
+        host = pt.sigmoid(-odds) * self.shares.backward(value[:, : self.contrasts])
+        return self.components.join(host, pt.sigmoid(odds)[:, 0], pt.concatenate)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> pt.TensorVariable:
         odds = self._odds(value)
-        of_cancer = pt.where(self.is_known, -(value[:, -1, None] ** 2) / 2, -pt.softplus(-odds))
+        of_cancer = pt.where(self.is_known, -(value[:, self.contrasts, None] ** 2) / 2, -pt.softplus(-odds))
         of_total = -self.shares.basis.shape[1] * pt.softplus(odds)
-        return self.shares.log_jac_det(value[:, :-1]) + (of_cancer + of_total)[:, 0]
+        return self.shares.log_jac_det(value[:, : self.contrasts]) + (of_cancer + of_total)[:, 0]
 
     def _odds(self, value: Any) -> pt.TensorVariable:
-        return pt.where(self.is_known, self.known_odds, value[:, -1, None])
+        return pt.where(self.is_known, self.known_odds, value[:, self.contrasts, None])
 
 
 class LogAmounts(Transform):

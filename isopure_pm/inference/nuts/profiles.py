@@ -5,7 +5,8 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.fold_changes import solve_folds
-from isopure_pm.inference.robust.step2 import Mixture
+from isopure_pm.inference.robust.solution import RobustStep2
+from isopure_pm.inference.robust.step2 import TumorParts
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION
 
@@ -19,8 +20,8 @@ def isopure(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.rand
     Beta(κ α m, κ Bθ), about which the counts say nothing more.
     """
     strength = draws[CONCENTRATION].values[:, None] * draws["theta"].values
-    cancer = np.maximum(strength[:, -1:] * given["m"].values, _TINY)
-    normal = np.maximum(strength[:, :-1] @ tumor.B, _TINY)
+    cancer = np.maximum(strength[:, tumor.components.cancer, None] * given["m"].values, _TINY)
+    normal = np.maximum(strength[:, tumor.components.host] @ tumor.host_B, _TINY)
     amounts = rng.gamma(cancer + normal + tumor.counts) * rng.beta(cancer, normal) + _TINY
     return shares(amounts)
 
@@ -29,7 +30,8 @@ def robust(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.rando
     """Step 2 at each draw of θ: a gene's log fold change is normal around its mode, by Laplace's method."""
     count, tau = draws.sizes["sample"], np.ascontiguousarray(given["tau"].values)
     copies = tumor.subset(np.zeros(count, dtype=int))
-    logged, cancer, rest, variance = Mixture(copies, draws).terms(slice(None), given)
+    parts = TumorParts(copies, draws["theta"].values, draws["offset"].values)
+    logged, cancer, rest, variance = parts.terms(slice(None), RobustStep2.from_dataset(given))
     folds = np.empty(cancer.shape)
     for row in range(count):
         solve_folds(logged[row], cancer[row], rest[row], variance[row], tau, folds[row])

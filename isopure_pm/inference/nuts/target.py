@@ -1,7 +1,5 @@
 """A PyMC model as a density of one unconstrained vector, with some of its variables held at the fit."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,33 +7,22 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 from pymc.distributions.custom import CustomDistRV
-from pymc.distributions.distribution import support_point
 from pymc.logprob.transforms import SimplexTransform
 from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.graph.fg import FunctionGraph
-from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.basic import in2out
 
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
+from isopure_pm.inference.graphs import declared_start, require_continuous, with_values
 from isopure_pm.inference.nuts.compiling import evaluate
 from isopure_pm.inference.nuts.coordinates import transform_for
+from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.model.data import ModelData
 
 _NUDGE = 0.01
 """The MAP lies on the edge of its simplexes, so a start is this much of the way to their centre."""
 _FARTHEST = 30.0
-
-
-@dataclass(frozen=True)
-class Declaration:
-    declare: Callable[[ModelData, xr.Dataset], pm.Model]
-    made_for_map: bool = False
-    """A step's model: hold what the tumours share, and the strengths that have no prior."""
-    separable: bool = False
-    """Known to treat each tumour by itself, so that this need not be tested."""
-    held_dims: tuple[str, ...] = ()
-    """Also hold the variables that have any of these."""
 
 
 class Target:
@@ -59,8 +46,7 @@ class Target:
             )
 
         transforms = {
-            rv: transform_for(model, rv, np.atleast_1d(self.fitted[rv]).shape[-1], data.known_purity)
-            for rv in self.free
+            rv: transform_for(model, rv, np.atleast_1d(self.fitted[rv]).shape[-1], data) for rv in self.free
         }
         starts = [self._start(rv, transforms[rv]) for rv in self.free]
         self.sizes = [start.size for start in starts]
@@ -76,18 +62,18 @@ class Target:
             used += start.size
             if transform := transforms[variable]:
                 terms.append(transform.log_jac_det(value, *variable.owner.inputs))
-                value = _replace([transform.backward(value, *variable.owner.inputs)], self._values)[0]
+                value = with_values([transform.backward(value, *variable.owner.inputs)], self._values)[0]
             self._values[variable] = value
         terms += [pm.logp(rv, self._values[rv], warn_rvs=False) for rv in self.free + model.observed_RVs]
-        logp = _replace([pt.add(*(term.sum() for term in terms))], self._values)[0]
+        logp = with_values([pt.add(*(term.sum() for term in terms))], self._values)[0]
         self.logp = logp if model.check_bounds else _without_checks(logp)
 
     def value(self, name: str) -> pt.TensorVariable:
-        return _replace([self.model[name]], self._values)[0]
+        return with_values([self.model[name]], self._values)[0]
 
     def at(self, graph: pt.TensorVariable, position: Floats) -> Floats:
         """One evaluation, with nothing compiled."""
-        return evaluate(_replace([graph], {self.position: pt.as_tensor(position)}))[0]
+        return evaluate(with_values([graph], {self.position: position}))[0]
 
     def dims(self, name: str) -> tuple[str, ...]:
         named = self.model.named_vars_to_dims.get(name, (None,) * self.model[name].ndim)
@@ -98,19 +84,12 @@ class Target:
 
     def _fitted_value(self, variable: pt.TensorVariable, given: xr.Dataset) -> Floats:
         """The fit's value of that name; else the `initval`, or the prior's centre."""
-        if not variable.dtype.startswith("float"):
-            raise InputError(
-                f"The model's variable {variable.name!r} is discrete. Marginalise it: NUTS needs gradients."
-            )
+        require_continuous(variable, "NUTS")
         if variable.name in given and given[variable.name].dims == self.dims(variable.name):
             sizes = given[variable.name].sizes
             if all(len(self.model.coords.get(dim) or range(size)) == size for dim, size in sizes.items()):
                 return given[variable.name].values.astype(float)
-        (centre,) = self._at_fitted([support_point(variable)])
-        initval = self.model.rvs_to_initial_values.get(variable)
-        if initval is not None and not isinstance(initval, str):
-            centre = np.broadcast_to(self._at_fitted([pt.as_tensor(initval)])[0], centre.shape)
-        return np.array(centre, dtype=float)
+        return declared_start(self.model, variable, self.fitted)
 
     def _must_be_held(self, variable: pt.TensorVariable) -> bool:
         if not self.is_per_sample(variable.name):
@@ -133,15 +112,10 @@ class Target:
         return np.nan_to_num(start).clip(-_FARTHEST, _FARTHEST)
 
     def _at_fitted(self, graphs: list[pt.TensorVariable]) -> list[Floats]:
-        return evaluate(_replace(graphs, {rv: pt.as_tensor(value) for rv, value in self.fitted.items()}))
+        return evaluate(with_values(graphs, self.fitted))
 
 
 def _without_checks(logp: pt.TensorVariable) -> pt.TensorVariable:
     graph = FunctionGraph(outputs=[logp], clone=False)
     in2out(local_remove_check_parameter).rewrite(graph)
     return graph.outputs[0]
-
-
-def _replace(graphs: Iterable[pt.TensorVariable], values: Mapping[Any, Any]) -> list[pt.TensorVariable]:
-    typed = {rv: rv.type.filter_variable(value.astype(rv.dtype)) for rv, value in values.items()}
-    return clone_replace(list(graphs), typed)

@@ -6,6 +6,7 @@ from numba import njit
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.inference.published.simplex import add_prior, mix, prior_step, weighted_gram, working_set
 from isopure_pm.inference.threads import map_tumors
+from isopure_pm.model.components import Components
 
 EDGE = 1e-12
 """Stands for zero in a returned simplex, so that the declared model's gradient is finite there."""
@@ -15,38 +16,29 @@ _MAX_STEPS = 200
 
 
 def solve_composition(
-    counts: Floats, profiles: Floats, nu: Floats, start: Floats, known: Bools
+    counts: Floats, profiles: Floats, nu: Floats, start: Floats, known: Bools, components: Components
 ) -> tuple[Floats, float]:
-    """The best θ for profiles = [B; m], and the likelihood there relative to a perfect fit.
+    """The best θ for the components' profiles, and the likelihood there relative to a perfect fit.
 
     A tumour marked `known` keeps the purity that `start` gives it.
     """
-    theta = move_inside(start, nu, known)
+    theta = move_inside(start, nu, known, components)
     fits = np.empty(len(counts))
 
     def work(rows: slice) -> None:
         for n in range(rows.start, rows.stop):
-            fits[n] = _solve_tumor(counts[n], profiles, nu - 1, theta[n], theta.shape[1] - known[n])
+            free = components.host if known[n] else slice(None)
+            fits[n] = _solve_tumor(counts[n], profiles, nu - 1, theta[n], theta[n, free].size)
 
     map_tumors(work, len(counts))
     return theta, float(fits.sum())
 
 
-def move_inside(theta: Floats, nu: Floats, known: Bools) -> Floats:
+def move_inside(theta: Floats, nu: Floats, known: Bools, components: Components) -> Floats:
     """A copy of θ with no zero where ν > 1 forbids one."""
     inside = np.where((theta <= EDGE) & (nu > 1), 1e-6, np.where(theta <= EDGE, 0.0, theta))
     inside /= inside.sum(axis=1, keepdims=True)
-    return with_purity(inside, np.where(known, theta[:, -1], np.nan))
-
-
-def with_purity(theta: Floats, purity: Floats) -> Floats:
-    """A copy of θ whose last column is `purity`, where that is not NaN."""
-    theta, rows = theta.copy(), ~np.isnan(purity)
-    normals = theta[rows, :-1]
-    normals[normals.sum(axis=1) == 0] = 1
-    theta[rows, :-1] = normals * ((1 - purity[rows]) / normals.sum(axis=1))[:, None]
-    theta[rows, -1] = purity[rows]
-    return theta
+    return components.with_purity(inside, np.where(known, components.purity(theta), np.nan))
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})

@@ -16,9 +16,10 @@ _MAX_HALVINGS = 30
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
-def solve_profile(x: Floats, B: Floats, a: Floats, excess: Floats, theta: Floats, c: Floats) -> None:
-    """Fill `c`, and improve theta[:-1] in place. `excess` is ν − 1."""
-    alpha, weights = theta[-1], theta[:-1]
+def solve_profile(
+    x: Floats, B: Floats, a: Floats, excess: Floats, alpha: float, weights: Floats, c: Floats
+) -> None:
+    """Fill `c`, and improve the host's `weights` in place. `excess` is ν − 1."""
     h, ratio = np.empty(x.size), np.empty(x.size)
     gene_weights, coupling = np.empty(x.size), np.empty(x.size)
     multiplier, value = _evaluate(x, B, a, excess, alpha, weights, alpha * x.sum() + a.sum(), h, c)

@@ -4,13 +4,13 @@ import logging
 from dataclasses import dataclass, replace
 
 import numpy as np
-import xarray as xr
 from scipy.special import gammaln, xlogy
 
-from isopure_pm.arrays import Bools, Floats, shares
+from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.published import hyper
-from isopure_pm.inference.published.composition import EDGE, solve_composition, with_purity
-from isopure_pm.inference.published.reference import ReferenceStep, advance
+from isopure_pm.inference.published.composition import EDGE, solve_composition
+from isopure_pm.inference.published.reference_step import ReferenceStep, advance
+from isopure_pm.inference.published.solution import PublishedStep1
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 
@@ -40,7 +40,7 @@ class _State:
 
 def solve_step1(
     data: ModelData, *, seed: int = 0, restarts: int = 1, progress: Progress = silent
-) -> xr.Dataset:
+) -> PublishedStep1:
     """The MAP of step 1: the best of the default start and `restarts` − 1 random ones."""
     problem = _Problem(data)
     rng = np.random.default_rng(seed)
@@ -52,19 +52,17 @@ def solve_step1(
         if best is None or state.objective > best.objective + 100 * _NATS_TOLERANCE:
             best = state
     assert best is not None
-    return xr.Dataset(
-        {
-            "theta": (("sample", "component"), off_the_edge(best.theta)),
-            "theta_held": (("sample", "component"), purity_mask(data)),
-            "m": ("gene", best.m),
-            "nu": ("component", best.nu),
-            "nu_held": ("component", np.full(best.nu.size, best.nu_held)),
-            "omega": ("origin", off_the_edge(best.omega)),
-            "k_prime": best.k_prime,
-            "k_prime_held": best.k_prime_held,
-            "depth": problem.counts.sum(axis=1).mean(),
-            "objective": ("start", np.array(objectives) + problem.constant()),
-        }
+    return PublishedStep1(
+        theta=off_the_edge(best.theta),
+        theta_held=problem.held,
+        m=best.m,
+        nu=best.nu,
+        nu_held=np.full(best.nu.size, best.nu_held),
+        omega=off_the_edge(best.omega),
+        k_prime=best.k_prime,
+        k_prime_held=best.k_prime_held,
+        depth=problem.counts.sum(axis=1).mean(),
+        objective=np.array(objectives) + problem.constant(),
     )
 
 
@@ -73,26 +71,23 @@ def off_the_edge(simplex: Floats) -> Floats:
     return shares(inside)
 
 
-def purity_mask(data: ModelData) -> Bools:
-    held = np.zeros((len(data.tumors), len(data.panel) + 1), dtype=bool)
-    held[:, -1] = ~np.isnan(data.known_purity)
-    return held
-
-
 def even_theta(data: ModelData) -> Floats:
-    """Half cancer, unless the purity is known, and an even share of the rest for each normal."""
-    theta = np.ones((len(data.tumors), len(data.panel) + 1))
-    return with_purity(theta, np.clip(np.nan_to_num(data.known_purity, nan=0.5), 1e-6, 1 - 1e-6))
+    """Half cancer, unless the purity is known, and an even share of the rest for each other part."""
+    theta = np.ones((len(data.tumors), len(data.components)))
+    return data.components.with_purity(
+        theta, np.clip(np.nan_to_num(data.known_purity, nan=0.5), 1e-6, 1 - 1e-6)
+    )
 
 
 class _Problem:
     def __init__(self, data: ModelData) -> None:
         self.data, self.counts = data, data.counts
         self.known = ~np.isnan(data.known_purity)
+        self.held = data.components.held(data.known_purity)
         self.origins = data.origin_shares
         self.k_prime_bound = 1 / self.origins.min()
         self.k_prime_ceiling = _RUNAWAY_FACTOR * max(self.k_prime_bound, self.counts.sum())
-        self.reference_step = ReferenceStep(self.counts, self.known)
+        self.reference_step = ReferenceStep(self.counts, self.held, data.components)
 
     def constant(self) -> float:
         """What the objective leaves out: ω's flat density and, for precision, a perfect fit's likelihood."""
@@ -124,16 +119,20 @@ class _Problem:
             settled |= gain < _SETTLED_NATS_PER_TUMOR * len(self.counts)
         return state
 
+    def profiles(self, state: _State) -> Floats:
+        return self.data.components.stack(self.data.host_B, state.m)
+
     def with_best_theta(self, state: _State) -> _State:
-        profiles = np.vstack([self.data.B, state.m])
-        theta, fit = solve_composition(self.counts, profiles, state.nu, state.theta, self.known)
+        theta, fit = solve_composition(
+            self.counts, self.profiles(state), state.nu, state.theta, self.known, self.data.components
+        )
         fit += hyper.dirichlet_logp(hyper.log_theta(theta), state.nu)
         fit += hyper.dirichlet_logp(np.log(state.m), state.k_prime * state.omega @ self.origins)
         return replace(state, theta=theta, objective=fit)
 
     def with_better_m(self, state: _State) -> _State:
         excess = np.maximum(state.k_prime * state.omega @ self.origins - 1, _BARRIER)
-        step, promised = self.reference_step(np.vstack([self.data.B, state.m]), state.theta, state.nu, excess)
+        step, promised = self.reference_step(self.profiles(state), state.theta, state.nu, excess)
         for halvings in range(_MAX_HALVINGS):
             trial = self.with_best_theta(replace(state, m=advance(state.m, step / 2**halvings)))
             if trial.objective > state.objective or promised < _NATS_TOLERANCE:

@@ -1,13 +1,13 @@
 """Step 2 of the published model: each tumour's own cancer profile, with α and m fixed."""
 
 import numpy as np
-import xarray as xr
 from scipy.optimize import brentq
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.published import hyper
 from isopure_pm.inference.published.composition import move_inside
 from isopure_pm.inference.published.profiles import solve_profile
+from isopure_pm.inference.published.solution import PublishedStep1, PublishedStep2
 from isopure_pm.inference.published.step1 import off_the_edge
 from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
@@ -22,18 +22,20 @@ _STRENGTH_GROWTH = 1.5
 _STRENGTH_REACH = 10
 
 
-def solve_step2(data: ModelData, step1: xr.Dataset, *, progress: Progress = silent) -> xr.Dataset:
+def solve_step2(data: ModelData, step1: PublishedStep1, *, progress: Progress = silent) -> PublishedStep2:
     """Step 2 with equation 7's prior. m is floored at one count, or the bound on k would hang on one gene."""
-    m = step1["m"].values
+    m = step1.m
     # Nor may a gene that no tumour expresses set that bound.
-    floored = np.maximum(m, max(1 / float(step1["depth"]), m[data.tumors.any(axis=0)].min()))
+    floored = np.maximum(m, max(1 / step1.depth, m[data.tumors.any(axis=0)].min()))
     return solve_around(floored / floored.sum(), data, step1, progress)
 
 
-def solve_around(prior_mean: Floats, data: ModelData, step1: xr.Dataset, progress: Progress) -> xr.Dataset:
+def solve_around(
+    prior_mean: Floats, data: ModelData, step1: PublishedStep1, progress: Progress
+) -> PublishedStep2:
     """Alternate between the tumours and ν, which is all that they share."""
-    profiles = Profiles(data, step1["theta"].values, prior_mean, 1 / prior_mean.min())
-    nu, nu_held = step1["nu"].values, bool(step1["nu_held"].any())
+    profiles = CancerProfiles(data, step1.theta, prior_mean, 1 / prior_mean.min())
+    nu, nu_held = step1.nu, bool(step1.nu_held.any())
     for done in range(_MAX_ROUNDS):
         progress("Step 2", done, None)
         profiles.solve(nu)
@@ -43,10 +45,10 @@ def solve_around(prior_mean: Floats, data: ModelData, step1: xr.Dataset, progres
         if best is not None and np.allclose(best, nu, rtol=_NU_TOLERANCE):
             break
         nu, nu_held = (np.ones_like(nu), True) if best is None else (best, False)
-    return profiles.dataset(nu, nu_held)
+    return profiles.solution(nu, nu_held)
 
 
-class Profiles:
+class CancerProfiles:
     """Every tumour's c, θ and k. Solving again for another ν starts from the last θ."""
 
     def __init__(self, data: ModelData, theta: Floats, prior_mean: Floats, k_bound: float) -> None:
@@ -56,8 +58,8 @@ class Profiles:
         self.k_held = np.zeros(len(theta), dtype=bool)
 
     def solve(self, nu: Floats) -> None:
-        self.theta = move_inside(self.theta, nu, np.ones(len(self.theta), dtype=bool))
-        B = self.data.B
+        self.theta = move_inside(self.theta, nu, np.ones(len(self.theta), dtype=bool), self.data.components)
+        B = self.data.host_B
 
         def work(rows: slice) -> None:
             for n in range(rows.start, rows.stop):
@@ -67,10 +69,12 @@ class Profiles:
 
     def _solve_tumor(self, n: int, x: Floats, B: Floats, nu: Floats) -> None:
         """k is the first maximum going up from its bound, or the bound where there is none."""
+        parts = self.data.components
+        alpha, weights = self.theta[n, parts.cancer], self.theta[n, parts.host]
 
         def slope_at(k: float) -> float:
             exponents = np.maximum(k * self.prior_mean - 1, _BARRIER)
-            solve_profile(x, B, exponents, nu - 1, self.theta[n], self.c[n])
+            solve_profile(x, B, exponents, nu - 1, alpha, weights, self.c[n])
             self.k[n] = k
             return hyper.strength_slope(k, self.prior_mean, np.log(self.c[n]))
 
@@ -85,20 +89,18 @@ class Profiles:
         self.k_held[n] = True
         slope_at(self.k_bound)
 
-    def dataset(self, nu: Floats, nu_held: bool) -> xr.Dataset:
-        purity = self.theta[:, -1:]
-        normals = np.maximum(self.theta[:, :-1], np.finfo(float).tiny)
-        mixture = off_the_edge(shares(normals))
-        return xr.Dataset(
-            {
-                "c": (("sample", "gene"), self.c),
-                "theta": (("sample", "component"), np.column_stack([(1 - purity) * mixture, purity])),
-                "mixture": (("sample", "normal"), mixture),
-                "k": ("sample", self.k),
-                "k_held": ("sample", self.k_held),
-                "nu": ("component", nu),
-                "nu_held": ("component", np.full(nu.size, nu_held)),
-                "prior_mean": ("gene", self.prior_mean),
-                "k_bound": self.k_bound,
-            }
+    def solution(self, nu: Floats, nu_held: bool) -> PublishedStep2:
+        parts = self.data.components
+        purity = parts.purity(self.theta)
+        mixture = off_the_edge(shares(np.maximum(self.theta[:, parts.host], np.finfo(float).tiny)))
+        return PublishedStep2(
+            c=self.c,
+            theta=parts.join((1 - purity[:, None]) * mixture, purity),
+            mixture=mixture,
+            k=self.k,
+            k_held=self.k_held,
+            nu=nu,
+            nu_held=np.full(nu.size, nu_held),
+            prior_mean=self.prior_mean,
+            k_bound=self.k_bound,
         )

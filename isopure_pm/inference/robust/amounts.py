@@ -34,10 +34,10 @@ _MAX_HALVINGS = 40
 @kernel
 def _loss(logged: Floats, profiles: Floats, amounts: Floats, constants: Constants, work: Floats) -> float:
     """The loss at `amounts`; fills `work` for the same point."""
-    normals = amounts[:-1]
+    normals = amounts[: constants.cancer]
     normal = _total(normals)
     uneven = dot(normals, normals) - normal * normal / normals.size
-    offset = np.log(normal + amounts[-1])
+    offset = np.log(normal + amounts[constants.cancer])
     prior = constants.evenness * uneven / 2 - constants.anchor * np.log(normal) + offset * offset / 2
     return misfit(logged, profiles, amounts, constants, work) + prior
 
@@ -54,7 +54,7 @@ def _total(values: Floats) -> float:
 def _gradient(
     profiles: Floats, amounts: Floats, odds: float, constants: Constants, work: Floats, gradient: Floats
 ) -> None:
-    cancer = amounts.size - 1
+    cancer = constants.cancer
     normal, total = _total(amounts[:cancer]), _total(amounts)
     for component in range(amounts.size):
         slope = work[NORMAL_SLOPE if component < cancer else CANCER_SLOPE]
@@ -71,13 +71,14 @@ def _hessian(
     odds: float,
     constants: Constants,
     rows: Ints,
+    normal_rows: Ints,
     work: Floats,
     exact: bool,
     out: Floats,
 ) -> None:
-    cancer = amounts.size - 1
+    cancer = constants.cancer
     normal, total = _total(amounts[:cancer]), _total(amounts)
-    weighted_gram(profiles, rows[:-1], work[NORMAL_BEND if exact else WEIGHT], out)
+    weighted_gram(profiles, normal_rows, work[NORMAL_BEND if exact else WEIGHT], out)
     m, weighted = profiles[cancer], work[SCRATCH]
     for row in rows:
         if row == rows[0] or row == cancer:
@@ -89,15 +90,15 @@ def _hessian(
         for b in rows:
             out[a, b] += 1 / (total * total)
     tie = max(odds, 0.0)
-    for a in rows[:-1]:
+    for a in normal_rows:
         out[a, a] += constants.evenness
-        for b in rows[:-1]:
+        for b in normal_rows:
             out[a, b] += constants.anchor / (normal * normal) - constants.evenness / cancer
             out[a, b] += tie * (out[a, cancer] + out[cancer, b] + tie * out[cancer, cancer])
 
 
 @kernel
-def _invert(hessian: Floats, rows: Ints, amounts: Floats, odds: float, inverse: Floats) -> None:
+def _invert(hessian: Floats, rows: Ints, amounts: Floats, odds: float, cancer: int, inverse: Floats) -> None:
     """How the optimal amounts answer a change of gradient: the inverse Hessian over those that are not 0."""
     active, count = np.empty(rows.size, np.int64), 0
     for row in rows:
@@ -116,8 +117,8 @@ def _invert(hessian: Floats, rows: Ints, amounts: Floats, odds: float, inverse: 
             inverse[active[i], active[j]] = column[j]
         if odds >= 0:
             tied = odds * _total(column)
-            inverse[active[i], -1] = inverse[-1, active[i]] = tied
-            inverse[-1, -1] += odds * tied
+            inverse[active[i], cancer] = inverse[cancer, active[i]] = tied
+            inverse[cancer, cancer] += odds * tied
 
 
 @kernel
@@ -135,31 +136,33 @@ def solve_amounts(
 
     Args:
         logged: log(share + floor) of each gene.
-        profiles: the panel's shares, then m.
+        profiles: of each component, as shares.
         odds: of a known purity; negative where it is unknown.
     """
-    size = amounts.size
+    size, cancer = amounts.size, constants.cancer
     gradient, step, start = np.empty(size), np.empty(size), np.empty(size)
     hessian, candidates = np.empty((size, size)), np.empty(size, np.int64)
     if odds >= 0:
-        amounts[-1] = odds * _total(amounts[:-1])
+        amounts[cancer] = odds * _total(amounts[:cancer])
     loss = _loss(logged, profiles, amounts, constants, work)
     for _ in range(_MAX_STEPS):
         _gradient(profiles, amounts, odds, constants, work, gradient)
         count = 0
         for component in range(size):
             start[component] = amounts[component]
-            if amounts[component] > 0 or gradient[component] < 0 or component == size - 1:
+            if component != cancer and (amounts[component] > 0 or gradient[component] < 0):
                 candidates[count] = component
                 count += 1
-        movable = candidates[: count - (odds >= 0)]
+        candidates[count] = cancer
+        rows, normal_rows = candidates[: count + 1], candidates[:count]
+        movable = normal_rows if odds >= 0 else rows
         for attempt in range(2):
-            _hessian(profiles, amounts, odds, constants, candidates[:count], work, attempt == 0, hessian)
+            _hessian(profiles, amounts, odds, constants, rows, normal_rows, work, attempt == 0, hessian)
             if nonnegative_step(hessian, gradient, start, movable, step):
                 break
         promised, length, before = -dot(gradient, step), 1.0, loss
         if odds >= 0:
-            step[-1] = odds * _total(step[:-1])
+            step[cancer] = odds * _total(step[:cancer])
         for _ in range(_MAX_HALVINGS):
             for component in range(size):
                 amounts[component] = max(start[component] + length * step[component], 0.0)
@@ -169,5 +172,5 @@ def solve_amounts(
             length /= 2
         if length * promised < tolerance:
             break
-    _invert(hessian, movable, amounts, odds, inverse_hessian)
+    _invert(hessian, movable, amounts, odds, cancer, inverse_hessian)
     return loss

@@ -32,6 +32,8 @@ class Constants(NamedTuple):
     spread: float
     anchor: float
     evenness: float
+    cancer: int
+    """The cancer's place among the components. The normals come before it."""
 
 
 @kernel
@@ -49,7 +51,7 @@ def _log_sum(values: Floats) -> float:
 def misfit(logged: Floats, profiles: Floats, amounts: Floats, constants: Constants, work: Floats) -> float:
     """The negative log likelihood, constants aside; fills `work` for the same point."""
     floor, width, spread = constants.floor, constants.width, constants.spread
-    genes, m, cancer = logged.size, profiles[-1], amounts[-1]
+    genes, m, cancer = logged.size, profiles[constants.cancer], amounts[constants.cancer]
     inverse, residuals, weight = work[INVERSE], work[SCRATCH], work[WEIGHT]
     normal_slope, cancer_slope = work[NORMAL_SLOPE], work[CANCER_SLOPE]
     normal_bend, mixed_bend, cancer_bend = work[NORMAL_BEND], work[MIXED_BEND], work[CANCER_BEND]

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from isopure_pm.arrays import Floats, shares
-from isopure_pm.inference.robust.cohort import Cohort, Singles, chunks
 from isopure_pm.inference.robust.likelihood import DOF, Constants
+from isopure_pm.inference.robust.tumors import LoggedTumors, Singles, chunks
+from isopure_pm.model.components import Components
 
 _FLOOR_SHARE = 0.1
 """The floor, as a share of the mean level of an expressed gene."""
@@ -91,25 +92,31 @@ class Noise:
     anchor: Floats
     """Each gene's part of the anchor's strength."""
 
-    def constants(self, normals: int) -> Constants:
+    def constants(self, components: Components) -> Constants:
+        normals = len(components.normal_names)
         evenness = _EVENNESS * normals * expressed(self.level, self.floor).sum()
         return Constants(
-            self.floor, DOF * self.sigma0**2, self.spread, float(self.anchor.sum()), float(evenness)
+            self.floor,
+            DOF * self.sigma0**2,
+            self.spread,
+            float(self.anchor.sum()),
+            float(evenness),
+            components.cancer,
         )
 
 
-def first_noise(cohort: Cohort, level: Floats) -> Noise:
+def first_noise(cohort: LoggedTumors, level: Floats) -> Noise:
     sigma = np.full(level.size, _FIRST_SIGMA)
     return Noise(level, cohort.floor, sigma, sigma, 0.0, _least_anchor(cohort, level, sigma))
 
 
-def measure_noise(cohort: Cohort, m: Floats, amounts: Floats, noise: Noise, fit_spread: bool) -> Noise:
+def measure_noise(cohort: LoggedTumors, m: Floats, amounts: Floats, noise: Noise, fit_spread: bool) -> Noise:
     """New constants from the residuals of a fit."""
     tumors, genes = cohort.logged.shape
     squares, share_squares = np.empty((2, tumors, genes), np.float32)
-    normal_share = np.zeros(genes)
+    normal_share, parts = np.zeros(genes), cohort.components
     for rows in chunks(tumors, genes):
-        cancer, normal = amounts[rows, -1:] * m, amounts[rows, :-1] @ cohort.panel
+        cancer, normal = amounts[rows, parts.cancer, None] * m, amounts[rows, parts.normals] @ cohort.panel
         predicted = cancer + normal + cohort.floor
         squares[rows] = (cohort.logged[rows] - np.log(predicted)) ** 2 * tumors / max(tumors - 1, 1)
         share_squares[rows] = (cancer / predicted) ** 2
@@ -132,7 +139,7 @@ def measure_noise(cohort: Cohort, m: Floats, amounts: Floats, noise: Noise, fit_
     return Noise(noise.level, cohort.floor, sigma, sigma / np.sqrt(typical), spread, anchor)
 
 
-def _least_anchor(cohort: Cohort, level: Floats, sigma: Floats) -> Floats:
+def _least_anchor(cohort: LoggedTumors, level: Floats, sigma: Floats) -> Floats:
     """Known purities set the scale themselves; then this only breaks ties."""
     share = _ANCHOR_SHARE / (len(cohort.odds) if np.any(cohort.odds > 0) else 1)
     return share * expressed(level, cohort.floor) / sigma

@@ -4,13 +4,16 @@ What a gene's observed level leaves unexplained is split between the cancer and 
 how much each is known to vary and how much of the gene each contributes.
 """
 
+from dataclasses import replace
+
 import numpy as np
-import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
-from isopure_pm.inference.robust.cohort import EDGE, chunks
 from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.noise import common_level, expressed, quietest
+from isopure_pm.inference.robust.solution import RobustStep1, RobustStep2
+from isopure_pm.inference.robust.tumors import EDGE, chunks
+from isopure_pm.inference.solution import ABSENT
 from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
@@ -27,32 +30,31 @@ _FIRST_TAU, _LEAST_TAU = 0.5, 0.02
 _TAU_ROUNDS = 12
 
 
-def solve_step2(data: ModelData, step1: xr.Dataset, *, progress: Progress = silent) -> xr.Dataset:
+def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = silent) -> RobustStep2:
     """Estimate the cohort's variances, then find the MAP of every profile."""
-    mixture = Mixture(data, step1)
-    floor = _FINER_FLOOR * float(step1["floor"])
-    weights = expressed(step1["level"].values, float(step1["floor"])) ** 2
+    mixture = TumorParts(data, step1.theta, step1.offset)
+    floor = _FINER_FLOOR * step1.floor
+    weights = expressed(step1.level, step1.floor) ** 2
     progress("Step 2", 0, _TAU_ROUNDS + 1)
     centre = _centre(mixture, step1)
-    shared = xr.Dataset(
-        {
-            "centre": ("gene", centre),
-            "normal_sd": ("gene", _normal_sd(mixture.panel, floor, weights)),
-            "counting": _counting_noise(mixture, centre, floor, weights),
-            "technical_sd": _TECHNICAL_SD,
-            "profile_floor": floor,
-        }
+    shared = RobustStep2(
+        centre=centre,
+        normal_sd=_normal_sd(mixture.panel, floor, weights),
+        counting=_counting_noise(mixture, centre, floor, weights),
+        technical_sd=_TECHNICAL_SD,
+        profile_floor=floor,
+        **dict.fromkeys(("tau", "theta", "log_fold", "c"), ABSENT),
     )
-    shared["tau"] = ("gene", _tau(mixture, shared, weights, progress))
+    shared = replace(shared, tau=_tau(mixture, shared, weights, progress))
     solution = solve_profiles(data, step1, shared)
     progress("Step 2", _TAU_ROUNDS + 1, _TAU_ROUNDS + 1)
     return solution
 
 
-def solve_profiles(data: ModelData, step1: xr.Dataset, shared: xr.Dataset) -> xr.Dataset:
+def solve_profiles(data: ModelData, step1: RobustStep1, shared: RobustStep2) -> RobustStep2:
     """Every tumour's profile, each by itself, given the cohort's `shared` constants."""
-    mixture = Mixture(data, step1)
-    tau, centre = np.ascontiguousarray(shared["tau"].values), shared["centre"].values
+    mixture = TumorParts(data, step1.theta, step1.offset)
+    tau, centre = np.ascontiguousarray(shared.tau), shared.centre
     folds, profiles = np.empty(data.tumors.shape), np.empty(data.tumors.shape)
 
     def solve(rows: slice) -> None:
@@ -62,46 +64,46 @@ def solve_profiles(data: ModelData, step1: xr.Dataset, shared: xr.Dataset) -> xr
             profiles[n] = shares(centre * np.exp(folds[n]))
 
     map_tumors(solve, len(folds))
-    cells = ("sample", "gene")
-    theta = (("sample", "component"), step1["theta"].values)
-    return shared.assign(theta=theta, log_fold=(cells, folds), c=(cells, profiles))
+    return replace(shared, theta=step1.theta, log_fold=folds, c=profiles)
 
 
-class Mixture:
+class TumorParts:
     """Step 1's account of the tumours, a block of them at a time."""
 
-    def __init__(self, data: ModelData, step1: xr.Dataset) -> None:
+    def __init__(self, data: ModelData, theta: Floats, offset: Floats) -> None:
         self.tumors, self.panel = data.tumors, shares(data.panel)
-        self.amounts = step1["theta"].values * np.exp(step1["offset"].values)[:, None]
+        amounts = theta * np.exp(offset)[:, None]
+        self.cancer = amounts[:, data.components.cancer, None]
+        self.normals = amounts[:, data.components.normals]
         self.blocks = chunks(*data.tumors.shape)
 
     def parts(self, rows: slice, m: Floats) -> tuple[Floats, Floats]:
-        return self.amounts[rows, -1:] * m, self.amounts[rows, :-1] @ self.panel
+        return self.cancer[rows] * m, self.normals[rows] @ self.panel
 
-    def terms(self, rows: slice, shared: xr.Dataset) -> tuple[Floats, Floats, Floats, Floats]:
+    def terms(self, rows: slice, shared: RobustStep2) -> tuple[Floats, Floats, Floats, Floats]:
         """The observed log share, the expected cancer and non-cancer parts, and the noise's variance."""
-        floor = float(shared["profile_floor"])
-        cancer, normal = self.parts(rows, shared["centre"].values)
+        floor = shared.profile_floor
+        cancer, normal = self.parts(rows, shared.centre)
         rest = normal + floor
-        variance = (shared["normal_sd"].values * rest) ** 2 + float(shared["counting"]) * (cancer + normal)
-        variance = variance / (cancer + rest) ** 2 + float(shared["technical_sd"]) ** 2
+        variance = (shared.normal_sd * rest) ** 2 + shared.counting * (cancer + normal)
+        variance = variance / (cancer + rest) ** 2 + shared.technical_sd**2
         return np.log(shares(self.tumors[rows]) + floor), cancer, rest, variance
 
 
-def _centre(mixture: Mixture, step1: xr.Dataset) -> Floats:
+def _centre(mixture: TumorParts, step1: RobustStep1) -> Floats:
     """m, lifted off zero. A gene that step 1 put at 0 is only known to lie within a standard error of it,
     and the geometric mean of such values is about half that error."""
-    m, level = step1["m"].values, step1["level"].values
+    m, level = step1.m, step1.level
     precision, confounding = np.full((2, m.size), EDGE)
     for rows in mixture.blocks:
         cancer, normal = mixture.parts(rows, m)
-        predicted = cancer + normal + float(step1["floor"])
-        leverage = mixture.amounts[rows, -1:] / predicted
-        weighted = leverage / (1 + float(step1["spread"]) * (cancer / predicted) ** 2)
+        predicted = cancer + normal + step1.floor
+        leverage = mixture.cancer[rows] / predicted
+        weighted = leverage / (1 + step1.spread * (cancer / predicted) ** 2)
         precision += np.sum(weighted * leverage, axis=0)
         confounding += np.sum(weighted * normal / predicted, axis=0)
     from_panel = (confounding / precision) ** 2 / len(mixture.panel)
-    error = step1["sigma0"].values * np.sqrt(1 / precision + from_panel)
+    error = step1.sigma0 * np.sqrt(1 / precision + from_panel)
     return np.hypot(m, np.minimum(error / 2, level))
 
 
@@ -117,7 +119,7 @@ def _normal_sd(panel: Floats, floor: float, weights: Floats) -> Floats:
     )
 
 
-def _counting_noise(mixture: Mixture, centre: Floats, floor: float, weights: Floats) -> float:
+def _counting_noise(mixture: TumorParts, centre: Floats, floor: float, weights: Floats) -> float:
     """k in Var(share) = k · share. For counts it is 1 / depth, but the input's unit is never relied on."""
     dispersion = np.zeros(centre.size)
     for rows in mixture.blocks:
@@ -126,7 +128,7 @@ def _counting_noise(mixture: Mixture, centre: Floats, floor: float, weights: Flo
     return _COUNTING_PART * quietest(dispersion, weights) / len(mixture.tumors)
 
 
-def _tau(mixture: Mixture, shared: xr.Dataset, weights: Floats, progress: Progress) -> Floats:
+def _tau(mixture: TumorParts, shared: RobustStep2, weights: Floats, progress: Progress) -> Floats:
     """Each gene's spread between patients' cancers, by Fisher scoring of the linearised model.
 
     There a residual has variance (cancer's share of the gene)² · τ² + noise.

@@ -19,6 +19,8 @@ _WAYS_OUT = "Use `isopure-pm apply` with a saved fit of a larger cohort, or give
 
 
 def check_cohort(data: ModelData, view: PanelView) -> list[Check]:
+    if not len(data.panel):
+        return [enough_tumors(data)]
     return [enough_tumors(data), told_from_normals(data, view), clean_panel(data, view), one_platform(view)]
 
 

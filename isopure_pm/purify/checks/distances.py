@@ -56,7 +56,8 @@ class PanelView:
 
     def __init__(self, data: ModelData, chosen: Bools | None = None) -> None:
         if chosen is None or not chosen.any():
-            chosen = well_expressed(data.tumors.T @ (1 / data.tumors.sum(axis=1)), data.B.mean(axis=0))
+            panel = [data.B.mean(axis=0)] if len(data.panel) else []
+            chosen = well_expressed(data.tumors.T @ (1 / data.tumors.sum(axis=1)), *panel)
         self.genes = chosen
         self.tumors, self.normals = data.tumors[:, self.genes], data.B[:, self.genes]
 

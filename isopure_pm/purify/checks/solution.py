@@ -14,9 +14,9 @@ _NEAR_ZERO = 0.1
 _NEVER_BAD = 0.3
 
 
-def with_misfit(view: PanelView, step1: xr.Dataset) -> xr.Dataset:
+def with_misfit(data: ModelData, view: PanelView, step1: xr.Dataset) -> xr.Dataset:
     """Add each tumour's RMS log2 distance from step 1's mixture and, for a new reference, its limit."""
-    profiles = np.vstack([view.normals, step1["m"].values[view.genes]])
+    profiles = data.components.stack(data.as_fitted(step1).host_B, step1["m"].values)[:, view.genes]
     misfit = spread(log_ratios(view.tumors, step1["theta"].values @ profiles))
     step1 = step1.assign(misfit=("sample", misfit), checked=("gene", view.genes))
     return step1 if "misfit_limit" in step1 else step1.assign(misfit_limit=_limit(misfit))
@@ -30,7 +30,9 @@ def _limit(misfit: Floats) -> float:
 def purity_within_bounds(data: ModelData, step1: xr.Dataset) -> Check:
     return about_samples(
         "purity_within_bounds",
-        data.samples[(step1["theta"].values[:, -1] >= _PINNED) & np.isnan(data.known_purity)],
+        data.samples[
+            (data.components.purity(step1["theta"].values) >= _PINNED) & np.isnan(data.known_purity)
+        ],
         quiet="No purity is pinned at its bound of 1.",
         fired="Purity is pinned at its bound of 1 for {}. Their true purity may be lower. Under the "
         "published model, or where many samples are pinned, all purities are probably too high.",
@@ -40,7 +42,7 @@ def purity_within_bounds(data: ModelData, step1: xr.Dataset) -> Check:
 def normals_near_zero(data: ModelData, step1: xr.Dataset, like_normals: list[str]) -> bool:
     """Whether the samples that cannot be told from normals got little purity, as they should."""
     estimated = data.samples.isin(like_normals) & np.isnan(data.known_purity)
-    return bool(np.all(step1["theta"].values[estimated, -1] <= _NEAR_ZERO))
+    return bool(np.all(step1["theta"].values[estimated, data.components.cancer] <= _NEAR_ZERO))
 
 
 def samples_fit(data: ModelData, step1: xr.Dataset) -> Check:

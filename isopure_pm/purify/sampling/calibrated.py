@@ -2,26 +2,26 @@
 
 import logging
 
-from isopure_pm.api.fit import Fit, ModelSource
 from isopure_pm.progress import Progress
-from isopure_pm.purify.registry import Method
+from isopure_pm.purify.registry import ModelSource, base_of, model_of
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.request import Request
+from isopure_pm.purify.state import FitState
 
 logger = logging.getLogger(__name__)
 
 
-def draw_calibrated(fit: Fit, request: Request, model: ModelSource | None, progress: Progress) -> Drawn:
+def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, progress: Progress) -> Drawn:
     from isopure_pm.inference.calibrated import draw
 
     users = fit.record.model_checksum is not None
     if not users:
-        fit.resolve_method(model)
+        model_of(fit, model)
     elif model is not None:
         logger.info("The calibrated method does not run a model file; only --method nuts does.")
     applied = fit.applied_to
     found = draw(
-        Method(fit.model, fit.record.base).solver,
+        base_of(fit).solver,
         fit.data,
         fit.step1,
         reference=None if applied is None else (applied.data, applied.step1),

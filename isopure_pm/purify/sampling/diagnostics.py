@@ -5,7 +5,6 @@ import xarray as xr
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.names import count
-from isopure_pm.model.compat import import_arviz
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.check import about_samples
@@ -67,7 +66,8 @@ def profiles_mixed(shares: Floats) -> Check:
 
 def _mixing(draws: Floats) -> tuple[Floats, Floats]:
     """Rank-normalised R-hat and bulk ESS along the last axis. A stuck chain counts as the worst."""
-    arviz = import_arviz()
+    import arviz
+
     r_hat, ess = np.full(draws.shape[-1], np.inf), np.zeros(draws.shape[-1])
     for n in np.flatnonzero(np.ptp(draws, axis=1).all(axis=0)):
         r_hat[n], ess[n] = arviz.rhat(draws[..., n]), arviz.ess(draws[..., n], method="bulk")

@@ -6,41 +6,41 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.nuts.chains import Settings
-from isopure_pm.inference.nuts.cohort import Cells, Sampled, sample_cohort
+from isopure_pm.inference.nuts.chains import ChainSettings
+from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.inference.nuts.sampler import ProfileCells, Sampled, sample_cohort
 from isopure_pm.model.posterior import CONCENTRATION
 from isopure_pm.progress import Progress
-from isopure_pm.purify.registry import Method
+from isopure_pm.purify.built_in.published import PATIENTS_VARY
 from isopure_pm.purify.sampling.diagnostics import diagnose, profiles_mixed
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.request import Request
-from isopure_pm.purify.sampling.targets import PATIENTS_VARY, Plan, ProfileDraws, given_by, plan_for, step2_of
-from isopure_pm.purify.solving import given_for_step2
+from isopure_pm.purify.spec import ModelSpec, ProfileDraws, SamplingTarget
+from isopure_pm.purify.state import FitState
 
 _BLOCK_CELLS = 500_000
 _PROFILE_STAGE = "Drawing cancer profiles"
 
 
-def draw_by_nuts(fit: Fit, request: Request, method: Method, progress: Progress) -> Drawn:
-    plan, settings = plan_for(method), Settings(request.draws, **request.nuts)
+def draw_by_nuts(fit: FitState, request: Request, spec: ModelSpec, progress: Progress) -> Drawn:
+    target, settings = spec.target, ChainSettings(request.draws, **request.nuts)
     sampled = sample_cohort(
-        plan.declaration,
+        target.declaration,
         fit.data,
-        given_by(fit),
+        fit.given_for_sampling,
         settings,
         seed=request.seed,
-        cells=Cells(request.tumors, request.genes) if request.cells else None,
+        cells=ProfileCells(request.tumors, request.genes) if request.cells else None,
         admit=request.admit,
         progress=progress,
     )
-    purity = sampled.variables["theta"].values[..., -1]
+    purity = fit.data.components.purity(sampled.variables["theta"].values)
     columns, checks, diagnostics = diagnose(purity, sampled.stats, fit.data, settings.target_accept)
     drawn = Drawn(
         sampled.variables,
         _common_and_own(purity, sampled.all_shared_held).assign(columns),
-        _describe(plan, sampled, settings),
+        _describe(target, sampled, settings),
         checks,
         diagnostics,
         {"tumors_separately": sampled.separately},
@@ -52,11 +52,11 @@ def draw_by_nuts(fit: Fit, request: Request, method: Method, progress: Progress)
     if sampled.profiles is not None:
         shares, words = sampled.profiles, "Cancer profiles were sampled with the rest."
         checks = [*checks, profiles_mixed(shares)]
-    elif plan.draw_profiles is not None:
-        shares = _at_each_draw(plan.draw_profiles, fit, sampled, request, progress)
-        words = plan.profile_words
+    elif target.draw_profiles is not None:
+        shares = _at_each_draw(target.draw_profiles, fit, sampled, request, progress)
+        words = target.profile_words
     else:
-        second = _sample_step2(fit, method, request, settings, progress)
+        second = _sample_step2(fit, spec, request, settings, progress)
         assert second.profiles is not None
         shares = second.profiles
         held = ", ".join(["purity", *second.held])
@@ -66,14 +66,14 @@ def draw_by_nuts(fit: Fit, request: Request, method: Method, progress: Progress)
     return replace(drawn, variables=variables, description=f"{drawn.description} {words}", checks=checks)
 
 
-def _describe(plan: Plan, sampled: Sampled, settings: Settings) -> str:
+def _describe(target: SamplingTarget, sampled: Sampled, settings: ChainSettings) -> str:
     sentences = [
         f"Intervals are central quantiles of draws by NUTS (nutpie): {settings.chains} chains of "
         f"{settings.draws:,} draws after {settings.tune:,} of tuning, started near the MAP, "
         + ("for each tumour separately." if sampled.separately else "for all tumours together."),
-        plan.words,
+        target.words,
     ]
-    if plan.declaration.made_for_map and CONCENTRATION in sampled.variables:
+    if target.declaration.made_for_map and CONCENTRATION in sampled.variables:
         sentences.append(PATIENTS_VARY)
     if sampled.held:
         sentences.append(f"Held at the fit: {', '.join(sampled.held)}, and the panel.")
@@ -110,9 +110,9 @@ def _for_arviz(stats: xr.Dataset) -> xr.Dataset:
 
 
 def _at_each_draw(
-    draw: ProfileDraws, fit: Fit, sampled: Sampled, request: Request, progress: Progress
+    draw: ProfileDraws, fit: FitState, sampled: Sampled, request: Request, progress: Progress
 ) -> Floats:
-    given, size = given_by(fit), max(_BLOCK_CELLS // len(fit.data.genes), 1)
+    given, size = fit.given_for_sampling, max(_BLOCK_CELLS // len(fit.data.genes), 1)
     chains, draws = (sampled.variables.sizes[dim] for dim in ("chain", "draw"))
     shares: Any = np.empty((chains, draws, request.tumors.size, request.genes.size), np.float32)
     for place, n in enumerate(request.tumors):
@@ -127,13 +127,17 @@ def _at_each_draw(
 
 
 def _sample_step2(
-    fit: Fit, method: Method, request: Request, settings: Settings, progress: Progress
+    fit: FitState, spec: ModelSpec, request: Request, settings: ChainSettings, progress: Progress
 ) -> Sampled:
-    given = given_for_step2(fit.step1, fit.step2).isel(sample=request.tumors)
-    data = fit.data.subset(request.tumors).with_known_purity(given["theta"].values[:, -1])
-    cells = Cells(np.arange(request.tumors.size), request.genes)
+    given = fit.given(2).isel(sample=request.tumors)
+    data = fit.data.subset(request.tumors).with_known_purity(
+        fit.data.components.purity(given["theta"].values)
+    )
+    cells = ProfileCells(np.arange(request.tumors.size), request.genes)
+    # θ is held whole: deep counts tie its normals to every gene of c, on a ridge too narrow for NUTS.
+    held = ("component", "normal", "compartment", "host")
     return sample_cohort(
-        step2_of(method),
+        Declaration(spec.step2, made_for_map=True, separable=2 not in spec.users_steps, held_dims=held),
         data,
         given,
         settings,
@@ -145,7 +149,7 @@ def _sample_step2(
     )
 
 
-def _with_profiles(variables: xr.Dataset, shares: Floats, fit: Fit, request: Request) -> xr.Dataset:
+def _with_profiles(variables: xr.Dataset, shares: Floats, fit: FitState, request: Request) -> xr.Dataset:
     """On the input's scale, like `Fit.cancer_profiles`."""
     if "gene" in variables.dims and request.genes.size < len(fit.data.genes):
         variables = variables.rename(gene="model_gene")

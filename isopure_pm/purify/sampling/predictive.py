@@ -5,22 +5,20 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.api.fit import Fit, ModelSource
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.model.compat import to_arviz
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
+from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
+from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import TUMOR
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +35,9 @@ _MARGIN = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictive:
+class Replicates:
+    """Tumours simulated from a fit's model, and statistics that compare them with the real ones."""
+
     groups: dict[str, xr.Dataset]
     """ArviZ's "observed_data", "prior", "prior_predictive" and, after NUTS, "posterior_predictive". `x` is on
     the model's own scale, for 100 genes from the lowest to the highest; the statistics use every gene."""
@@ -78,28 +78,28 @@ class Predictive:
         return checks
 
     def to_arviz(self) -> Any:
+        """`groups`, in ArviZ's own container."""
         return to_arviz(self.groups)
-
-    def plot(self) -> Figure:
-        from isopure_pm.report.purity.sampler_plots import plot_predictive
-
-        return plot_predictive(self)
 
     def __repr__(self) -> str:
         return "\n".join(f"{check.verdict} {check.sentence}" for check in self.checks)
 
 
 def predictive_check(
-    fit: Fit, *, draws: int = 50, seed: int = 0, model: ModelSource | None = None, progress: Progress = silent
-) -> Predictive:
+    fit: FitState,
+    *,
+    draws: int = 50,
+    seed: int = 0,
+    model: ModelSource | None = None,
+    progress: Progress = silent,
+) -> Replicates:
     draws, seed = whole_number("draws", draws, FEWEST_DRAWS), whole_number("seed", seed, 0)
-    method = fit.resolve_method(model)
+    spec = model_of(fit, model)
     from isopure_pm.inference.nuts.compiling import evaluate
     from isopure_pm.inference.nuts.forward import Simulator
     from isopure_pm.inference.nuts.target import Target
-    from isopure_pm.purify.sampling.targets import given_by, plan_for
 
-    target = Target(plan_for(method).declaration, fit.data, given_by(fit))
+    target = Target(spec.target.declaration, fit.data, fit.given_for_sampling)
     prior = Simulator(target, seed=seed)
     if target.model.potentials:
         names = ", ".join(potential.name for potential in target.model.potentials)
@@ -123,17 +123,18 @@ def predictive_check(
     cells, runs = tumors | {"gene": list(fit.data.genes[genes])}, {"chain": [0], "draw": np.arange(draws)}
     groups, statistics = {"observed_data": xr.Dataset({"x": (list(cells), observed[:, genes])}, cells)}, {}
     for stage, simulate in stages.items():
-        purity, x, found = _replicate(
+        theta, x, found = _replicate(
             simulate, observed, genes, draws, f"Simulating from the {stage}", progress
         )
         statistics[stage] = found.assign_coords(tumors)
         groups[f"{stage}_predictive"] = xr.Dataset({"x": ([*runs, *cells], x[None])}, runs | cells)
         if stage == "prior":
+            purity = fit.data.components.purity(theta)
             groups["prior"] = xr.Dataset({"purity": ([*runs, TUMOR], purity[None])}, runs | tumors)
-    return Predictive(groups, statistics)
+    return Replicates(groups, statistics)
 
 
-def _model_variables(fit: Fit, names: list[str]) -> dict[str, Floats]:
+def _model_variables(fit: FitState, names: list[str]) -> dict[str, Floats]:
     """The saved draws of these variables. Those that were not kept are drawn afresh, given the rest."""
     assert fit.uncertainty is not None
     posterior = fit.uncertainty.groups["posterior"]
@@ -154,7 +155,7 @@ def _replicate(
     stage: str,
     progress: Progress,
 ) -> tuple[Floats, Floats, xr.Dataset]:
-    """Simulated purities, `x` at `genes`, and the statistics. A likelihood that is not of counts is taken to
+    """Simulated θ, `x` at `genes`, and the statistics. A likelihood that is not of counts is taken to
     be on the log scale already."""
     logged = np.log1p if observed.dtype.kind in "iu" else np.asarray
     centre = np.zeros(observed.shape)
@@ -162,18 +163,18 @@ def _replicate(
         progress(stage, done, _CENTRE_DRAWS + draws)
         centre += logged(simulate()[1]) / _CENTRE_DRAWS
     order = np.argsort(centre, axis=1)
-    purity, kept, simulated = [], [], []
+    thetas, kept, simulated = [], [], []
     for done in range(draws):
         progress(stage, _CENTRE_DRAWS + done, _CENTRE_DRAWS + draws)
         theta, x = simulate()
-        purity.append(theta[:, -1].copy())
+        thetas.append(theta.copy())
         kept.append(x[:, genes])
         simulated.append(_statistics(logged(x) - centre, order))
     found = {
         "observed": ((TUMOR, "statistic"), _statistics(logged(observed) - centre, order)),
         "simulated": (("draw", TUMOR, "statistic"), np.array(simulated)),
     }
-    return np.array(purity), np.array(kept), xr.Dataset(found, {"statistic": list(STATISTICS)})
+    return np.array(thetas), np.array(kept), xr.Dataset(found, {"statistic": list(STATISTICS)})
 
 
 def _statistics(residuals: Floats, order: Ints) -> Floats:

@@ -86,7 +86,7 @@ class Request:
                 f"{request.draws:,} draws are too few to reach the ends of a {100 * level:g}% interval. "
                 "Raise --draws, or lower --level."
             )
-        request.admit(len(data.samples) * (len(data.normals) + 2) + request.cells)
+        request.admit(len(data.samples) * (len(data.components) + 1) + request.cells)
         return request
 
     @property

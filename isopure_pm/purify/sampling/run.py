@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from isopure_pm.api.fit import Fit, ModelSource
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks.check import warn_of_failed
+from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.request import Request
+from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import TUMOR, Uncertainty
 
 
 def sample(
-    fit: Fit,
+    fit: FitState,
     method: str = "calibrated",
     *,
     level: float = 0.9,
@@ -32,7 +33,7 @@ def sample(
     if request.method == "nuts":
         from isopure_pm.purify.sampling.nuts import draw_by_nuts
 
-        drawn = draw_by_nuts(fit, request, fit.resolve_method(model), progress)
+        drawn = draw_by_nuts(fit, request, model_of(fit, model), progress)
     else:
         from isopure_pm.purify.sampling.calibrated import draw_calibrated
 
@@ -51,10 +52,10 @@ def sample(
     )
 
 
-def _groups(fit: Fit, drawn: Drawn, level: float) -> dict[str, xr.Dataset]:
+def _groups(fit: FitState, drawn: Drawn, level: float) -> dict[str, xr.Dataset]:
     theta = drawn.variables["theta"]
     composition = theta.copy(data=fit.on_all_genes(theta.values))
-    purity = composition.isel(component=-1, drop=True).astype(float)
+    purity = composition.isel(component=fit.data.components.cancer, drop=True).astype(float)
     # A known purity is the user's own number, not one that rounding has touched.
     purity.values[..., ~np.isnan(fit.data.known_purity)] = fit.purity[~np.isnan(fit.data.known_purity)]
     posterior = xr.Dataset({"purity": purity, "composition": composition.astype(np.float32)})

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.purify.state import FitState
 
 MAP_GENES = 1000
 _BLOCK_CELLS = 500_000
@@ -30,7 +30,7 @@ class Projection:
 class Changes:
     """A fit's normals, tumours and purified profiles per million, a block of genes at a time."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: FitState) -> None:
         self._groups = (fit.data.panel, fit.data.tumors, fit.step2["c"].values)
         self._units = [_MILLION / group.sum(axis=1) for group in self._groups]
         self._purity = fit.purity.to_numpy()
@@ -64,7 +64,7 @@ class Changes:
         scores = logged @ directions[:, ::-1]
         normals, tumors = len(groups[0]), len(groups[1])
         # A component's sign is arbitrary: put the normals on the left, and below.
-        scores *= np.where(scores[:normals].mean(axis=0) > 0, -1, 1)
+        scores *= np.where(scores[:normals].sum(axis=0) > 0, -1, 1)
         explained = np.maximum(variances[::-1], 0) / max(np.trace(scatter), np.finfo(float).tiny)
         return Projection(
             scores[:normals], scores[normals : normals + tumors], scores[normals + tumors :], explained
@@ -81,7 +81,7 @@ class Changes:
 
     def _describe(self, genes: slice) -> pd.DataFrame:
         groups = self._per_million(genes)
-        normals, tumors, purified = (group.mean(axis=0) for group in groups)
+        normals, tumors, purified = (group.sum(axis=0) / (len(group) or np.nan) for group in groups)
         panel, before, after = (np.log2(group + self.floor) for group in groups)
         return pd.DataFrame(
             {

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.errors import InputError
+from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure
 
@@ -42,7 +42,7 @@ def level_name(uncertainty: Uncertainty) -> str:
     return f"{100 * uncertainty.level:g}%"
 
 
-def sureness(fit: Fit) -> Sureness | None:
+def sureness(fit: FitState) -> Sureness | None:
     """None for a fit without intervals, or with every purity given."""
     table = _estimated(fit)
     if table is None:
@@ -59,7 +59,7 @@ def sureness(fit: Fit) -> Sureness | None:
     )
 
 
-def error_sources(fit: Fit) -> pd.DataFrame:
+def error_sources(fit: FitState) -> pd.DataFrame:
     """The errors that the calibrated method found; no rows for any other fit."""
     measured = {} if fit.uncertainty is None else fit.uncertainty.diagnostics
     # A source that could not be measured, or does not apply, is recorded as 0.
@@ -67,7 +67,7 @@ def error_sources(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Source of error", "Kind", "Typical SD"])
 
 
-def plot_uncertainty(fit: Fit) -> Figure:
+def plot_uncertainty(fit: FitState) -> Figure:
     """Each sample's error, split into the cohort's and its own; and the interval of its rank."""
     table = _estimated(fit)
     if table is None:
@@ -95,7 +95,7 @@ def plot_uncertainty(fit: Fit) -> Figure:
     return figure
 
 
-def _estimated(fit: Fit) -> pd.DataFrame | None:
+def _estimated(fit: FitState) -> pd.DataFrame | None:
     """`purity_table` without the purities that were given, and with the interval of each one's rank."""
     estimated = np.isnan(fit.data.known_purity)
     if fit.uncertainty is None or not estimated.any():

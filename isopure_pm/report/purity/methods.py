@@ -2,30 +2,15 @@
 
 import numpy as np
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.data.names import count
+from isopure_pm.purify.built_in.published import PAPER
+from isopure_pm.purify.registry import base_of, is_auto
+from isopure_pm.purify.state import FitState
 
-_PAPER = "Quon et al. 2013"
-_MODELS = {
-    "isopure": f"The ISOpure model ({_PAPER}) treats each tumour's counts as a multinomial draw from a "
-    "mixture of a cancer profile and the normal profiles, with Dirichlet priors. Step 1 estimates the "
-    "mixing proportions with one cancer profile for all tumours; step 2 holds purity fixed and estimates "
-    "each tumour's own cancer profile, under a prior centred on the shared one.",
-    "evenprior": f"The ISOpure-evenprior model ({_PAPER}) treats each tumour's counts as a multinomial draw "
-    "from a mixture of a cancer profile and the normal profiles, with Dirichlet priors. Step 1 estimates "
-    "the mixing proportions with one cancer profile for all tumours; step 2 holds purity fixed and "
-    "estimates each tumour's own cancer profile, under a prior centred on equal expression of all genes.",
-    "robust": f"The package's robust model keeps the mixture and the two steps of ISOpure ({_PAPER}), but "
-    "not its multinomial likelihood. Step 1 estimates the mixing proportions with one cancer profile for "
-    "all tumours, under Student-t errors on log expression with a scale for each gene that can widen with "
-    "the cancer's share of it, and sets the scale of purity by assigning as much as possible to normal "
-    "tissue; step 2 holds the proportions fixed and estimates each tumour's own cancer profile, shrinking "
-    "each gene toward the shared profile by a variance estimated from the cohort.",
-}
 _UNLOGGED = {"log2": "log2(x)", "log2p1": "log2(x + 1)"}
 
 
-def methods_paragraph(fit: Fit) -> str:
+def methods_paragraph(fit: FitState) -> str:
     sentences = [_design(fit), *_preparation(fit), _model(fit), *_estimation(fit)]
     if fit.uncertainty is not None:
         sentences.append(fit.uncertainty.description)
@@ -33,7 +18,7 @@ def methods_paragraph(fit: Fit) -> str:
     return " ".join(sentences)
 
 
-def settings(fit: Fit) -> dict[str, str]:
+def settings(fit: FitState) -> dict[str, str]:
     record = fit.record
     shown = {"model": record.model, "solver": record.solver}
     shown |= {
@@ -51,7 +36,7 @@ def settings(fit: Fit) -> dict[str, str]:
     return shown | {f"SHA-256 of {role.replace('_', ' ')}": value for role, value in checksums.items()}
 
 
-def _design(fit: Fit) -> str:
+def _design(fit: FitState) -> str:
     tumors, genes = fit.data.tumors.shape
     versions = fit.record.versions
     start = (
@@ -59,6 +44,8 @@ def _design(fit: Fit) -> str:
         f"isopure-pm {versions['isopure-pm']} (PyMC {versions['pymc']}), "
     )
     panel = count(len(fit.data.panel), "normal sample")
+    if compartments := len(fit.data.compartments):
+        panel += f" with {count(compartments, 'compartment')} of other cells"
     if fit.applied_to is None:
         return f"{start}from {count(genes, 'gene')} and a panel of {panel}."
     known = len(fit.applied_to.data.genes)
@@ -71,30 +58,30 @@ def _design(fit: Fit) -> str:
     )
 
 
-def _preparation(fit: Fit) -> list[str]:
+def _preparation(fit: FitState) -> list[str]:
     sentences = []
     if stored := _UNLOGGED.get(fit.record.settings["input_scale"]):
         sentences.append(f"Values were converted from {stored} to the linear scale.")
-    if fit.record.base != "robust" and fit.record.model_checksum is None:
+    if base_of(fit).words.on_counts and fit.record.model_checksum is None:
         rescaled = "rescaled and rounded" if np.any(fit.data.scale != 1) else "rounded"
         sentences.append(f"Tumour values were {rescaled} to counts.")
     return sentences
 
 
-def _model(fit: Fit) -> str:
+def _model(fit: FitState) -> str:
     record = fit.record
     if record.model_checksum is None:
-        return _MODELS[record.model]
+        return base_of(fit).words.method
     return (
         f"The model was a custom variant, {record.model} (SHA-256 {record.model_checksum[:12]}), of the "
-        f"package's {record.base} model, which follows ISOpure ({_PAPER}) in treating each tumour as a "
+        f"package's {record.base} model, which follows ISOpure ({PAPER}) in treating each tumour as a "
         "mixture of a cancer profile and the normal profiles. [Describe here how the variant differs.]"
     )
 
 
-def _estimation(fit: Fit) -> list[str]:
+def _estimation(fit: FitState) -> list[str]:
     record, sentences = fit.record, []
-    if record.settings["model"] == "auto" and fit.applied_to is None:
+    if is_auto(record.settings["model"]) and fit.applied_to is None:
         sentences.append(
             f"This model was chosen automatically, because {record.reason.partition('because ')[2]}"
         )
@@ -104,7 +91,7 @@ def _estimation(fit: Fit) -> list[str]:
         origins = f"{len(fit.data.origins):,} candidate tissues of origin"
         sentences.append(
             f"The fitted cancer profile was afterwards compared with {origins}."
-            if record.base == "robust"
+            if not base_of(fit).words.origins_in_prior
             else f"The prior on the shared cancer profile was centred on a mixture of {origins}."
         )
     restarts = record.settings["restarts"] if fit.applied_to is None else 1

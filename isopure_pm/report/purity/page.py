@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from isopure_pm import report
-from isopure_pm.api.fit import Fit
 from isopure_pm.data.names import count
+from isopure_pm.purify.registry import base_of
+from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
+from isopure_pm.report.purity import intervals, plots, profile_plots, sampler_plots
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
 from isopure_pm.report.purity.intervals import error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import methods_paragraph, settings
@@ -16,6 +17,7 @@ from isopure_pm.report.purity.profile_plots import FEWEST_FOR_CORRELATION
 from isopure_pm.report.purity.samples import (
     agreement,
     all_checks,
+    compartment_weights,
     normal_weights,
     reference_purities,
     sample_table,
@@ -24,6 +26,12 @@ from isopure_pm.report.purity.samples import (
 _LISTED_EACH_WAY = 50
 # The page is sent on, so it names files without the folders that they were in.
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
+_PLOTS = {
+    name: function
+    for module in (intervals, plots, profile_plots, sampler_plots)
+    for name, function in vars(module).items()
+    if name.startswith("plot_")
+}
 _TOPICS = {
     "enough_tumors": "Size of the cohort",
     "told_from_normals": "Tumours against normals",
@@ -41,7 +49,7 @@ _TOPICS = {
 }
 
 
-def purity_page(fit: Fit) -> str:
+def purity_page(fit: FitState) -> str:
     """The report on a result of `fit` or `apply`, as HTML that needs no other file and no network."""
     samples, changes = sample_table(fit), Changes(fit)
     checks = [
@@ -52,7 +60,8 @@ def purity_page(fit: Fit) -> str:
         "purity.html",
         fit=fit,
         count=count,
-        plots=report,
+        plots=_PLOTS,
+        shrinkage=base_of(fit).words.shrinkage,
         failed=[(topic, check) for topic, check in checks if not check.passed],
         passed=[(topic, check) for topic, check in checks if check.passed],
         samples=samples,
@@ -62,7 +71,8 @@ def purity_page(fit: Fit) -> str:
         split="common_share" in samples and samples["common_share"].notna().any(),
         sources=error_sources(fit),
         agreement=agreement(samples),
-        normals=_normals(fit),
+        normals=_shares(normal_weights(fit), "Normal"),
+        compartments=_shares(compartment_weights(fit), "Compartment"),
         origins=_origins(fit),
         changes=changes,
         map_genes=min(MAP_GENES, len(changes.genes)),
@@ -76,13 +86,13 @@ def purity_page(fit: Fit) -> str:
     )
 
 
-def _normals(fit: Fit) -> pd.DataFrame:
-    weights = normal_weights(fit).rename_axis("Normal").reset_index()
-    headings = {"place": "No.", "Normal": "Normal", "mean": "Mean share", "largest": "Largest share"}
+def _shares(weights: pd.DataFrame, kind: str) -> pd.DataFrame:
+    weights = weights.rename_axis(kind).reset_index()
+    headings = {"place": "No.", kind: kind, "mean": "Mean share", "largest": "Largest share"}
     return weights[list(headings)].rename(columns=headings).round(3)
 
 
-def _origins(fit: Fit) -> pd.DataFrame | None:
+def _origins(fit: FitState) -> pd.DataFrame | None:
     if fit.data.origin_panel is None or "omega" not in fit.step1:
         return None
     omega = fit.omega
@@ -92,7 +102,7 @@ def _origins(fit: Fit) -> pd.DataFrame | None:
     return table.sort_values("Weight", ascending=False, kind="stable").round(3)
 
 
-def _dependence(fit: Fit, changes: Changes) -> dict[str, Any] | None:
+def _dependence(fit: FitState, changes: Changes) -> dict[str, Any] | None:
     """The median well-expressed gene, before and after."""
     if len(fit.purity) < FEWEST_FOR_CORRELATION:
         return None
@@ -127,7 +137,7 @@ def _chains(samples: pd.DataFrame) -> pd.DataFrame | None:
     ).rename_axis("Sample")
 
 
-def _optimality(fit: Fit) -> pd.DataFrame:
+def _optimality(fit: FitState) -> pd.DataFrame:
     steps = {"step1": "1: purity", "step2": "2: cancer profiles"}
     return pd.DataFrame(
         {

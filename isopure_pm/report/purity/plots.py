@@ -1,5 +1,6 @@
 """Plots with one mark for each sample: purity, composition, fit, and the user's own estimates."""
 
+from itertools import cycle
 from statistics import NormalDist
 from typing import Any
 
@@ -8,10 +9,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.errors import InputError
+from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.intervals import level_name
-from isopure_pm.report.purity.samples import compared, normal_weights, reference_purities, sample_table
+from isopure_pm.report.purity.samples import (
+    compared,
+    compartment_weights,
+    normal_weights,
+    reference_purities,
+    sample_table,
+)
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
 
 MOST_NAMED = 30
@@ -19,13 +26,13 @@ MOST_NAMED = 30
 
 _WIDTH = 9.4
 _MOST_COLOURED = 6
-_NORMAL_COLOURS = (PALETTE[4], PALETTE[2], PALETTE[3], PALETTE[5], PALETTE[7], PALETTE[1])
+_HOST_COLOURS = (PALETTE[4], PALETTE[2], PALETTE[3], PALETTE[5], PALETTE[7], PALETTE[1])
 _GREY, _GRID, _OWN_PART = "#c3c9ce", "#eef0f2", "#5ea6d1"
 _DOT = "#004e7c"
 _PURITY = "Purity: the share of the RNA from cancer cells"
 
 
-def plot_purity(fit: Fit) -> Figure:
+def plot_purity(fit: FitState) -> Figure:
     """Each sample's purity, in order, with its interval once the fit has been sampled.
 
     The interval's darker part is a Gaussian interval at the same level, for the sample's own error alone.
@@ -56,18 +63,21 @@ def plot_purity(fit: Fit) -> Figure:
     return figure
 
 
-def plot_composition(fit: Fit) -> Figure:
-    """Each sample as cancer and normals. The normals that are used least share one colour."""
-    table, weights = _in_order(fit), normal_weights(fit)
-    shares = fit.composition.loc[table.index]
-    coloured, rest = weights.index[:_MOST_COLOURED], weights.index[_MOST_COLOURED:]
-    layers = [(shares.iloc[:, -1], "Cancer", PALETTE[0])]
+def plot_composition(fit: FitState) -> Figure:
+    """Each sample as cancer, any compartments, and normals. The least used normals share one colour."""
+    table, compartments = _in_order(fit), compartment_weights(fit)
+    weights, shares = pd.concat([compartments, normal_weights(fit)]), fit.composition.loc[table.index]
+    # Beside compartments, the normals are one tissue.
+    own_colour = len(compartments) or _MOST_COLOURED
+    coloured, rest = weights.index[:own_colour], weights.index[own_colour:]
+    layers = [(shares.iloc[:, fit.data.components.cancer], "Cancer", PALETTE[0])]
     layers += [
         (shares[name], weights.at[name, "label"], colour)
-        for name, colour in zip(coloured, _NORMAL_COLOURS, strict=False)
+        for name, colour in zip(coloured, cycle(_HOST_COLOURS))
     ]
     if len(rest):
         label = f"{len(rest):,} other normals" if len(rest) > 1 else weights["label"].iloc[-1]
+        label = "Normal tissue" if len(compartments) else label
         layers.append((shares[rest].sum(axis=1), label, _GREY))
 
     figure, axes, named = _sample_axes(table, "Share of the RNA")
@@ -84,7 +94,7 @@ def plot_composition(fit: Fit) -> Figure:
     return figure
 
 
-def plot_origins(fit: Fit) -> Figure:
+def plot_origins(fit: FitState) -> Figure:
     """ω: the weight of each candidate tissue of origin, for the 15 with the most."""
     omega = fit.omega
     shown = omega.set_axis(short_labels(omega.index, "origin")).nlargest(15)
@@ -95,7 +105,7 @@ def plot_origins(fit: Fit) -> Figure:
     return figure
 
 
-def plot_misfit(fit: Fit) -> Figure:
+def plot_misfit(fit: FitState) -> Figure:
     """How far each sample lies from its fitted mixture, against its purity."""
     table, limit = sample_table(fit), float(fit.step1["misfit_limit"])
     figure, axes = new_figure(7, 3.5)
@@ -113,7 +123,7 @@ def plot_misfit(fit: Fit) -> Figure:
     return figure
 
 
-def plot_estimates(fit: Fit) -> Figure:
+def plot_estimates(fit: FitState) -> Figure:
     """Purity against the estimates that the user gave for comparison."""
     table = compared(sample_table(fit))
     if table.empty:
@@ -135,7 +145,7 @@ def plot_estimates(fit: Fit) -> Figure:
     return figure
 
 
-def _in_order(fit: Fit) -> pd.DataFrame:
+def _in_order(fit: FitState) -> pd.DataFrame:
     table = sample_table(fit).sort_values("purity", kind="stable")
     return table.assign(place=np.arange(1, len(table) + 1))
 

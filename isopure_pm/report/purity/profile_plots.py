@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.errors import InputError
+from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.changes import Changes
 from isopure_pm.report.style import PALETTE, new_figure, short_labels
 
@@ -16,7 +16,7 @@ FEWEST_FOR_CORRELATION = 8
 _CANCER, _MEASURED = PALETTE[0], "#8a949d"
 
 
-def plot_before_after(fit: Fit, *, changes: Changes | None = None) -> Figure:
+def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figure:
     """Tumours and normals on two principal components, as measured and purified, on the same axes."""
     found = (changes or Changes(fit)).projection()
     figure, axes = new_figure(9.4, 3.9, columns=2, sharex=True, sharey=True)
@@ -37,7 +37,7 @@ def plot_before_after(fit: Fit, *, changes: Changes | None = None) -> Figure:
     return figure
 
 
-def plot_purity_dependence(fit: Fit, *, changes: Changes | None = None) -> Figure:
+def plot_purity_dependence(fit: FitState, *, changes: Changes | None = None) -> Figure:
     """Over the well-expressed genes: each one's correlation with purity, and its spread, before and after."""
     if len(fit.purity) < FEWEST_FOR_CORRELATION:
         raise InputError(f"Correlations with purity need at least {FEWEST_FOR_CORRELATION} tumours.")
@@ -57,7 +57,7 @@ def plot_purity_dependence(fit: Fit, *, changes: Changes | None = None) -> Figur
     return figure
 
 
-def plot_changed_genes(fit: Fit, each_way: int = 15, *, changes: Changes | None = None) -> Figure:
+def plot_changed_genes(fit: FitState, each_way: int = 15, *, changes: Changes | None = None) -> Figure:
     """The genes that purification lowered and raised most, each with its level in the normals."""
     changes = changes or Changes(fit)
     lowered, raised = changes.most_changed(each_way)

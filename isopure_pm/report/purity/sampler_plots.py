@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from isopure_pm.api.fit import Fit
-    from isopure_pm.purify.sampling.predictive import Predictive
+    from isopure_pm.purify.sampling.predictive import Replicates
+    from isopure_pm.purify.state import FitState
 
 _GREY = PALETTE[6]
 _STATISTIC_LABELS = {
@@ -28,7 +28,7 @@ _STATISTIC_LABELS = {
 }
 
 
-def plot_diagnostics(fit: Fit) -> Figure:
+def plot_diagnostics(fit: FitState) -> Figure:
     """R-hat and effective sample size of each purity, against their limits."""
     table = _diagnosed(fit)
     figure, axes = new_figure(8, 3, 1, 2)
@@ -44,7 +44,7 @@ def plot_diagnostics(fit: Fit) -> Figure:
     return figure
 
 
-def plot_traces(fit: Fit, count: int = 3) -> Figure:
+def plot_traces(fit: FitState, count: int = 3) -> Figure:
     """Each chain's purity, draw by draw and as a histogram, for the tumours with the worst R-hat."""
     worst = _diagnosed(fit).nlargest(count, "r_hat")
     assert fit.uncertainty is not None
@@ -68,7 +68,7 @@ def plot_traces(fit: Fit, count: int = 3) -> Figure:
     return figure
 
 
-def plot_predictive(check: Predictive) -> Figure:
+def plot_predictive(check: Replicates) -> Figure:
     """The prior's purities and scatter; and, after NUTS, each statistic of real and of simulated tumours."""
     posterior = check.statistics.get("posterior")
     figure, axes = new_figure(
@@ -108,7 +108,7 @@ def _compare(panel: Axes, found: xr.Dataset, name: str, title: str) -> None:
         panel.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
 
 
-def _diagnosed(fit: Fit) -> pd.DataFrame:
+def _diagnosed(fit: FitState) -> pd.DataFrame:
     if fit.uncertainty is None or fit.uncertainty.method != "nuts":
         raise InputError("This plot needs NUTS's draws. Run `sample` with --method nuts first.")
     table = fit.uncertainty.table.dropna(subset="r_hat")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from isopure_pm.api.fit import Fit
 from isopure_pm.purify.checks import Check
+from isopure_pm.purify.state import FitState
 from isopure_pm.report.style import short_labels
 
 _FEWEST_FOR_CORRELATION = 4
@@ -20,12 +20,12 @@ _FLAGS = {
 }
 
 
-def all_checks(fit: Fit) -> list[Check]:
+def all_checks(fit: FitState) -> list[Check]:
     """The fit's checks, then the sampler's."""
     return fit.record.checks + (fit.uncertainty.checks if fit.uncertainty else [])
 
 
-def sample_table(fit: Fit) -> pd.DataFrame:
+def sample_table(fit: FitState) -> pd.DataFrame:
     """`purity_table`, with each sample's plot `label`, whether its purity was `given`, and its `flags`."""
     table = fit.purity_table
     flags: dict[str, list[str]] = {name: [] for name in table.index}
@@ -41,15 +41,26 @@ def sample_table(fit: Fit) -> pd.DataFrame:
     )
 
 
-def reference_purities(fit: Fit) -> pd.Series | None:
+def reference_purities(fit: FitState) -> pd.Series | None:
     """For a result of `apply`, the purities of the cohort that it was purified against."""
-    return None if fit.applied_to is None else pd.Series(fit.applied_to.step1["theta"].values[:, -1])
+    if fit.applied_to is None:
+        return None
+    return pd.Series(fit.applied_to.data.components.purity(fit.applied_to.step1["theta"].values))
 
 
-def normal_weights(fit: Fit) -> pd.DataFrame:
+def normal_weights(fit: FitState) -> pd.DataFrame:
     """By normal, the most used first: its mean and largest share of a tumour."""
-    shares = fit.composition.iloc[:, :-1]
-    labels = short_labels(shares.columns, "normal", 22)
+    return _weights(fit.composition.iloc[:, fit.data.components.normals], "normal")
+
+
+def compartment_weights(fit: FitState) -> pd.DataFrame:
+    """The same by compartment, in the model's order."""
+    shares = fit.composition.iloc[:, fit.data.components.compartments]
+    return _weights(shares, "compartment").sort_values("place")
+
+
+def _weights(shares: pd.DataFrame, noun: str) -> pd.DataFrame:
+    labels = short_labels(shares.columns, noun, 22)
     table = pd.DataFrame(
         {"place": range(1, len(labels) + 1), "label": labels, "mean": shares.mean(), "largest": shares.max()}
     )

@@ -8,7 +8,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.inference import published, robust
 from isopure_pm.inference.calibrated import draw
 from isopure_pm.inference.calibrated.cohort_error import scale_factors
-from isopure_pm.inference.calibrated.half_samples import Expression
+from isopure_pm.inference.calibrated.half_samples import FittedCohort
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.reference import Reference
 
@@ -20,7 +20,7 @@ def cohort(tumors=40, normals=12, genes=1000):
 
 
 def solve(data, solver=robust):
-    return data, solver.solve_step1(data)
+    return data, solver.solve_step1(data).to_dataset(data)
 
 
 def bounds(drawn):
@@ -96,9 +96,11 @@ def test_known_purities_stay_fixed(count):
 @pytest.mark.parametrize("new", [slice(20, 40), slice(20, 21)], ids=["many", "one"])
 def test_new_tumours_need_none_of_the_references(solver, new):
     fitted = solve(cohort(20, 6), solver)
-    reference = Reference.of(*fitted, solver.solve_step2(*fitted))
+    step2 = solver.solve_step2(fitted[0], solver.step1_type.from_dataset(fitted[1]))
+    reference = Reference.of(*fitted, step2.to_dataset(fitted[0]))
     data = cohort(normals=6).subset(new)
-    step1, _ = solver.apply(data, *reference.shared(data.genes))
+    shared, _ = reference.shared(data.genes)
+    step1 = solver.apply_step1(data, solver.step1_type.from_dataset(shared)).to_dataset(data)
     found = draw(solver, data, step1, reference=(reference.data, reference.step1))
     assert np.all(found["common_sd"] > 0.002) and found["own_sd"].mean() > 0.002
     assert "simulated from the reference" in found.attrs["description"]
@@ -123,7 +125,7 @@ def test_the_scale_is_sure_only_where_many_genes_agree_on_it():
 
     def factors(ratio, shortfall=0):
         m = data.B[0] * rng.permutation(ratio)
-        return scale_factors(Expression(data, theta, m / m.sum()), shortfall, 2000, rng)
+        return scale_factors(FittedCohort(data, theta, m / m.sum()), shortfall, 2000, rng)
 
     even = np.linspace(0, 2, 1000)
     np.testing.assert_allclose(factors(np.where(even < 0.4, 0, even)), 1, atol=1e-6)
@@ -136,8 +138,8 @@ def test_the_scale_is_sure_only_where_many_genes_agree_on_it():
 
 def test_half_a_panel_keeps_each_tissue():
     tissues = np.vstack([cohort().panel[:3], cohort().panel[:3, ::-1]])[[0, 3, 1, 4, 2, 5]]
-    data = replace(cohort(2), panel=tissues)
-    expression, rng = Expression(data, np.full((2, 7), 1 / 7), data.B[0]), np.random.default_rng(0)
+    data = replace(cohort(2, 6), panel=tissues)
+    expression, rng = FittedCohort(data, np.full((2, 7), 1 / 7), data.B[0]), np.random.default_rng(0)
     halves = {tuple(expression.half_of_panel(rng)) for _ in range(30)}
     assert len(halves) > 3
     assert all(len(half) == 3 and {normal % 2 for normal in half} == {0, 1} for half in halves)

@@ -8,11 +8,13 @@ from scipy.optimize import approx_fprime
 
 from isopure_pm import InputError, simulate
 from isopure_pm.inference.nuts import compiling
-from isopure_pm.inference.nuts.cohort import _is_separable
 from isopure_pm.inference.nuts.compiling import compile_graphs, evaluate
 from isopure_pm.inference.nuts.coordinates import Contrasts, PurityApart
-from isopure_pm.inference.nuts.target import Declaration, Target
+from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.inference.nuts.sampler import _is_separable
+from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model import isopure, posterior
+from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.priors import strength
 
@@ -81,7 +83,9 @@ def test_uncommon_operations_give_what_pytensor_does():
 
 
 @pytest.mark.parametrize(
-    "transform", [Contrasts(4), PurityApart(3, np.array([np.nan]))], ids=lambda t: t.name
+    "transform",
+    [Contrasts(4), PurityApart(Components(("N1", "N2"), ("blood",)), np.array([np.nan]))],
+    ids=lambda t: t.name,
 )
 def test_a_transform_is_invertible_and_has_its_jacobian(transform):
     def backward(point):

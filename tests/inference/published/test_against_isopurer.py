@@ -1,5 +1,7 @@
 """Agreement with the outputs of ISOpureR 1.1.3 on public data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,23 +27,24 @@ def their_step1(shared_data, beer):
         theirs(shared_data, "beer", file).to_numpy() for file in ("step1_theta.tsv", "step1_m.tsv.gz")
     )
     hyper = theirs(shared_data, "beer", "step1_hyper.tsv")
-    return beer[1].assign(
-        theta=(("sample", "component"), theta / theta.sum(axis=1, keepdims=True)),
-        m=("gene", m[:, 0] / m.sum()),
-        nu=("component", hyper["nu"].to_numpy()),
-        omega=("origin", hyper["omega"].to_numpy()[:-1] / hyper["omega"].sum()),
+    return replace(
+        beer[1],
+        theta=theta / theta.sum(axis=1, keepdims=True),
+        m=m[:, 0] / m.sum(),
+        nu=hyper["nu"].to_numpy(),
+        omega=hyper["omega"].to_numpy()[:-1] / hyper["omega"].sum(),
         k_prime=max(hyper["k_prime"].iloc[0], 1 / beer[0].B.min()),
     )
 
 
 def log2_profiles(shared_data, data, step1):
-    ours = published.solve_step2(data, step1)["c"].values * data.tumors.sum(axis=1, keepdims=True)
+    ours = published.solve_step2(data, step1).c * data.tumors.sum(axis=1, keepdims=True)
     reference = theirs(shared_data, "beer", "step2_cancer_profiles.tsv.gz")[data.samples].to_numpy().T
     return pd.DataFrame(np.log2(ours)), pd.DataFrame(np.log2(reference))
 
 
 def test_beer_purities(beer, their_step1):
-    np.testing.assert_allclose(beer[1]["theta"][:, -1], their_step1["theta"][:, -1], atol=0.015)
+    np.testing.assert_allclose(beer[1].theta[:, -1], their_step1.theta[:, -1], atol=0.015)
 
 
 @pytest.mark.pymc
@@ -51,7 +54,7 @@ def test_beer_objective_is_at_least_theirs(beer, their_step1):
 
     density = Density(isopure.step1(beer[0]))
     ours, other = (
-        density({name: step[name].values for name in density.domains})[0] for step in (beer[1], their_step1)
+        density({name: getattr(step, name) for name in density.domains})[0] for step in (beer[1], their_step1)
     )
     assert np.isfinite(other)
     assert ours >= other
@@ -69,11 +72,11 @@ def test_beer_step2_given_their_step1(shared_data, beer, their_step1):
 
 
 def test_ten_restarts_find_nothing_better_on_beer(beer):
-    objectives = published.solve_step1(beer[0], restarts=11)["objective"].values
+    objectives = published.solve_step1(beer[0], restarts=11).objective
     assert objectives[1:].max() <= objectives[0] + 0.01
 
 
 def test_lung_cell_line_purities(shared_data):
     data = ModelData.from_frames(*read_shared(shared_data / "mixtures" / "lung-cell-lines"))
     reference = theirs(shared_data, "lung-cell-lines", "step1_theta.tsv")["purity"][data.samples]
-    np.testing.assert_allclose(published.solve_step1(data)["theta"][:, -1], reference, atol=0.005)
+    np.testing.assert_allclose(published.solve_step1(data).theta[:, -1], reference, atol=0.005)

@@ -20,7 +20,7 @@ def solved():
 
 
 def purity(step):
-    return step["theta"].values[:, -1]
+    return step.theta[:, -1]
 
 
 @pytest.mark.pymc
@@ -32,9 +32,9 @@ def test_objective_is_pymcs_own_logp(solved):
 
     data, step1, _ = solved
     model = remove_value_transforms(isopure.step1(data))
-    point = {variable.name: step1[variable.name].values for variable in model.value_vars}
+    point = {variable.name: getattr(step1, variable.name) for variable in model.value_vars}
     logp = model.compile_logp(mode="FAST_COMPILE")(point)
-    assert step1["objective"].item() == pytest.approx(logp, abs=1e-3)
+    assert step1.objective.item() == pytest.approx(logp, abs=1e-3)
     assert Density(isopure.step1(data))(point)[0] == pytest.approx(logp, abs=1e-5)
 
 
@@ -61,29 +61,27 @@ def test_recovers_purity_and_reference_where_the_model_holds():
     # The prior draws m a little toward the normals, which raises every purity by one factor.
     factors = purity(step1) / theta[:, -1]
     assert 1 < factors.min() < factors.max() < 1.05 and np.ptp(factors) < 0.01
-    assert np.median(np.abs(np.log(step1["m"].values / m[0]))) < 0.03
+    assert np.median(np.abs(np.log(step1.m / m[0]))) < 0.03
 
 
 def test_restarts_are_seeded_and_find_the_same_optimum(solved):
     data, step1, _ = solved
     first, second = (published.solve_step1(data, seed=3, restarts=4) for _ in range(2))
-    assert first.identical(second)
-    assert first["objective"].max() < step1["objective"].item() + 0.01
+    assert first.to_dataset(data).identical(second.to_dataset(data))
+    assert first.objective.max() < step1.objective.item() + 0.01
 
 
 def test_even_prior_draws_profiles_toward_one_over_g(solved):
     data, step1, around_m = solved
     even = evenprior.solve_step2(data, step1)
-    np.testing.assert_allclose(even["prior_mean"], 1 / 150)
-    assert float(even["k_bound"]) == pytest.approx(150)
+    np.testing.assert_allclose(even.prior_mean, 1 / 150)
+    assert float(even.k_bound) == pytest.approx(150)
     # So weak a prior lets each tumour be reconstructed almost exactly, which equation 7's does not.
     shares = data.tumors / data.tumors.sum(axis=1, keepdims=True)
 
     def error(step2):
-        theta = step2["theta"].values
-        return np.median(
-            np.abs(np.log((theta[:, :-1] @ data.B + theta[:, -1:] * step2["c"].values) / shares))
-        )
+        theta = step2.theta
+        return np.median(np.abs(np.log((theta[:, :-1] @ data.B + theta[:, -1:] * step2.c) / shares)))
 
     assert error(even) < error(around_m) / 10
 
@@ -101,8 +99,8 @@ def test_a_tumour_equal_to_the_reference_keeps_k_on_its_bound():
     tumors, normals, _, _ = exact_mixtures()
     data = ModelData.from_frames(tumors, normals)
     step2 = published.solve_step2(data, published.solve_step1(data))
-    assert step2["k_held"].all()
-    np.testing.assert_array_equal(step2["k"], float(step2["k_bound"]))
+    assert step2.k_held.all()
+    np.testing.assert_array_equal(step2.k, float(step2.k_bound))
 
 
 @pytest.mark.pymc
@@ -127,9 +125,9 @@ def test_any_cohort_gives_proper_shares(seed, tumors, normals, depth):
     data = model_data(iso.simulate(tumors, normals, 60, seed=seed, depth=depth))
     step1 = published.solve_step1(data)
     step2 = published.solve_step2(data, step1)
-    for shares in (step1["theta"], step1["m"], step1["omega"], step2["theta"], step2["c"]):
+    for shares in (step1.theta, step1.m, step1.omega, step2.theta, step2.c):
         assert (shares >= 0).all()
-        np.testing.assert_allclose(shares.values.sum(axis=-1), 1)
+        np.testing.assert_allclose(shares.sum(axis=-1), 1)
     np.testing.assert_allclose(purity(step2), purity(step1), atol=1e-9)
 
 
@@ -155,6 +153,6 @@ def test_zeros_do_not_move_the_bounds_on_the_strengths():
     results = []
     for data in (ModelData.from_frames(tumors, normals), ModelData.from_frames(*with_zeros)):
         step1 = published.solve_step1(data)
-        results.append((purity(step1), float(published.solve_step2(data, step1)["k_bound"])))
+        results.append((purity(step1), float(published.solve_step2(data, step1).k_bound)))
     np.testing.assert_allclose(results[1][0], results[0][0], atol=2e-3)
     assert results[1][1] == pytest.approx(results[0][1], rel=0.1)

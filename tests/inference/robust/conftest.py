@@ -27,3 +27,12 @@ def solved(truth):
     data = ModelData.from_frames(truth.tumors, truth.normals)
     step1 = robust.solve_step1(data)
     return data, step1, robust.solve_step2(data, step1)
+
+
+@pytest.fixture(scope="session")
+def on_genes(solved):
+    """Both steps as a reference gives them: without their tumours, on some of the genes."""
+    data, *steps = solved
+    return lambda genes: [
+        type(step).from_dataset(step.to_dataset(data).drop_dims("sample").isel(gene=genes)) for step in steps
+    ]

@@ -8,7 +8,7 @@ from isopure_pm.model.data import ModelData
 
 
 def purity(data):
-    return robust.solve_step1(data)["theta"].values[:, -1]
+    return robust.solve_step1(data).theta[:, -1]
 
 
 def log_cpm(profiles):
@@ -51,7 +51,7 @@ def test_wild_values_in_huge_genes_barely_move_a_purity(solved, arrays_as_data):
     data, step1, _ = solved
     tumors = data.tumors.copy()
     tumors[0, np.argsort(-tumors[0])[:5]] *= 5
-    assert abs(purity(arrays_as_data(tumors, data.panel))[0] - step1["theta"].values[0, -1]) < 0.02
+    assert abs(purity(arrays_as_data(tumors, data.panel))[0] - step1.theta[0, -1]) < 0.02
 
 
 def test_profiles_are_closer_to_the_truth_than_the_tumour_or_m(truth, solved):
@@ -59,21 +59,21 @@ def test_profiles_are_closer_to_the_truth_than_the_tumour_or_m(truth, solved):
     true = log_cpm(truth.cancer_profiles.to_numpy().T)
     ours, *others = (
         np.sqrt(np.mean((log_cpm(profiles) - true) ** 2))
-        for profiles in (step2["c"].values, data.tumors, step2["centre"].values[None])
+        for profiles in (step2.c, data.tumors, step2.centre[None])
     )
     assert ours < 0.9 * min(others)
-    np.testing.assert_allclose(step2["c"].sum("gene"), 1)
+    np.testing.assert_allclose(step2.c.sum(axis=1), 1)
 
 
 def test_an_amplified_gene_stays_in_its_patients_profile(truth, solved, arrays_as_data):
     data, step1, step2 = solved
     n = int(np.argmin(np.abs(truth.purity - 0.6)))
-    gene = int(np.argsort(step1["m"].values)[500])
+    gene = int(np.argsort(step1.m)[500])
     tumors = data.tumors.copy()
     tumors[n, gene] += 19 * truth.purity.iloc[n] * truth.cancer_profiles.iloc[gene, n]
     changed = arrays_as_data(tumors, data.panel)
-    c = robust.solve_step2(changed, robust.solve_step1(changed))["c"].values
-    assert 10 < c[n, gene] / step2["c"].values[n, gene] < 30
+    c = robust.solve_step2(changed, robust.solve_step1(changed)).c
+    assert 10 < c[n, gene] / step2.c[n, gene] < 30
 
 
 def test_a_few_known_purities_lift_the_scale_off_the_anchor(truth, arrays_as_data):
@@ -91,7 +91,7 @@ def test_a_few_known_purities_lift_the_scale_off_the_anchor(truth, arrays_as_dat
 @pytest.mark.parametrize(
     ("name", "most"),
     [
-        ("mixtures/lung-cell-lines", 0.045),
+        ("mixtures/lung-cell-lines", 0.010),
         ("mixtures/seqc", 0.10),
         ("mixtures/rat-liver", 0.08),
         ("mixtures/rat-brain", 0.20),

@@ -8,8 +8,8 @@ from isopure_pm.inference import robust
 from isopure_pm.inference.density import Density
 from isopure_pm.inference.engine import find_map
 from isopure_pm.inference.optimality import assess
-from isopure_pm.inference.robust.cohort import Cohort
 from isopure_pm.inference.robust.likelihood import Constants
+from isopure_pm.inference.robust.tumors import LoggedTumors
 from isopure_pm.model import robust as declared
 from isopure_pm.model.data import ModelData
 
@@ -27,7 +27,8 @@ CASES = {
 
 
 def residuals(data, step1, step2, **held):
-    both = step1.assign(step2)
+    step1 = step1.to_dataset(data)
+    both = step1.assign(step2.to_dataset(data))
     return [
         assess(Density(declared.step1(data, step1)), step1, **held).residual,
         assess(Density(declared.step2(data, both)), both, **held).residual,
@@ -41,21 +42,19 @@ def test_the_solution_is_a_stationary_point(solved, arrays_as_data, case):
     assert max(residuals(data, step1, robust.solve_step2(data, step1))) < 0.01
 
 
-def test_so_is_that_of_new_tumours_with_missing_genes(solved, arrays_as_data):
+def test_so_is_that_of_new_tumours_with_missing_genes(solved, arrays_as_data, on_genes):
     data, genes = solved[0], slice(0, None, 3)
     new = arrays_as_data(data.tumors[:3, genes], data.panel[:, genes])
-    steps = robust.apply(new, *(step.drop_dims("sample").isel(gene=genes) for step in solved[1:]))
+    steps = robust.apply(new, *on_genes(genes))
     assert max(residuals(new, *steps, shared_held=True)) < 0.01
 
 
 def test_every_gene_of_m_meets_the_kkt_conditions(solved):
     data, step1, _ = solved
-    m = step1["m"].values
-    point = {name: step1[name].values for name in ("m", "theta", "offset")}
-    gradient = Density(declared.step1(data, step1))(point)[1]["m"]
-    standard_error = (
-        step1["sigma"].values * (step1["level"] + step1["floor"]).values / np.sqrt(len(data.tumors))
-    )
+    m = step1.m
+    point = {name: getattr(step1, name) for name in ("m", "theta", "offset")}
+    gradient = Density(declared.step1(data, step1.to_dataset(data)))(point)[1]["m"]
+    standard_error = step1.sigma * (step1.level + step1.floor) / np.sqrt(len(data.tumors))
     pull, at_zero = (gradient - gradient @ m) * standard_error, m < 1e-11
     assert at_zero.any() and pull[at_zero].max() < 0.01
     assert np.abs(pull[~at_zero]).max() < 0.01
@@ -63,20 +62,21 @@ def test_every_gene_of_m_meets_the_kkt_conditions(solved):
 
 def test_the_loss_is_the_log_density_up_to_a_constant(solved):
     data, step1, _ = solved
-    assert step1["spread"] > 0
-    density, cohort = Density(declared.step1(data, step1)), Cohort(data, float(step1["floor"]))
-    width = 4 * step1["sigma0"].values ** 2
-    scalars = (float(value) for value in (step1["spread"], step1["anchor"].sum(), step1["evenness"]))
-    constants = Constants(cohort.floor, width, *scalars)
+    assert step1.spread > 0
+    density, cohort = (
+        Density(declared.step1(data, step1.to_dataset(data))),
+        LoggedTumors(data, float(step1.floor)),
+    )
+    width = 4 * step1.sigma0**2
+    scalars = (float(value) for value in (step1.spread, step1.anchor.sum(), step1.evenness))
+    constants = Constants(cohort.floor, width, *scalars, data.components.cancer)
     rng, losses, logps = np.random.default_rng(0), [], []
     for noise in (0, 0.1, 0.5):
-        m = step1["m"].values * rng.lognormal(0, noise, width.size)
+        m = step1.m * rng.lognormal(0, noise, width.size)
         point = cohort.best_at(m / m.sum(), cohort.even_amounts(), constants, tolerance=1e3)
-        values = cohort.per_sample(point.amounts)
+        theta, offset = cohort.theta_and_offset(point.amounts)
         losses.append(point.loss)
-        logps.append(
-            density({"m": point.m, **{name: values[name].values for name in ("theta", "offset")}})[0]
-        )
+        logps.append(density({"m": point.m, "theta": theta, "offset": offset})[0])
     assert np.ptp(losses) > 1000
     np.testing.assert_allclose(np.diff(logps), -np.diff(losses), rtol=1e-7)
 
@@ -86,7 +86,6 @@ def test_the_general_engine_finds_the_same_optimum_from_cold():
     data = ModelData.from_frames(cohort.tumors, cohort.normals)
     step1 = robust.solve_step1(data)
     step2 = robust.solve_step2(data, step1)
-    np.testing.assert_allclose(find_map(declared.step1(data, step1))["theta"], step1["theta"], atol=0.005)
-    np.testing.assert_allclose(
-        find_map(declared.step2(data, step1.assign(step2)))["c"], step2["c"], rtol=0.01
-    )
+    first, second = step1.to_dataset(data), step2.to_dataset(data)
+    np.testing.assert_allclose(find_map(declared.step1(data, first))["theta"], step1.theta, atol=0.005)
+    np.testing.assert_allclose(find_map(declared.step2(data, first.assign(second)))["c"], step2.c, rtol=0.01)

@@ -7,12 +7,12 @@ from isopure_pm.inference import robust
 
 def solve(data):
     step1 = robust.solve_step1(data)
-    return step1["theta"].values, robust.solve_step2(data, step1)["c"].values
+    return step1.theta, robust.solve_step2(data, step1).c
 
 
 def assert_same(found, solved, tolerance):
-    np.testing.assert_allclose(found[0], solved[1]["theta"].values, atol=tolerance)
-    np.testing.assert_allclose(found[1], solved[2]["c"].values, rtol=100 * tolerance)
+    np.testing.assert_allclose(found[0], solved[1].theta, atol=tolerance)
+    np.testing.assert_allclose(found[1], solved[2].c, rtol=100 * tolerance)
 
 
 @settings(max_examples=5)
@@ -48,5 +48,5 @@ def test_genes_that_nobody_expresses_change_nothing(solved, arrays_as_data):
 def test_random_starts_reach_the_same_optimum(solved):
     data, step1, _ = solved
     restarted = robust.solve_step1(data, seed=3, restarts=3)
-    np.testing.assert_allclose(restarted["objective"], step1["objective"].item(), rtol=0, atol=0.01)
-    np.testing.assert_allclose(restarted["theta"], step1["theta"], atol=1e-4)
+    np.testing.assert_allclose(restarted.objective, step1.objective.item(), rtol=0, atol=0.01)
+    np.testing.assert_allclose(restarted.theta, step1.theta, atol=1e-4)

@@ -4,14 +4,15 @@ import subprocess
 import sys
 
 import anndata
+import arviz
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
 import isopure_pm as iso
-from isopure_pm.model.compat import import_arviz
 from isopure_pm.purify import sampling
+from isopure_pm.report.purity.page import purity_page
 from isopure_pm.storage.intervals import add_uncertainty
 
 pytestmark = pytest.mark.pymc
@@ -64,7 +65,7 @@ def test_the_command_and_python_give_the_same_folder(run, fit, found, tmp_path):
         0.8,
     )
     assert "80%" in (ours / "report.html").read_text(encoding="utf-8")
-    for posterior in (import_arviz().from_netcdf(str(ours / "posterior.nc")), iso.load(ours).posterior):
+    for posterior in (arviz.from_netcdf(str(ours / "posterior.nc")), iso.load(ours).posterior):
         purity = posterior.posterior["purity"].sel(tumor=list(written.index))
         np.testing.assert_allclose(purity.quantile(0.9, ("chain", "draw")), written["upper"])
 
@@ -104,11 +105,10 @@ def test_bad_options_change_nothing(run, folder, options, words):
     assert status == 2 and words in printed and contents(folder) == before
 
 
-def test_a_failure_while_writing_changes_nothing(folder, found, monkeypatch):
+def test_a_failure_while_writing_changes_nothing(folder, found):
     before = contents(folder)
-    monkeypatch.setattr(iso.Fit, "report", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        add_uncertainty(folder, found)
+        add_uncertainty(folder, found, lambda fit: 1 / 0)
     assert contents(folder) == before
 
 
@@ -122,11 +122,11 @@ def test_a_users_own_file_is_never_replaced(run, folder):
 def test_a_fit_that_was_replaced_meanwhile_gets_no_intervals(folder, found, published):
     published.save(folder, overwrite=True, report=False)
     with pytest.raises(iso.InputError, match="replaced while it was sampled"):
-        add_uncertainty(folder, found)
+        add_uncertainty(folder, found, purity_page)
 
 
 def test_a_newer_damaged_or_foreign_posterior_is_named(folder, found, by_nuts, tmp_path):
-    add_uncertainty(folder, found, report=False)
+    add_uncertainty(folder, found, purity_page, report=False)
     path = folder / "posterior.nc"
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = 99
@@ -139,7 +139,7 @@ def test_a_newer_damaged_or_foreign_posterior_is_named(folder, found, by_nuts, t
     shutil.copy(tmp_path / "other" / "posterior.nc", path)
     with pytest.raises(iso.InputError, match="another fit"):
         iso.load(folder)
-    add_uncertainty(folder, found, report=False)
+    add_uncertainty(folder, found, purity_page, report=False)
     assert iso.load(folder).uncertainty.level == 0.8
 
 

@@ -1,19 +1,19 @@
 from dataclasses import replace
 
+import arviz
 import numpy as np
 import pytest
 
 import isopure_pm as iso
 from benchmarks.nuts_coverage import covered, ranks
-from isopure_pm.inference.nuts.chains import Settings
-from isopure_pm.model.compat import import_arviz
+from isopure_pm.inference.nuts.chains import ChainSettings
 from isopure_pm.report.purity.sampler_plots import plot_diagnostics, plot_traces
 
 pytestmark = pytest.mark.pymc
 
 
 def test_intervals_cover_truths_drawn_from_the_prior():
-    found = ranks("isopure", seed=0, tumors=16, settings=Settings(80, 40, 2, 0.8))
+    found = ranks("isopure", seed=0, tumors=16, settings=ChainSettings(80, 40, 2, 0.8))
     shares = np.r_[found["purity"], found["normals"]]
     assert covered(found["purity"], 0.9) >= 0.75
     assert 0.8 <= covered(shares, 0.9) <= 0.97 and 0.35 <= covered(shares, 0.5) <= 0.65
@@ -21,7 +21,7 @@ def test_intervals_cover_truths_drawn_from_the_prior():
 
 
 def test_arviz_reads_the_draws_with_their_labels(by_nuts):
-    arviz, posterior = import_arviz(), by_nuts.posterior
+    posterior = by_nuts.posterior
     assert "purity[T002]" in arviz.summary(posterior, var_names=["purity"], coords={"tumor": ["T002"]}).index
     stacked = arviz.extract(posterior)
     assert stacked["cancer_profile"].sel(profiled_tumor="T002", gene="GENE00007").shape == (200,)

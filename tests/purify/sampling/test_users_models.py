@@ -9,17 +9,15 @@ from scipy import stats
 
 import isopure_pm as iso
 from isopure_pm.model import isopure
-from isopure_pm.purify.registry import find_method
+from isopure_pm.purify.registry import find_model
 
 pytestmark = pytest.mark.pymc
 CELLS = ("sample", "gene")
 
 
 def as_variant(fit, **functions):
-    method = find_method(iso.Variant(**{"step1": isopure.step1} | functions, name="mine"))
-    return replace(
-        fit, method=method, record=replace(fit.record, model="mine", model_checksum=method.checksum)
-    )
+    spec = find_model(iso.Variant(**{"step1": isopure.step1} | functions, name="mine"))
+    return replace(fit, variant=spec, record=replace(fit.record, model="mine", model_checksum=spec.checksum))
 
 
 def test_the_users_own_steps_are_what_is_sampled(published, quick):
@@ -97,4 +95,4 @@ def test_a_faulty_posterior_is_bad_input(published, posterior, words):
 
 def test_nuts_never_runs_a_saved_fits_code_unasked(published):
     with pytest.raises(iso.InputError, match="name it again with --model"):
-        replace(as_variant(published), method=None).sample("nuts")
+        replace(as_variant(published), variant=None).sample("nuts")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
 from isopure_pm.arrays import Floats, shares
@@ -28,7 +27,7 @@ def chunks(tumors: int, genes: int) -> list[slice]:
 
 
 @dataclass(frozen=True)
-class Point:
+class Iterate:
     """A value of m with the best amounts for it, and the loss's derivatives there."""
 
     m: Floats
@@ -43,9 +42,11 @@ class Point:
     inverse_hessians: Floats
 
 
-class Cohort:
+class LoggedTumors:
     def __init__(self, data: ModelData, floor: float) -> None:
-        self.floor, self.panel = floor, shares(data.panel)
+        if len(data.compartments):
+            raise ValueError("The robust solver's anchor is for normals, and allows no compartments.")
+        self.floor, self.panel, self.components = floor, shares(data.panel), data.components
         self.logged = shares(data.tumors)
         np.log(np.add(self.logged, floor, out=self.logged), out=self.logged)
         self.known_purity = data.known_purity
@@ -56,12 +57,12 @@ class Cohort:
         """Half cancer, unless the purity is known, and the rest spread evenly over the panel."""
         purity = np.minimum(np.nan_to_num(self.known_purity, nan=0.5), _PUREST)
         normals = len(self.panel)
-        return np.column_stack([np.tile((1 - purity[:, None]) / normals, normals), purity])
+        return self.components.join(np.tile((1 - purity[:, None]) / normals, normals), purity)
 
-    def best_at(self, m: Floats, start: Floats, constants: Constants, tolerance: float) -> Point:
+    def best_at(self, m: Floats, start: Floats, constants: Constants, tolerance: float) -> Iterate:
         """Solve every tumour by itself, from the amounts `start`."""
-        (tumors, genes), size = self.logged.shape, len(self.panel) + 1
-        profiles, amounts = np.vstack([self.panel, m]), np.array(start, order="C")
+        (tumors, genes), size, cancer = self.logged.shape, len(self.components), self.components.cancer
+        profiles, amounts = self.components.stack(self.panel, m), np.array(start, order="C")
         with_normal, with_cancer = np.empty((2, tumors, genes), np.float32)
         losses, inverses = np.empty(tumors), np.empty((tumors, size, size))
         sums: dict[int, Floats] = {}
@@ -79,25 +80,23 @@ class Cohort:
                     work,
                     inverses[n],
                 )
-                gather(work, profiles[-1], amounts[n, -1], sums[rows.start], with_normal[n], with_cancer[n])
+                gather(
+                    work,
+                    profiles[cancer],
+                    amounts[n, cancer],
+                    sums[rows.start],
+                    with_normal[n],
+                    with_cancer[n],
+                )
 
         map_tumors(solve, tumors)
         total = np.sum([sums[first] for first in sorted(sums)], axis=0)
-        return Point(m, amounts, float(losses.sum()), total, with_normal, with_cancer, inverses)
+        return Iterate(m, amounts, float(losses.sum()), total, with_normal, with_cancer, inverses)
 
-    def per_sample(self, amounts: Floats) -> xr.Dataset:
+    def theta_and_offset(self, amounts: Floats) -> tuple[Floats, Floats]:
         """The amounts in the declaration's terms."""
-        known = ~np.isnan(self.known_purity)
-        theta = shares(amounts)
-        theta[known, :-1] = shares(theta[known, :-1]) * (1 - self.known_purity[known, None])
-        theta[known, -1] = self.known_purity[known]
-        held = np.zeros(theta.shape, dtype=bool)
-        held[:, -1] = known
-        dims = ("sample", "component")
-        return xr.Dataset(
-            {
-                "theta": (dims, shares(np.maximum(theta, EDGE))),
-                "theta_held": (dims, held),
-                "offset": ("sample", np.log(amounts.sum(axis=1))),
-            }
-        )
+        known, theta = ~np.isnan(self.known_purity), shares(amounts)
+        purity = self.known_purity[known]
+        normals = shares(theta[known, self.components.normals]) * (1 - purity[:, None])
+        theta[known] = self.components.join(normals, purity)
+        return shares(np.maximum(theta, EDGE)), np.log(amounts.sum(axis=1))

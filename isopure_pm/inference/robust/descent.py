@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.robust.cohort import Cohort, Point
 from isopure_pm.inference.robust.likelihood import Constants
+from isopure_pm.inference.robust.tumors import Iterate, LoggedTumors
 
 logger = logging.getLogger(__name__)
 
@@ -24,15 +24,20 @@ _CG_STEPS, _CG_RESTARTS, _CG_REDUCTION = 40, 3, 1e-3
 
 
 def descend(
-    cohort: Cohort, m: Floats, amounts: Floats, constants: Constants, nats: float, tick: Callable[[], None]
-) -> Point:
+    cohort: LoggedTumors,
+    m: Floats,
+    amounts: Floats,
+    constants: Constants,
+    nats: float,
+    tick: Callable[[], None],
+) -> Iterate:
     """Go downhill from (m, amounts) until a step gains less than `nats`."""
     tolerance = min(np.sqrt(nats), 1.0)
     point = cohort.best_at(m, amounts, constants, tolerance)
     damping, idle = _FIRST_DAMPING, 0
     for _ in range(_MAX_STEPS):
         tick()
-        model = _Quadratic(cohort.panel, point, damping)
+        model = _Quadratic(cohort, point, damping)
         step = model.minimum()
         gain = promised = -np.inf
         if step is not None and (point.m + step).sum() > 0:
@@ -58,9 +63,9 @@ def descend(
 class _Quadratic:
     """The loss to second order in m. It depends on m / Σm, so steps need not keep the sum."""
 
-    def __init__(self, panel: Floats, point: Point, damping: float) -> None:
-        self.point = point
-        self.panel = panel.astype(np.float32)
+    def __init__(self, cohort: LoggedTumors, point: Iterate, damping: float) -> None:
+        self.point, self.parts = point, cohort.components
+        self.panel = cohort.panel.astype(np.float32)
         slope, curvature, weight, steepness = point.sums
         self.gradient = slope - slope @ point.m
         weight = weight + 1e-12
@@ -74,16 +79,16 @@ class _Quadratic:
     def _response(self, step: Floats) -> Floats:
         """How far each tumour's amounts fall back when m moves by `step`, which sums to 0."""
         single = step.astype(np.float32)
-        pull = np.column_stack(
-            [self.point.with_normal @ (self.panel * single).T, self.point.with_cancer @ single]
+        pull = self.parts.join(
+            self.point.with_normal @ (self.panel * single).T, self.point.with_cancer @ single
         )
         return np.einsum("nij,nj->ni", self.point.inverse_hessians, pull)
 
     def _times(self, step: Floats) -> Floats:
         level = step - self.point.m * step.sum()
         response = self._response(level).astype(np.float32)
-        relief = np.einsum("rg,rg->g", response[:, :-1].T @ self.point.with_normal, self.panel)
-        product = self.diagonal * level - relief - response[:, -1] @ self.point.with_cancer
+        relief = np.einsum("rg,rg->g", response[:, self.parts.normals].T @ self.point.with_normal, self.panel)
+        product = self.diagonal * level - relief - response[:, self.parts.cancer] @ self.point.with_cancer
         return product - product @ self.point.m + self.damping * step
 
     def minimum(self) -> Floats | None:
@@ -126,9 +131,9 @@ class _Quadratic:
         """The new m, and a first-order guess at its amounts."""
         m = self.point.m + step
         m /= m.sum()
-        before = self.point.amounts
+        before, normals = self.point.amounts, self.parts.normals
         amounts = np.maximum(before - self._response(m - self.point.m), 0)
         # The anchor's logarithm needs some normal tissue in every tumour.
-        emptied = amounts[:, :-1].sum(axis=1) < before[:, :-1].sum(axis=1) / 10
-        amounts[emptied, :-1] = before[emptied, :-1] / 10
+        emptied = amounts[:, normals].sum(axis=1) < before[:, normals].sum(axis=1) / 10
+        amounts[emptied, normals] = before[emptied, normals] / 10
         return m, amounts

@@ -11,9 +11,10 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.errors import InputError
-from isopure_pm.inference.nuts.chains import Chains, Job, Settings, core_count, run_chains
+from isopure_pm.inference.nuts.chains import Chains, ChainSettings, Job, core_count, run_chains
 from isopure_pm.inference.nuts.compiling import compile_graphs
-from isopure_pm.inference.nuts.target import Declaration, Target
+from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 from isopure_pm.progress import Progress, silent
 
@@ -24,7 +25,7 @@ _DRAWS_WORTH_WORKERS = 20_000
 
 
 @dataclass(frozen=True)
-class Cells:
+class ProfileCells:
     """The tumours and genes whose cancer profiles are wanted, by position."""
 
     tumors: Ints
@@ -51,10 +52,10 @@ def sample_cohort(
     declaration: Declaration,
     data: ModelData,
     given: xr.Dataset,
-    settings: Settings,
+    settings: ChainSettings,
     *,
     seed: int = 0,
-    cells: Cells | None = None,
+    cells: ProfileCells | None = None,
     admit: Callable[[int], None] | None = None,
     progress: Progress = silent,
     stage: str = "Sampling",
@@ -149,7 +150,8 @@ def _check_start(job: Job, data: ModelData) -> None:
             "The model's log density or its gradient is not finite at the fit. Give its new variables an "
             "`initval` inside their support, and check its likelihood at zero counts."
         )
-    if np.any(np.abs(job.report(job.start + 0.1)[0][:, -1] - data.known_purity) > KNOWN_PURITY_TOLERANCE):
+    purity = data.components.purity(job.report(job.start + 0.1)[0])
+    if np.any(np.abs(purity - data.known_purity) > KNOWN_PURITY_TOLERANCE):
         raise InputError(
             "The model would move purities that are fixed. Make `theta` a free variable, or take them from "
             "`data.known_purity`."
@@ -157,7 +159,7 @@ def _check_start(job: Job, data: ModelData) -> None:
 
 
 def _run_all(
-    jobs: Iterator[Job], count: int, settings: Settings, tell: Callable[[int, int], None]
+    jobs: Iterator[Job], count: int, settings: ChainSettings, tell: Callable[[int, int], None]
 ) -> list[Chains]:
     each = settings.chains * (settings.tune + settings.draws)
     results: list[Chains] = []

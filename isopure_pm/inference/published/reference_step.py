@@ -12,6 +12,7 @@ from numba import njit
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.inference.published.simplex import mix
 from isopure_pm.inference.threads import map_tumors
+from isopure_pm.model.components import Components
 
 _MAX_PRODUCTS = 30
 _RELATIVE_TOLERANCE = 1e-4
@@ -20,16 +21,17 @@ _RELATIVE_TOLERANCE = 1e-4
 class ReferenceStep:
     """Holds the two tumours × genes work arrays that every step fills anew."""
 
-    def __init__(self, counts: Floats, known: Bools) -> None:
-        self._counts, self._known = counts, known
+    def __init__(self, counts: Floats, held: Bools, components: Components) -> None:
+        self._counts, self._held, self._components = counts, held, components
         self._misfit, self._weights = np.empty_like(counts), np.empty_like(counts)
 
     def __call__(self, profiles: Floats, theta: Floats, nu: Floats, excess: Floats) -> tuple[Floats, float]:
-        """The step for m = profiles[-1], whose prior has exponents `excess`, and the gain it promises."""
-        m, alpha = profiles[-1], theta[:, -1]
+        """The step for the cancer's profile m, whose prior has exponents `excess`, and its promised gain."""
+        cancer = self._components.cancer
+        m, alpha = profiles[cancer], theta[:, cancer]
         gram = self._expand(profiles, theta)
         misfit, weights = self._misfit, self._weights
-        response = _theta_response(gram, theta, nu, self._known)
+        response = _theta_response(gram, theta, nu, self._held)
 
         gradient = alpha @ misfit + excess / m
         gradient -= gradient @ m
@@ -37,15 +39,15 @@ class ReferenceStep:
 
         def product(direction: Floats) -> Floats:
             pull = alpha[:, None] * (weights @ (profiles * direction).T)
-            pull[:, -1] -= misfit @ direction
+            pull[:, cancer] -= misfit @ direction
             moved = np.einsum("nij,nj->ni", response, pull)
             absorbed = np.sum(((alpha[:, None] * moved).T @ weights) * profiles, axis=0)
-            return diagonal * direction - absorbed + moved[:, -1] @ misfit
+            return diagonal * direction - absorbed + moved[:, cancer] @ misfit
 
         # Moving m toward a normal is nearly undone by θ. Those few flat directions are solved for exactly.
         pulls = alpha[:, None, None] * gram
         coarse = (profiles * diagonal) @ profiles.T - np.sum(pulls.mT @ response @ pulls, axis=0)
-        precondition = _preconditioner(diagonal, profiles, coarse)
+        precondition = _preconditioner(diagonal, profiles, coarse, self._components)
         step = _conjugate_gradients(product, precondition, gradient)
         return step, float(step @ gradient / 2)
 
@@ -94,10 +96,9 @@ def _derivatives(x: Floats, profiles: Floats, theta: Floats, misfit: Floats, wei
         weights[gene] = ratio / expected[gene]
 
 
-def _theta_response(gram: Floats, theta: Floats, nu: Floats, known: Bools) -> Floats:
+def _theta_response(gram: Floats, theta: Floats, nu: Floats, held: Bools) -> Floats:
     """For each tumour, how θ moves under a change in its gradient: the inverse curvature on its face."""
-    free = theta > 0
-    free[known, -1] = False
+    free = (theta > 0) & ~held
     pairs = free[:, :, None] & free[:, None, :]
     curvature = np.where(pairs, gram, 0.0)
     index = np.arange(theta.shape[1])
@@ -108,9 +109,11 @@ def _theta_response(gram: Floats, theta: Floats, nu: Floats, known: Bools) -> Fl
     return inverse - sums[:, :, None] * sums[:, None, :] / sums.sum(axis=1)[:, None, None]
 
 
-def _preconditioner(diagonal: Floats, profiles: Floats, coarse: Floats) -> Callable[[Floats], Floats]:
+def _preconditioner(
+    diagonal: Floats, profiles: Floats, coarse: Floats, components: Components
+) -> Callable[[Floats], Floats]:
     """An approximate inverse Hessian whose steps sum to zero."""
-    toward_normals = np.column_stack([np.eye(len(profiles) - 1), -np.ones(len(profiles) - 1)])
+    toward_normals = components.join(np.eye(len(profiles) - 1), -np.ones(len(profiles) - 1))
     values, vectors = np.linalg.eigh(toward_normals @ coarse @ toward_normals.T)
     flat = vectors.T @ toward_normals @ profiles
     values = np.maximum(np.abs(values), 1e-9 * (flat**2 @ diagonal) + 1e-6)

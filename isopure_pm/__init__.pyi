@@ -1,0 +1,9 @@
+from .api.discovery import discover
+from .api.fit import Fit, fit, load
+from .api.transformer import Purifier
+from .data.simulate import simulate
+from .errors import InputError
+from .purify.variants import Variant
+
+__version__: str
+__all__ = ["Fit", "InputError", "Purifier", "Variant", "discover", "fit", "load", "simulate"]

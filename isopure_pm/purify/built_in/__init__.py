@@ -1,0 +1,1 @@
+"""The entries of the built-in models."""

@@ -1,0 +1,110 @@
+"""One entry says all that the package knows of a model, built in or a user's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.arrays import Floats
+from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.inference.solution import Solver
+from isopure_pm.model.data import Declare, ModelData
+from isopure_pm.purify.checks.suites import Suite, new_tumor_checks
+
+ProfileDraws = Callable[[ModelData, xr.Dataset, xr.Dataset, np.random.Generator], Floats]
+
+
+@dataclass(frozen=True)
+class SamplingTarget:
+    """What NUTS samples for a model."""
+
+    declaration: Declaration
+    words: str
+    """The target and what it holds fixed, for the methods paragraph."""
+    draw_profiles: ProfileDraws | None = None
+    """For a target that integrates the cancer profiles out. Without it they are sampled from step 2."""
+    profile_words: str = ""
+
+
+@dataclass(frozen=True)
+class Words:
+    """What the report says of a model."""
+
+    method: str
+    """The model, for the methods paragraph."""
+    shrinkage: str
+    """How step 2 draws profiles together."""
+    on_counts: bool = False
+    """It rounds the tumours to counts."""
+    origins_in_prior: bool = False
+    """Tissues of origin take part in the fit, and are not just compared with it afterwards."""
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What a model's `prepare` may use beside the data."""
+
+    settings: Mapping[str, Any]
+    """The run's, as run.json will hold them. Under `apply` they include the reference's."""
+    options: Mapping[str, Any]
+    """The caller's arguments for this model alone."""
+    note: Callable[[str], None]
+    """Tells the user, and keeps the sentence in the record."""
+    reference: ModelData | None = None
+    """Under `apply`, the reference's data. The new data already have its compartments, on their genes."""
+
+
+def as_read(data: ModelData, preparation: Preparation) -> ModelData:
+    return data
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    """A model's declarations, solver, sampling target, checks and words. docs/development.md adds one."""
+
+    name: str
+    step1: Declare
+    step2: Declare
+    solver: Solver
+    """It gives the answer or, for a step that a user declared, the warm start."""
+    target: SamplingTarget
+    words: Words
+    checks: tuple[Suite, ...]
+    likelihood_checks: tuple[Suite, ...] = ()
+    """Those of `checks` that a variant, which may have another likelihood, does not inherit."""
+    applied_checks: tuple[Suite, ...] = (new_tumor_checks,)
+    prepare: Callable[[ModelData, Preparation], ModelData] = as_read
+    """Runs before `fit` and `apply` solve. This is where a model attaches its compartments."""
+
+    base: str | None = None
+    """For a user's model, the registered one that it varies."""
+    checksum: str | None = None
+    """For a user's model, the SHA-256 of its source."""
+    users_steps: tuple[int, ...] = ()
+    """The steps that a user declared, which the general engine solves."""
+
+    def declaration(self, step: int) -> Declare:
+        return self.step1 if step == 1 else self.step2
+
+
+@dataclass(frozen=True)
+class _Later:
+    _path: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return resolve_name(self._path)(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(resolve_name(self._path), name)
+
+
+def later(path: str) -> Any:
+    """A "module" or "module:function" that is imported on first use, so that naming it loads no PyMC."""
+    return _Later(path)

@@ -1,0 +1,256 @@
+"""What `fit` or `apply` found, and the tables that are views of it. Storage and reports take this."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from isopure_pm.arrays import Floats, shares
+from isopure_pm.data.samples.estimates import read_estimates
+from isopure_pm.errors import InputError
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.checks import Check
+from isopure_pm.purify.reference import Reference
+from isopure_pm.purify.solving import given_for_step2
+from isopure_pm.purify.spec import ModelSpec
+from isopure_pm.purify.uncertainty import Uncertainty
+
+if TYPE_CHECKING:
+    import anndata
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a result came about; run.json holds these fields."""
+
+    model: str
+    base: str
+    reason: str
+    """Why that model ran, in one sentence."""
+    model_checksum: str | None
+    solver: str
+    converged: bool
+    optimality: dict[str, dict[str, float]]
+    checks: list[Check]
+    notes: list[str]
+    settings: dict[str, Any]
+    input_checksums: dict[str, str]
+    versions: dict[str, str]
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitState:
+    """Purified tumours. Expression tables are genes × samples, on the input's linear scale."""
+
+    data: ModelData
+    step1: xr.Dataset
+    step2: xr.Dataset
+    """Every variable of each step's PyMC model, at the solution."""
+    record: Record
+    unmatched_genes: pd.DataFrame
+    applied_to: Reference | None = None
+    """For a result of `apply`, the reference that it was purified against."""
+    variant: ModelSpec | None = None
+    """A user's model while it is in memory. It is never saved."""
+    uncertainty: Uncertainty | None = None
+    """Intervals and draws, once `with_posterior` has added them or a sampled folder is loaded."""
+    estimates: pd.Series | None = None
+    """The user's own estimates of purity, NaN where there is none. Only the report uses them."""
+
+    @property
+    def model(self) -> str:
+        """The name of the model that ran."""
+        return self.record.model
+
+    @property
+    def converged(self) -> bool:
+        """Whether both steps reached a maximum of the declared model."""
+        return self.record.converged
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        """Each check's verdict, by name."""
+        return {check.name: check for check in self.record.checks}
+
+    @property
+    def purity(self) -> pd.Series:
+        """α: the share of each tumour's RNA that comes from cancer cells."""
+        return self.step1_composition.iloc[:, self.data.components.cancer].rename("purity")
+
+    @property
+    def purity_table(self) -> pd.DataFrame:
+        """Purity with each sample's fit quality, as in purity.tsv."""
+        misfit = self.step1["misfit"].values
+        table = self.purity.to_frame().assign(
+            misfit=misfit, fits_badly=misfit > float(self.step1["misfit_limit"])
+        )
+        return table if self.uncertainty is None else table.join(self.uncertainty.table)
+
+    @property
+    def posterior(self) -> Any:
+        """The draws as `sample` returned them, for ArviZ; None for a fit without them."""
+        return None if self.uncertainty is None else self.uncertainty.to_arviz()
+
+    @property
+    def checksum(self) -> str:
+        """Of the model's name, the samples and their fitted compositions."""
+        names = json.dumps([self.model, self.record.model_checksum, self.data.coords["sample"]])
+        return hashlib.sha256(names.encode() + self.step1["theta"].values.astype("<f8").tobytes()).hexdigest()
+
+    @property
+    def composition(self) -> pd.DataFrame:
+        """θ after step 2: samples × (normals, any compartments, cancer). The cancer's column is `purity`."""
+        parts, purity = self.data.components, self.purity.to_numpy()
+        host = _weights(self.on_all_genes(self.step2["theta"].values)[:, parts.host])
+        return self._by_component(parts.join((1 - purity[:, None]) * host, purity))
+
+    @property
+    def step1_composition(self) -> pd.DataFrame:
+        """θ after step 1, laid out as `composition` is."""
+        return self._by_component(self.on_all_genes(self.step1["theta"].values))
+
+    @property
+    def cancer_profiles(self) -> pd.DataFrame:
+        """c_n, scaled to each tumour's total."""
+        return self._at_tumor_totals(self.step2["c"].values)
+
+    @property
+    def normal_profiles(self) -> pd.DataFrame:
+        """h_n: each tumour's own mixture of the normals and any compartments, scaled to its total."""
+        weights = _weights(self.step2["theta"].values[:, self.data.components.host])
+        return self._at_tumor_totals(weights @ self.data.as_fitted(self.step1).host_shares)
+
+    @property
+    def reference_profile(self) -> pd.Series:
+        """m: the cohort's cancer profile, as shares that sum to 1."""
+        return pd.Series(self.step1["m"].values, self._genes, name="m", copy=True)
+
+    @property
+    def omega(self) -> pd.Series:
+        """ω: the weight of each normal, or each candidate tissue of origin, in m's prior."""
+        if "omega" not in self.step1:
+            raise InputError(f"The model {self.model} has no ω. Fit with model='isopure' to estimate it.")
+        return pd.Series(
+            self.step1["omega"].values, self.data.origins.rename("origin"), name="omega", copy=True
+        )
+
+    @property
+    def tumors(self) -> pd.DataFrame:
+        """The tumours as read, on the genes that were used."""
+        return pd.DataFrame(self.data.tumors.T, self._genes, self._samples, copy=True)
+
+    @property
+    def normals(self) -> pd.DataFrame:
+        """The panel, likewise."""
+        return pd.DataFrame(self.data.panel.T, self._genes, self.data.normals.rename("sample"), copy=True)
+
+    @cached_property
+    def reference(self) -> Reference:
+        """What `apply` purifies new tumours against."""
+        return self.applied_to or Reference.of(self.data, self.step1, self.step2)
+
+    def on_all_genes(self, theta: Floats) -> Floats:
+        """θ as shares of all the reference's genes, from the model's, which are of the genes present."""
+        return theta if self.applied_to is None else self.applied_to.on_all_genes(theta, self.data)
+
+    def given(self, step: int) -> xr.Dataset:
+        """The `given` of that step's declaration."""
+        return self.step1 if step == 1 else given_for_step2(self.step1, self.step2)
+
+    @property
+    def given_for_sampling(self) -> xr.Dataset:
+        """Both steps' solutions in one, step 1's names winning."""
+        return self.step2.assign(self.step1)
+
+    def with_posterior(self, posterior: Any) -> Self:
+        """Add draws, so that `purity_table`, `report` and `save` have the intervals.
+
+        Args:
+            posterior: what this fit's `sample` returned, whole.
+
+        Returns:
+            A copy of this fit with them.
+
+        Examples:
+            >>> "lower" in fit.with_posterior(fit.sample(draws=50)).purity_table
+            True
+        """
+        uncertainty = posterior if isinstance(posterior, Uncertainty) else Uncertainty.from_arviz(posterior)
+        if uncertainty.fit_checksum != self.checksum:
+            raise InputError("That posterior was drawn for another fit. Call `sample` on this one.")
+        return replace(self, uncertainty=uncertainty)
+
+    def with_estimates(self, estimates: Any, *, column: str | None = None) -> Self:
+        """Add your own estimates of purity, for the report to compare with.
+
+        Args:
+            estimates: a table, a Series or a dict, for some tumours or all. None removes them.
+            column: which column of a table to use.
+
+        Returns:
+            A copy of this fit with them.
+
+        Examples:
+            >>> float(fit.with_estimates({"T001": 0.7}).estimates["T001"])
+            0.7
+        """
+        return replace(self, estimates=read_estimates(estimates, self.data.samples, column))
+
+    def to_anndata(self) -> anndata.AnnData:
+        """The result as AnnData.
+
+        Returns:
+            Samples × genes: cancer profiles in X, with layers "tumor" and "normal", and purity in obs.
+
+        Examples:
+            >>> fit.to_anndata().shape
+            (12, 200)
+        """
+        import anndata
+
+        def plain(table: pd.DataFrame) -> pd.DataFrame:
+            return table.set_axis(table.index.astype(object))
+
+        return anndata.AnnData(
+            X=self.cancer_profiles.to_numpy().T,
+            obs=plain(self.purity_table),
+            var=plain(self.reference_profile.to_frame()),
+            layers={"tumor": self.data.tumors.copy(), "normal": self.normal_profiles.to_numpy().T},
+            obsm={"composition": self.composition.to_numpy()},
+            uns={"model": self.model, "components": self.data.coords["component"]},
+        )
+
+    def __repr__(self) -> str:
+        tumors, genes = self.data.tumors.shape
+        fired = [check.name for check in self.record.checks if not check.passed]
+        return (
+            f"Fit({self.model}: {tumors:,} tumours × {genes:,} genes, {len(self.data.panel):,} normals, "
+            f"purity {self.purity.min():.2f} to {self.purity.max():.2f}, "
+            f"failed checks: {', '.join(fired) or 'none'})"
+        )
+
+    @property
+    def _genes(self) -> pd.Index:
+        return self.data.genes.rename("gene")
+
+    @property
+    def _samples(self) -> pd.Index:
+        return self.data.samples.rename("sample")
+
+    def _at_tumor_totals(self, profiles: Floats) -> pd.DataFrame:
+        return pd.DataFrame(profiles.T * self.data.tumors.sum(axis=1), self._genes, self._samples, copy=False)
+
+    def _by_component(self, theta: Floats) -> pd.DataFrame:
+        return pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)
+
+
+def _weights(host: Floats) -> Floats:
+    return shares(np.maximum(host, np.finfo(float).tiny))

@@ -1,0 +1,18 @@
+import types
+
+from .purity.intervals import plot_uncertainty as plot_uncertainty
+from .purity.plots import plot_composition as plot_composition
+from .purity.plots import plot_estimates as plot_estimates
+from .purity.plots import plot_misfit as plot_misfit
+from .purity.plots import plot_origins as plot_origins
+from .purity.plots import plot_purity as plot_purity
+from .purity.profile_plots import plot_before_after as plot_before_after
+from .purity.profile_plots import plot_changed_genes as plot_changed_genes
+from .purity.profile_plots import plot_purity_dependence as plot_purity_dependence
+from .purity.sampler_plots import plot_diagnostics as plot_diagnostics
+from .purity.sampler_plots import plot_predictive as plot_predictive
+from .purity.sampler_plots import plot_traces as plot_traces
+
+comparison_plots: types.ModuleType
+discovery_plots: types.ModuleType
+survival_plots: types.ModuleType
