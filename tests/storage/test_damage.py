@@ -8,6 +8,7 @@ import tracemalloc
 from pathlib import Path
 
 import anndata
+import arviz
 import h5py
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ import pytest
 import xarray as xr
 
 import isopure_pm as iso
-from isopure_pm.model.compat import import_arviz
 from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.netcdf import read_groups, write_groups
 from isopure_pm.storage.seal import SEAL_BYTES, read_json
@@ -54,7 +54,7 @@ def test_xarray_and_arviz_read_sealed_files(saved):
     fit = iso.load(saved)
     with xr.open_datatree(saved / "fit.nc") as tree:
         np.testing.assert_array_equal(tree["input/tumors"], fit.data.tumors)
-    assert import_arviz().from_netcdf(saved / "posterior.nc").posterior.sizes["draw"] > 1
+    assert arviz.from_netcdf(saved / "posterior.nc").posterior.sizes["draw"] > 1
 
 
 def test_format_1_with_a_damaged_heap_of_strings_does_not_hang(tmp_path):
