@@ -2,16 +2,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 PYTEST_ARGS ?=
+# With UV=uv, `install` takes seconds in place of minutes.
+UV ?=
 BIN := $(VENV)/bin
+PIP_INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install --no-compile)
+# One thread a worker, or the workers' thread pools fight over the cores.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+SIDE_BY_SIDE := --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint docs lowest install lock
 
 demo: install
 	$(BIN)/isopure-pm demo --out demo --overwrite
 
-# One thread a worker, or the workers' thread pools fight over the cores.
 test: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
+	$(ONE_THREAD) $(BIN)/pytest $(SIDE_BY_SIDE) $(PYTEST_ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -19,15 +24,30 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(patsubst %,build/%,$(wildcard notebooks/*.ipynb)) | install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
+
+# A notebook's test leaves its executed copy, so after `make test` none runs again.
+build/notebooks/%.ipynb: notebooks/%.ipynb $(shell find isopure_pm models -name '*.py') | install
+	$(BIN)/pytest --quiet "tests/test_notebooks.py::test_notebook_runs_and_draws[$*]"
+
+# Needs uv. The tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest:
+	$(or $(UV),uv) venv --quiet --clear --python 3.11 .venv-lowest
+	$(or $(UV),uv) pip install --quiet --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra cluster
+	$(or $(UV),uv) pip install --quiet --python .venv-lowest --editable '.[dev]'
+	$(ONE_THREAD) .venv-lowest/bin/pytest $(SIDE_BY_SIDE) -m 'not notebook' $(PYTEST_ARGS)
+
 install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(PIP_INSTALL) --quiet --no-deps --requirement requirements.lock
+	$(PIP_INSTALL) --quiet --no-deps --editable .
 	touch $@
 
 # Needs uv. One file covers every supported Python, and so both PyMC generations.
 lock:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
+	$(or $(UV),uv) pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
 		--no-header --no-annotate --quiet --output-file requirements.lock

@@ -8,10 +8,10 @@ python benchmarks/damage.py [--places 200] [KIND ...]
 import argparse
 import faulthandler
 import logging
+import os
 import shutil
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -87,18 +87,23 @@ def stored_files(scratch):
     }
 
 
+def cpu_seconds():
+    """Ours and our finished children's."""
+    return sum(os.times()[:4])
+
+
 def damage(path, read, places):
     content, expected = path.read_bytes(), read(path)
     outcomes, slowest = Counter(), 0.0
     for start in np.random.default_rng(0).integers(len(content) - 63, size=places):
         path.write_bytes(content[:start] + bytes(64) + content[start + 64 :])
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        started = time.perf_counter()
+        started = cpu_seconds()
         try:
             outcomes["right" if read(path) == expected else "wrong"] += 1
         except iso.InputError:
             outcomes["refused"] += 1
-        slowest = max(slowest, time.perf_counter() - started)
+        slowest = max(slowest, cpu_seconds() - started)
     faulthandler.cancel_dump_traceback_later()
     path.write_bytes(content)
     return outcomes, slowest
@@ -113,7 +118,7 @@ def main():
     wrong = 0
     with tempfile.TemporaryDirectory() as scratch:
         files = stored_files(Path(scratch))
-        print(f"{'':16}right  refused  wrong  slowest")
+        print(f"{'':16}right  refused  wrong  most CPU")
         for kind in arguments.kinds or files:
             counts, slowest = damage(*files[kind], arguments.places)
             print(

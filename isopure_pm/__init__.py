@@ -5,6 +5,10 @@ from importlib.metadata import version
 
 import lazy_loader
 
+from isopure_pm.runtime import caches as _caches
+
+_caches.redirect_unwritable_caches()
+
 # __init__.pyi lists the public names. Each is imported on first use, so that `--help` waits for no pandas.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 __version__ = version("isopure-pm")

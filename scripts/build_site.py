@@ -1,7 +1,7 @@
 """The MkDocs hook that assembles the site from the repository, so that nothing has to be listed by hand.
 
-Links are written for the repository. Here each is turned to the page that shows its target, and a linked source
-file or folder gets a page of its own. A link to nothing is left as it is, and fails the strict build.
+Links are written for the repository. Here each is turned to the page that shows its target, and a linked
+source file or folder gets a page of its own. A link to nothing is left as it is, and fails the strict build.
 """
 
 import importlib

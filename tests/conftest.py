@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -5,8 +6,18 @@ from hypothesis import settings
 
 from isopure_pm.cli.app import main
 
+SLOWNESS = {"notebook": 20, "pymc": 1}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files first, so that no worker is left with one at the end. Within a file the order stays."""
+    weights = Counter()
+    for item in items:
+        weights[item.path] += sum(SLOWNESS.get(mark.name, 0) for mark in item.iter_markers())
+    items.sort(key=lambda item: -weights[item.path])
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-import joblib
-import numba
 from threadpoolctl import ThreadpoolController
+
+from isopure_pm.runtime.threads import thread_count
 
 _BLOCKS_PER_THREAD = 4
 
@@ -20,11 +20,8 @@ def _blas() -> ThreadpoolController:
 
 
 def map_tumors(work: Callable[[slice], object], count: int) -> None:
-    """Call `work`, which should release the GIL and write only its own rows, on blocks of `count` tumours.
-
-    NUMBA_NUM_THREADS sets the number of threads.
-    """
-    threads = min(numba.config.NUMBA_NUM_THREADS, joblib.cpu_count())
+    """Call `work`, which should release the GIL and write only its own rows, on blocks of `count` tumours."""
+    threads = thread_count()
     size = -(-count // (threads * _BLOCKS_PER_THREAD))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:

@@ -6,6 +6,7 @@ process's own group, so every level is read.
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 PROCESS = Path("/proc/self")
@@ -14,7 +15,7 @@ PROCESS = Path("/proc/self")
 def free_memory() -> float:
     """Bytes left under the tightest limit; infinite without one. The page cache counts as free."""
     free = math.inf
-    for group in _groups("memory"):
+    for group in _groups(PROCESS, "memory"):
         used = dict(zip(*[iter(_words(group / "memory.stat"))] * 2, strict=False))
         # Version 1 sums over the groups below only under "total_".
         kinds = ("total_rss", "total_shmem") if "total_rss" in used else ("anon", "shmem")
@@ -27,8 +28,13 @@ def free_memory() -> float:
 
 def cpu_quota() -> float:
     """The tightest quota, in cores; infinite without one."""
+    return _cpu_quota(PROCESS)
+
+
+@cache  # the solvers ask at every iteration
+def _cpu_quota(process: Path) -> float:
     cores = math.inf
-    for group in _groups("cpu"):
+    for group in _groups(process, "cpu"):
         quota = _words(group / "cpu.max") or [
             *_words(group / "cpu.cfs_quota_us"),
             *_words(group / "cpu.cfs_period_us"),
@@ -38,13 +44,13 @@ def cpu_quota() -> float:
     return cores
 
 
-def _groups(controller: str) -> Iterator[Path]:
+def _groups(process: Path, controller: str) -> Iterator[Path]:
     """This process's group and each visible one above it, in every tree that may have the controller."""
     memberships: dict[str, PurePosixPath] = {}
-    for line in _text(PROCESS / "cgroup").splitlines():
+    for line in _text(process / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         memberships |= dict.fromkeys(controllers.split(","), PurePosixPath(path))
-    for line in _text(PROCESS / "mountinfo").splitlines():
+    for line in _text(process / "mountinfo").splitlines():
         mount, _, source = line.partition(" - ")
         kind, *_, options = source.split(" ")
         if kind == "cgroup2":

@@ -1,6 +1,5 @@
 """Add what `sample` found to a saved result."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,11 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import write_posterior
 from isopure_pm.storage.result_folder import load
+from isopure_pm.storage.seal import read_json
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 
@@ -42,9 +43,9 @@ def add_uncertainty(
         fit, names = fit.with_posterior(uncertainty), files_to_update(folder, report=report)
         write_table(fit.purity_table, stage / "purity.tsv")
         write_posterior(uncertainty, stage / "posterior.nc")
-        write_json(_read_run(folder) | {"sampling": uncertainty.facts}, stage / "run.json")
+        write_json(_read_run(folder) | {"sampling": uncertainty.facts}, stage / "run.json", seal=True)
         if "purified.h5ad" in names:
-            fit.to_anndata().write_h5ad(stage / "purified.h5ad")
+            write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
         if "report.html" in names:
             progress("Drawing the report", 0, None)
             (stage / "report.html").write_text(page(fit), encoding="utf-8")
@@ -52,8 +53,9 @@ def add_uncertainty(
 
 def _read_run(folder: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / "run.json").read_bytes()))
+        return dict(read_json(folder / "run.json"))
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"{folder / 'run.json'} is missing or damaged. Restore it from a copy, or fit again."
+            f"{folder / 'run.json'} is missing or damaged. Restore it from a copy, or fit again. After an "
+            "edit of your own, remove its `sha256`."
         ) from error

@@ -10,6 +10,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.fit_file import read_fit, write_fit
+from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import read_posterior, write_posterior
 from isopure_pm.storage.staging import recover, staged_folder
@@ -52,7 +53,7 @@ def save(
         if fit.data.origin_panel is not None and "omega" in fit.step1:
             write_table(fit.omega, stage / "origins.tsv")
         if h5ad:
-            fit.to_anndata().write_h5ad(stage / "purified.h5ad")
+            write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
         write_fit(fit, stage / "fit.nc")
         sampling = {}
         if fit.uncertainty is not None:
@@ -64,7 +65,8 @@ def save(
             (stage / "report.html").write_text(page(), encoding="utf-8")
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
-        write_json(asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling, stage / "run.json")
+        run = asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling
+        write_json(run, stage / "run.json", seal=True)
 
 
 def fit_folder(folder: str | os.PathLike[str]) -> Path:

@@ -21,7 +21,8 @@ tumors <- read("tumors.tsv")
 colnames(tumors) <- names <- readLines("names.txt")
 model <- isopure_pm(tumors, read("normals.tsv"), options = "--quiet")
 stopifnot(identical(names(model$alphapurities), names), identical(colnames(model$cc_cancerprofiles), names))
-write.table(rbind(model$alphapurities, model$cc_cancerprofiles), "found", row.names = FALSE, col.names = FALSE)
+found <- rbind(model$alphapurities, model$cc_cancerprofiles)
+write.table(found, "found", row.names = FALSE, col.names = FALSE)
 stopifnot(inherits(try(isopure_pm(tumors, read("normals.tsv"), options = "--no-such")), "try-error"))
 """
 

@@ -82,7 +82,8 @@ def test_pytensor_leaves_a_home_that_has_no_locks(environment, tmp_path, monkeyp
 def test_a_folder_that_others_could_write_is_not_used(planted, environment, tmp_path, monkeypatch):
     (tmp_path / "home").touch()
     if planted == "another's":
-        monkeypatch.setattr(os, "getuid", lambda other=os.getuid() + 1: other)
+        other = os.getuid() + 1
+        monkeypatch.setattr(os, "getuid", lambda: other)
     usual = tmp_path / f"isopure-pm-cache-{os.getuid()}"
     if planted == "a link":
         usual.symlink_to(tempfile.mkdtemp())

@@ -125,7 +125,7 @@ def test_sealed_json_is_plain_json_that_notices_one_changed_digit(tmp_path):
             read_json(path)
 
 
-@pytest.mark.parametrize(("name", "command"), [("isopure-pm-files.json", "report")])
+@pytest.mark.parametrize(("name", "command"), [("run.json", "sample"), ("isopure-pm-files.json", "report")])
 def test_a_changed_record_is_refused(saved, name, command, run, tmp_path):
     path = shutil.copytree(saved, tmp_path / "copy") / name
     path.write_bytes(path.read_bytes().replace(b"purity", b"qurity").replace(b'"isopure"', b'"robust"'))

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
-import numba
 import numpy as np
 from scipy.optimize import minimize
 
 from isopure_pm.arrays import Floats
 from isopure_pm.model.compat import from_arviz
+from isopure_pm.runtime.threads import thread_count
 
 Function = Callable[[Floats], list[Floats]]
 
@@ -49,11 +48,6 @@ class Chains:
     stats: dict[str, Floats]
 
 
-def core_count() -> int:
-    """NUMBA_NUM_THREADS limits it, as it does the solvers."""
-    return min(numba.config.NUMBA_NUM_THREADS, joblib.cpu_count())
-
-
 def run_chains(job: Job, settings: ChainSettings, tick: Callable[[int], None] | None = None) -> Chains:
     """`tick` is told now and then how many draws are done, tuning included."""
     import nutpie
@@ -84,7 +78,7 @@ def run_chains(job: Job, settings: ChainSettings, tick: Callable[[int], None] | 
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-2, 2, centre.size),
     )
     # Chains are threads. On short vectors they would only wait for each other's turn with the GIL.
-    cores = core_count() if centre.size > _MOST_WHITENED else 1
+    cores = thread_count() if centre.size > _MOST_WHITENED else 1
     options = {"save_warmup": False, "progress_bar": False, "blocking": False, "cores": cores}
     sampler = nutpie.sample(model, seed=job.seed, **vars(settings), **options)
     groups = from_arviz(_wait(sampler, lambda: tick and tick(done)))

@@ -11,12 +11,13 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.errors import InputError
-from isopure_pm.inference.nuts.chains import Chains, ChainSettings, Job, core_count, run_chains
+from isopure_pm.inference.nuts.chains import Chains, ChainSettings, Job, run_chains
 from isopure_pm.inference.nuts.compiling import compile_graphs
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.threads import thread_count
 
 logger = logging.getLogger(__name__)
 
@@ -167,7 +168,7 @@ def _run_all(
     def tick(done: int = 0) -> None:
         tell(len(results) * each + min(done, each), count * each)
 
-    workers = min(core_count(), count) if count * each >= _DRAWS_WORTH_WORKERS else 1
+    workers = min(thread_count(), count) if count * each >= _DRAWS_WORTH_WORKERS else 1
     if workers == 1:
         finished = (run_chains(job, settings, tick) for job in jobs)
     else:
