@@ -236,7 +236,7 @@ def fit(
     Args:
         tumors: a path, a DataFrame or an array (genes × samples), or AnnData.
         normals: the panel of normal tissue, in the same forms.
-        model: "auto", "isopure", "evenprior", "robust", a model file, or a `Variant`.
+        model: "tissue" (or "auto"), "isopure", "evenprior", "robust", a model file, or a `Variant`.
         input_scale: "linear", "log2" or "log2p1".
         purity: known purities, for some tumours or all: a table, a Series or a dict.
         purity_column: which column of that table to use.

@@ -45,7 +45,9 @@ def fit(
     model: Annotated[
         str,
         typer.Option(
-            "--model", metavar="MODEL", help="auto, isopure (the paper), evenprior, robust or FILE.py."
+            "--model",
+            metavar="MODEL",
+            help="tissue (auto), isopure (the paper), evenprior, robust or FILE.py.",
         ),
     ] = "auto",
     input_scale: InputScale = "linear",

@@ -52,6 +52,8 @@ class ModelData:
     compartments: pd.Index = field(default_factory=lambda: pd.Index([], dtype=object))
     compartment_profiles: Floats | None = None
     """compartment × gene, linear: what is known of them before solving. None where there are none."""
+    gene_table: pd.DataFrame | None = None
+    """Numbers about each gene that a model brought along, indexed by gene."""
 
     @classmethod
     def from_frames(
@@ -165,7 +167,9 @@ class ModelData:
             return None if table is None else np.ascontiguousarray(table[:, genes])
 
         tables = ("tumors", "panel", "origin_panel", "compartment_profiles")
-        return replace(self, genes=self.genes[genes], **{name: cut(getattr(self, name)) for name in tables})
+        cuts = {name: cut(getattr(self, name)) for name in tables}
+        table = None if self.gene_table is None else self.gene_table.iloc[genes]
+        return replace(self, genes=self.genes[genes], gene_table=table, **cuts)
 
     def on_normals(self, rows: Ints) -> ModelData:
         """Some of the panel."""

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.recording import Run
-from isopure_pm.purify.registry import AUTO, ModelSource, choose_model, find_model, is_auto
+from isopure_pm.purify.registry import AUTO, ModelSource, find_model
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
@@ -33,6 +32,7 @@ def purify_cohort(
     normals: Any = None,
     *,
     model: ModelSource = AUTO,
+    no_normals: bool = False,
     origins: Any = None,
     normal_column: str | None = None,
     normal_value: str | None = None,
@@ -45,10 +45,11 @@ def purify_cohort(
     """`isopure_pm.fit` describes the arguments. `options` are for the model's `prepare`."""
     if solver not in ("tuned", "general") or restarts < 1 or seed < 0:
         raise InputError("`solver` must be tuned or general, `restarts` at least 1, and `seed` not negative.")
-    spec = None if is_auto(model) else find_model(model)
-    steps_of = partial(Steps, progress=progress, seed=seed, restarts=restarts, general=solver == "general")
-    asked = spec.name if spec else AUTO
-    run = Run({"model": asked, "input_scale": given.input_scale, "seed": seed, "restarts": restarts})
+    spec = find_model(model)
+    if no_normals and spec.needs_normals:
+        raise InputError(f"The model {spec.name} needs normals. Give some, or leave --model out.")
+    steps = Steps(spec, progress, seed, restarts, general=solver == "general")
+    run = Run({"model": spec.name, "input_scale": given.input_scale, "seed": seed, "restarts": restarts})
 
     with run.timed("read"):
         progress("Reading", 0, None)
@@ -71,25 +72,22 @@ def purify_cohort(
         )
 
     with run.timed("solve"):
-        if spec is None:
-            progress("Comparing tumours with normals", 0, None)
-            view = PanelView(data)
-            spec, step1, reason = choose_model(data, view, lambda tried: steps_of(tried).first(data))
-        else:
-            data = spec.prepare(data, Preparation(run.settings, options or {}, run.note))
-            view, step1, reason = PanelView(data), steps_of(spec).first(data), f"Model: {asked}, as asked."
+        data = spec.prepare(data, Preparation(run.settings, options or {}, run.note))
+        reason = f"Model: {spec.name}."
         logger.info("%s", reason)
-        step2 = steps_of(spec).second(data, step1)
+        step1 = steps.first(data)
+        step2 = steps.second(data, step1)
 
     if data.origin_panel is not None and "omega" not in step1:
         step1 = step1.assign(omega=("origin", _origin_weights(data, step1)))
         run.note(f"{spec.name} has no ω of its own, so ω is equation 8's for the fitted m.")
     with run.timed("check"):
         progress("Checking the result", 0, None)
+        view = PanelView(data)
         step1 = solution.with_misfit(data, view, step1)
         seen = Evidence(data, view, step1, step2)
         checks = [check for suite in spec.checks for check in suite(seen)]
-    return run.finish(steps_of(spec), reason, data, step1, step2, checks)
+    return run.finish(steps, reason, data, step1, step2, checks)
 
 
 def _origin_weights(data: ModelData, step1: xr.Dataset) -> Floats:

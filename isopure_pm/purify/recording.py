@@ -15,6 +15,7 @@ import xarray as xr
 
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.purify.checks import Check, solution
 from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.inputs import TumorInput
@@ -89,6 +90,8 @@ class Run:
             versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
             seconds=self.seconds,
         )
+        if spec.derive is not None:
+            step1 = spec.derive(data, step1)
         step1, step2 = labelled(step1, data), labelled(step2, data)
         variant = spec if spec.users_steps else None
         return FitState(
@@ -97,7 +100,8 @@ class Run:
 
 
 def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:
-    return step.assign_coords({dim: labels for dim, labels in data.coords.items() if dim in step.dims})
+    coords = data.coords | {"kind": kinds_of(data).labels}
+    return step.assign_coords({dim: labels for dim, labels in coords.items() if dim in step.dims})
 
 
 def _purity_checksum(known: pd.Series | None) -> dict[str, str]:

@@ -1,17 +1,12 @@
 """The models by name. Nothing else branches on a model's name."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
-import xarray as xr
-
 from isopure_pm.errors import InputError
-from isopure_pm.model.data import ModelData
 from isopure_pm.purify.built_in.published import EVENPRIOR, ISOPURE
 from isopure_pm.purify.built_in.robust import ROBUST
-from isopure_pm.purify.checks import cohort, solution
-from isopure_pm.purify.checks.distances import PanelView
+from isopure_pm.purify.built_in.tissue import TISSUE
 from isopure_pm.purify.spec import ModelSpec
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.variants import Variant, load_variant, variant_spec
@@ -19,7 +14,9 @@ from isopure_pm.purify.variants import Variant, load_variant, variant_spec
 ModelSource = str | os.PathLike[str] | Variant
 
 AUTO = "auto"
-MODELS = {spec.name: spec for spec in (ISOPURE, EVENPRIOR, ROBUST)}
+"""Another name for the default."""
+DEFAULT = TISSUE
+MODELS = {spec.name: spec for spec in (TISSUE, ISOPURE, EVENPRIOR, ROBUST)}
 
 
 def register(spec: ModelSpec) -> None:
@@ -29,10 +26,6 @@ def register(spec: ModelSpec) -> None:
     MODELS[spec.name] = spec
 
 
-def is_auto(model: ModelSource) -> bool:
-    return isinstance(model, str) and model.lower() == AUTO
-
-
 def find_model(model: ModelSource, checksum: str | None = None) -> ModelSpec:
     """A registered model by its name, a `Variant`, or a model file, which this runs.
 
@@ -40,8 +33,8 @@ def find_model(model: ModelSource, checksum: str | None = None) -> ModelSpec:
     """
     if checksum is None and not isinstance(model, Variant):
         name = os.fspath(model)
-        if name.lower() in MODELS:
-            return MODELS[name.lower()]
+        if name.lower() in (AUTO, *MODELS):
+            return MODELS.get(name.lower(), DEFAULT)
         if not name.lower().endswith(".py"):
             raise InputError(
                 f"There is no model {name!r}. Choose {AUTO}, {', '.join(MODELS)}, or a file ending in .py."
@@ -76,21 +69,3 @@ def model_of(fit: FitState, model: ModelSource | None = None) -> ModelSpec:
             "itself. If you trust that file, name it again with --model (in Python, model=)."
         )
     return fit.variant
-
-
-def choose_model(
-    data: ModelData, view: PanelView, solve_step1: Callable[[ModelSpec], xr.Dataset]
-) -> tuple[ModelSpec, xr.Dataset, str]:
-    """`auto`: the published model if it passes its checks, else the robust one; with its step 1, and why."""
-    cohort.require_determined(data, view)
-    if not cohort.counts_spread_out(data).passed:
-        because = "a few highly expressed genes would decide the published model's answer"
-    elif not cohort.enough_tumors(data).passed:
-        because = "there are too few tumours for the published model to fix the scale of purity"
-    elif not solution.purity_within_bounds(data, step1 := solve_step1(ISOPURE)).passed:
-        because = "the published model pinned a purity at its bound of 1"
-    elif not solution.normals_near_zero(data, step1, cohort.told_from_normals(data, view).samples):
-        because = "the published model found cancer in samples that cannot be told from normals"
-    else:
-        return ISOPURE, step1, "Model: isopure, because the published model passes its own checks here."
-    return ROBUST, solve_step1(ROBUST), f"Model: robust, because {because}."

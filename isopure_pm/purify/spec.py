@@ -80,6 +80,11 @@ class ModelSpec:
     applied_checks: tuple[Suite, ...] = (new_tumor_checks,)
     prepare: Callable[[ModelData, Preparation], ModelData] = as_read
     """Runs before `fit` and `apply` solve. This is where a model attaches its compartments."""
+    needs_normals: bool = True
+    derive: Callable[[ModelData, xr.Dataset], xr.Dataset] | None = None
+    """Adds to step 1 what follows from it, such as `cell_purity`. Under `apply` it has the reference's."""
+    draw_errors: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
+    """From step 1, a number of draws and a seed: the calibrated method's draws. By default, by resampling."""
 
     base: str | None = None
     """For a user's model, the registered one that it varies."""

@@ -13,7 +13,7 @@ from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.state import FitState, Record
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
-FORMAT, VERSION = "isopure-pm fit", 1
+FORMAT, VERSION = "isopure-pm fit", 2
 
 
 def write_fit(fit: FitState, path: Path) -> None:
@@ -70,6 +70,10 @@ def _input_group(data: ModelData) -> xr.Dataset:
         },
         data.coords,
     )
+    if (table := data.gene_table) is not None:
+        group["gene_table"] = xr.DataArray(
+            table.to_numpy(), {"gene_column": list(table)}, ("gene", "gene_column")
+        )
     optional = {"origin_panel": "origin", "compartment_profiles": "compartment"}
     tables = {name: ((dim, "gene"), getattr(data, name)) for name, dim in optional.items()}
     return group.assign({name: table for name, table in tables.items() if table[1] is not None})
@@ -82,6 +86,7 @@ def _model_data(group: xr.Dataset, sample_table: pd.DataFrame) -> ModelData:
     def optional(name: str) -> Any:
         return group[name].values if name in group else None
 
+    table = optional("gene_table")
     return ModelData(
         tumors=group["tumors"].values,
         panel=group["panel"].values,
@@ -94,6 +99,7 @@ def _model_data(group: xr.Dataset, sample_table: pd.DataFrame) -> ModelData:
         origins=labels("origin"),
         compartments=labels("compartment"),
         compartment_profiles=optional("compartment_profiles"),
+        gene_table=None if table is None else pd.DataFrame(table, labels("gene"), labels("gene_column")),
     )
 
 

@@ -9,7 +9,6 @@ from isopure_pm.purify.checks.check import Check, about_samples
 from isopure_pm.purify.checks.distances import PanelView, log_ratios, spread
 
 _PINNED = 0.98
-_NEAR_ZERO = 0.1
 # Misfits this small, in log2, are within what repeating one measurement gives.
 _NEVER_BAD = 0.3
 
@@ -37,12 +36,6 @@ def purity_within_bounds(data: ModelData, step1: xr.Dataset) -> Check:
         fired="Purity is pinned at its bound of 1 for {}. Their true purity may be lower. Under the "
         "published model, or where many samples are pinned, all purities are probably too high.",
     )
-
-
-def normals_near_zero(data: ModelData, step1: xr.Dataset, like_normals: list[str]) -> bool:
-    """Whether the samples that cannot be told from normals got little purity, as they should."""
-    estimated = data.samples.isin(like_normals) & np.isnan(data.known_purity)
-    return bool(np.all(step1["theta"].values[estimated, data.components.cancer] <= _NEAR_ZERO))
 
 
 def samples_fit(data: ModelData, step1: xr.Dataset) -> Check:

@@ -2,6 +2,8 @@
 
 import logging
 
+import xarray as xr
+
 from isopure_pm.progress import Progress
 from isopure_pm.purify.registry import ModelSource, base_of, model_of
 from isopure_pm.purify.sampling.drawn import Drawn
@@ -12,15 +14,30 @@ logger = logging.getLogger(__name__)
 
 
 def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, progress: Progress) -> Drawn:
-    from isopure_pm.inference.calibrated import draw
-
     users = fit.record.model_checksum is not None
     if not users:
         model_of(fit, model)
     elif model is not None:
         logger.info("The calibrated method does not run a model file; only --method nuts does.")
+    draw_errors = base_of(fit).draw_errors
+    if draw_errors is None:
+        found = _by_resampling(fit, request, progress)
+    else:
+        found = draw_errors(fit.data, fit.step1, request.draws, request.seed)
+    description = found.attrs["description"]
+    if users:
+        description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
+    numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
+    found = found.drop_attrs()
+    variables = found[["theta"]].expand_dims("chain")
+    return Drawn(variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers)
+
+
+def _by_resampling(fit: FitState, request: Request, progress: Progress) -> xr.Dataset:
+    from isopure_pm.inference.calibrated import draw
+
     applied = fit.applied_to
-    found = draw(
+    return draw(
         base_of(fit).solver,
         fit.data,
         fit.step1,
@@ -29,10 +46,3 @@ def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, 
         seed=request.seed,
         progress=progress,
     )
-    description = found.attrs["description"]
-    if users:
-        description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
-    numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
-    found = found.drop_attrs()
-    variables = found[["theta"]].expand_dims("chain")
-    return Drawn(variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers)

@@ -4,7 +4,7 @@ import numpy as np
 
 from isopure_pm.data.names import count
 from isopure_pm.purify.built_in.published import PAPER
-from isopure_pm.purify.registry import base_of, is_auto
+from isopure_pm.purify.registry import AUTO, base_of
 from isopure_pm.purify.state import FitState
 
 _UNLOGGED = {"log2": "log2(x)", "log2p1": "log2(x + 1)"}
@@ -81,7 +81,8 @@ def _model(fit: FitState) -> str:
 
 def _estimation(fit: FitState) -> list[str]:
     record, sentences = fit.record, []
-    if is_auto(record.settings["model"]) and fit.applied_to is None:
+    # Fits of format 1 could choose their model.
+    if record.settings["model"] == AUTO and fit.applied_to is None:
         sentences.append(
             f"This model was chosen automatically, because {record.reason.partition('because ')[2]}"
         )

@@ -1,0 +1,39 @@
+"""The atlas: numbers for each human gene, which scripts/fit_atlas.py fits.
+
+They are fitted to tumours and normals of the TCGA Research Network, with purities from ABSOLUTE, to the lung
+cell types of Madissoon et al. 2019 (CC BY 4.0), and to the GTEx Consortium's tissues.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import Floats
+from isopure_pm.data.genes.catalogue import symbols
+
+COMPARTMENTS = ("lymphoid", "b_plasma", "myeloid", "fibroblast", "endothelial")
+GENES_FILE, CALIBRATION_FILE = (
+    Path(__file__).with_name(name) for name in ("genes.tsv.gz", "calibration.json")
+)
+
+
+@dataclass(frozen=True)
+class Atlas:
+    genes: pd.DataFrame
+    """By symbol."""
+    calibration: dict[str, float]
+    """The constants of `cell_purity`."""
+
+    def on_genes(self, ids: pd.Index, level: Floats) -> pd.DataFrame:
+        """A row for each ID, empty where it is unknown. Of a gene's several IDs, the highest counts."""
+        names = pd.Series(symbols(ids)).iloc[np.argsort(-level, kind="stable")]
+        return self.genes.reindex(names.mask(names.duplicated()).sort_index()).set_axis(ids)
+
+
+@cache
+def shipped_atlas() -> Atlas:
+    return Atlas(pd.read_csv(GENES_FILE, sep="\t", index_col=0), json.loads(CALIBRATION_FILE.read_bytes()))

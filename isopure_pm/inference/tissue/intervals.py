@@ -1,0 +1,93 @@
+"""Draws of each tumour's composition: step 1's Laplace approximation, and what that leaves out."""
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.arrays import Floats, shares
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import kind_of_each, kinds_of
+
+_COMMON_SHARE = 0.5
+"""The part of each kind's variance that is taken to be the same error in every tumour."""
+_LEVEL_SD = 0.25
+"""Of the log of the factor by which all the atlas's markers may be off on this platform."""
+_LEAK = 0.25
+"""In half of the draws, the mean part of the normal tissue that is really the cancer expressing its genes."""
+_UNSEEN = (0.6, 3.4)
+"""A Beta for the share of normal tissue in a tumour. Cancer types' means run from 0.02 to 0.4."""
+_STROMA_OF_TISSUE = 0.02
+"""Normal tissue brings stroma and vessels. A sample with less than this of all compartments has little."""
+
+
+def draw_parts(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> tuple[Floats, Floats]:
+    """draw × sample × kind, and the same with each tumour's own errors left out."""
+    kinds, rng = kinds_of(data), np.random.default_rng(seed)
+    parts = step1["theta"].values @ _membership(data)
+    variances, directions = np.linalg.eigh(step1["covariance"].values)
+    # The symmetric root, so that one draw of the common error moves every tumour the same way.
+    root = directions * np.sqrt(variances.clip(0))[:, None] @ directions.transpose(0, 2, 1)
+    common = np.einsum("nij,dj->dni", root, rng.normal(size=(draws, len(kinds)))) * np.sqrt(_COMMON_SHARE)
+    factors = np.ones((draws, 1, kinds.cancer))
+    factors[..., kinds.compartments] = rng.lognormal(0, _LEVEL_SD, (draws, 1, 1))
+    factors[..., kinds.normals] = np.exp(-rng.exponential(_LEAK, draws) * (rng.random(draws) < 0.5))[
+        :, None, None
+    ]
+    unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
+    own = np.einsum("nij,ndj->dni", root, rng.normal(size=(len(parts), draws, len(kinds))))
+
+    def drawn(error: Floats) -> Floats:
+        host = np.maximum(parts + error, 1e-12)[..., kinds.host] * factors
+        purity = np.maximum(1 - host.sum(axis=-1), 0) * (1 - unseen)
+        purity = np.where(np.isnan(data.known_purity), purity, data.known_purity)
+        return kinds.join(shares(host) * (1 - purity[..., None]), purity)
+
+    return drawn(common + own * np.sqrt(1 - _COMMON_SHARE)), drawn(common)
+
+
+def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
+    """Draws of `theta`, and each purity's `common_sd` and `own_sd`."""
+    kinds, members = kinds_of(data), _membership(data)
+    parts, common = draw_parts(data, step1, draws, seed)
+    fitted = step1["theta"].values + 1e-300
+    theta = parts @ members.T * (fitted / (fitted @ members @ members.T))
+    total, common_sd = kinds.purity(parts).std(axis=0), kinds.purity(common).std(axis=0)
+    common_sd = np.minimum(common_sd, total)
+    return xr.Dataset(
+        {
+            "theta": (("draw", "sample", "component"), theta),
+            "common_sd": ("sample", common_sd),
+            "own_sd": ("sample", np.sqrt(total**2 - common_sd**2)),
+        },
+        attrs={"description": _description(data)},
+    )
+
+
+def _membership(data: ModelData) -> Floats:
+    """component × kind."""
+    return np.eye(len(kinds_of(data)))[kind_of_each(data)]
+
+
+def _sees_normal_tissue(data: ModelData) -> bool:
+    return bool(len(data.panel)) and (data.gene_table is None or "panel_shift" not in data.gene_table)
+
+
+def _unseen_weight(data: ModelData, parts: Floats) -> Floats:
+    if _sees_normal_tissue(data):
+        return np.zeros(len(parts))
+    weight = np.minimum(parts[:, kinds_of(data).compartments].sum(axis=1) / _STROMA_OF_TISSUE, 1)
+    return weight / 2 if len(data.panel) else weight
+
+
+def _description(data: ModelData) -> str:
+    allowances = []
+    if len(data.compartments):
+        allowances.append(f"for the markers' level on this platform (a log SD of {_LEVEL_SD})")
+    if len(data.panel):
+        allowances.append("for the cancer expressing some of the normal tissue's landmarks")
+    if not _sees_normal_tissue(data):
+        allowances.append("for normal tissue that cannot be seen without a panel from the same study")
+    return (
+        "The draws come from a Laplace approximation of step 1, with half of its variance taken as common to "
+        f"all tumours, and are not a Bayesian posterior. Allowances were set, not measured, "
+        f"{'; '.join(allowances)}."
+    )

@@ -1,0 +1,108 @@
+"""Choose the landmarks of normal tissue and of the cancer: genes that it has and the rest lacks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from isopure_pm.arrays import Bools, Floats, Ints, shares
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import FLOOR_CPM
+from isopure_pm.model.platform import MAD_TO_SD, Platform
+
+_CHOSEN_SHARE, _FEWEST_CHOSEN = 0.02, 20
+_LEAST_CPM = 10.0
+# A gene is judged by its level in the samples where it is this many SDs low, which favours steady ones.
+_CAUTION = 1.5
+_OTHER_TISSUE = 1.0
+"""The RMS log difference at which two normals are taken to be of different tissues."""
+_POOLING, _LONE_NORMAL_SD, _TECHNICAL_SD = 2, 0.4, 0.03
+_UNEXPLAINED = 0.4
+"""The part of a gene's variance that is left by the best mixture of the panel and by `activity`."""
+_ATLAS_TUMORS = 1.5
+"""How many tumours the atlas's idea of a cancer counts for."""
+_MOST_TUMORS = 150
+
+
+@dataclass(frozen=True)
+class Chosen:
+    genes: Ints
+    sd: Floats
+    """Each one's own noise, on the log scale."""
+    shared_sd: float
+    """How much they vary together between people."""
+
+
+class Levels:
+    """The cohort's genes on the log scale. `data` has no more tumours than a median needs."""
+
+    def __init__(self, data: ModelData) -> None:
+        if len(data.tumors) > _MOST_TUMORS:
+            # Evenly over the order of a number that each tumour has, so that the file's order plays no part.
+            order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
+            data = data.subset(order[np.linspace(0, order.size - 1, _MOST_TUMORS).round().astype(int)])
+        self.data, self.platform = data, Platform.of(data.tumors, data.gene_table).typical()
+        self.unit = self.platform.unit(data.gene_table)[0]
+        self.cpm = float(np.exp(self.platform.steady_level[0]))
+        self.floor = FLOOR_CPM * self.cpm
+        logged = np.log(shares(data.tumors) + self.floor)
+        self.median = np.median(logged, axis=0)
+        self.spread = MAD_TO_SD * np.median(np.abs(logged - self.median), axis=0)
+
+    def best(self, scores: Floats, candidates: Bools, share: float = 1) -> Ints:
+        count = int(candidates.sum())
+        wanted = max(_CHOSEN_SHARE * count, min(_FEWEST_CHOSEN, count / 10))
+        order = np.flatnonzero(candidates)[np.argsort(-scores[candidates], kind="stable")]
+        return order[: int(np.ceil(share * wanted))]
+
+
+def normal_genes(levels: Levels, taken: Bools) -> Chosen:
+    """Each tissue of the panel gets its own: the genes that fall furthest from it to the tumours."""
+    data = levels.data
+    logged = np.log(shares(data.panel) + levels.floor)
+    high = logged.max(axis=0) > np.log(_LEAST_CPM * levels.cpm)
+    high |= not high.any()
+    centred = logged[:, high] - logged[:, high].mean(axis=1, keepdims=True)
+    alike = np.exp(-((cdist(centred, centred) / np.sqrt(high.sum()) / _OTHER_TISSUE) ** 6))
+    weights = shares(alike)
+    means = weights @ logged
+    freedom = alike.sum(axis=1, keepdims=True) - 1
+    squares = np.maximum(weights @ logged**2 - means**2, 0) * (freedom + 1)
+    common = (np.median(squares[:, high], axis=1, keepdims=True) + 0.05 * _LONE_NORMAL_SD**2) / (
+        freedom + 0.05
+    )
+    sds = np.sqrt((squares + _POOLING * common) / (freedom + _POOLING) + _TECHNICAL_SD**2)
+
+    votes, variances, shared = np.zeros(len(data.genes)), np.zeros(len(data.genes)), []
+    for mean, sd, weight, like in zip(means, sds, weights, alike, strict=True):
+        candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
+        # A tissue that few normals stand for gets few genes.
+        genes = levels.best(-_expected_fall(levels, mean) - _CAUTION * sd, candidates, np.sqrt(like.mean()))
+        votes[genes] += 1
+        variances[genes] += _UNEXPLAINED * sd[genes] ** 2
+        together = (logged[:, genes] - mean[genes]).mean(axis=1) if genes.size else np.zeros(len(weight))
+        shared.append((like @ together**2 + 0.5 * np.median(sd[high]) ** 2 / 4) / (like.sum() - 0.5))
+    genes = np.flatnonzero(votes)
+    return Chosen(genes, np.sqrt(variances[genes] / votes[genes]), float(np.sqrt(np.median(shared))))
+
+
+def _expected_fall(levels: Levels, normal: Floats) -> Floats:
+    """log(tumour / normal). Few tumours would pick out their own noise, so the atlas weighs in."""
+    seen, table = levels.median - normal, levels.data.gene_table
+    if table is None or not (table["steady"] > 0).any():
+        return seen
+    typical = np.log(np.exp(table["typical"].to_numpy()) * levels.unit + levels.floor)
+    usual = np.nan_to_num((typical - normal) / 2 + table["fall"].to_numpy())
+    own = len(levels.data.tumors) / (len(levels.data.tumors) + _ATLAS_TUMORS)
+    return own * seen + (1 - own) * usual
+
+
+def cancer_genes(levels: Levels, taken: Bools) -> Ints:
+    """The genes that nearly all the tumours have more of than any normal or compartment does."""
+    data = levels.data
+    host = [np.quantile(shares(data.panel), 0.9, axis=0)] if len(data.panel) else []
+    if data.compartment_profiles is not None:
+        host.append(data.compartment_profiles.mean(axis=0) * levels.unit)
+    rise = levels.median - _CAUTION * levels.spread - np.log(np.max(host, axis=0) + levels.floor)
+    genes = levels.best(rise, (levels.median > np.log(_LEAST_CPM * levels.cpm / 2)) & ~taken)
+    return genes[rise[genes] > 0]

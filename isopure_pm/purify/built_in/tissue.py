@@ -1,0 +1,40 @@
+"""The tissue model, which is the default."""
+
+from collections.abc import Iterator
+
+from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.purify.built_in.published import PAPER
+from isopure_pm.purify.checks import Check, solution
+from isopure_pm.purify.checks.suites import Evidence, cohort_checks
+from isopure_pm.purify.spec import ModelSpec, SamplingTarget, Words, later
+
+
+def _checks(seen: Evidence) -> Iterator[Check]:
+    # The atlas fixes the scale of purity, and a purity near 1 is what a cell line should get.
+    needless = ["enough_tumors"] * bool(len(seen.data.compartments))
+    yield from (check for check in cohort_checks(seen) if check.name not in needless)
+    yield solution.samples_fit(seen.data, seen.step1)
+
+
+TISSUE = ModelSpec(
+    name="tissue",
+    step1=later("isopure_pm.model.tissue:step1"),
+    step2=later("isopure_pm.model.tissue_profiles:step2"),
+    solver=later("isopure_pm.inference.tissue"),
+    prepare=later("isopure_pm.purify.tissue.preparation:prepare"),
+    needs_normals=False,
+    draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
+    target=SamplingTarget(
+        Declaration(later("isopure_pm.model.tissue:step1"), separable=True),
+        "The target is the tissue model's step 1. The landmarks and the panel are held at the fit.",
+    ),
+    words=Words(
+        method=f"The package's tissue model keeps the mixture, the Dirichlet prior and the two steps of "
+        f"ISOpure ({PAPER}), and adds immune and stromal compartments where the genes allow. Step 1 "
+        "estimates the mixing proportions from landmark genes that only one kind of component expresses; "
+        "step 2 holds them fixed and estimates each tumour's own cancer profile.",
+        shrinkage="Step 2 draws a gene toward the cohort's level as far as other cells hide it, so the least "
+        "pure tumours look more typical than they are.",
+    ),
+    checks=(_checks,),
+)

@@ -1,0 +1,1 @@
+"""What the tissue model does before and after it solves."""

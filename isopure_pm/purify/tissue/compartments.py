@@ -1,0 +1,41 @@
+"""Give the data the atlas's compartments, where its genes allow."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import Floats
+from isopure_pm.data.atlas import COMPARTMENTS, Atlas
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.platform import Platform, has_steady_genes
+
+FEWEST_MARKERS = 3
+_WITHOUT = (
+    "so the fit has no compartments and no cell_purity, and immune and stromal cells that the normals lack "
+    "count as cancer."
+)
+
+
+def mean_share(data: ModelData) -> Floats:
+    return (1 / data.tumors.sum(axis=1)) @ data.tumors / len(data.tumors)
+
+
+def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> ModelData:
+    """`gene_table` gains the atlas's numbers, with `marker_of` a compartment's place among them."""
+    level = mean_share(data)
+    table = atlas.on_genes(data.genes, level)
+    if not has_steady_genes(table):
+        known = table["typical"].count()
+        note(f"Only {known:,} of the gene IDs are human or mouse genes that we know, {_WITHOUT}")
+        return data
+    profiles, marker = table[list(COMPARTMENTS)], table["marker"]
+    table = table.drop(columns=[*COMPARTMENTS, "marker"])
+    table = table.assign(marker_of=pd.Index(COMPARTMENTS).get_indexer(marker), cancer_cpm=0.0).astype(float)
+    if scarce := [name for name in COMPARTMENTS if (marker == name).sum() < FEWEST_MARKERS]:
+        note(f"Under {FEWEST_MARKERS} of the genes are markers of {' or '.join(scarce)} cells, {_WITHOUT}")
+        return replace(data, gene_table=table.assign(marker_sd=np.nan, marker_of=-1.0))
+    # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.
+    usual = pd.Series(level / Platform.of(level[None], table).unit(table)[0], data.genes)
+    return replace(data, gene_table=table).with_compartments(profiles.where(profiles.notna(), usual, axis=0))

@@ -1,0 +1,51 @@
+"""The public data that the shipped atlas is fitted to, by gene symbol."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from isopure_pm.data.genes.catalogue import symbols
+
+CANCER_TYPES = ("brca", "coad", "kirc", "lihc", "luad", "lusc", "prad")
+
+
+@dataclass(frozen=True)
+class TrainingCohort:
+    """Genes × samples, and each tumour's purity from DNA where there is one."""
+
+    tumors: pd.DataFrame
+    normals: pd.DataFrame
+    from_dna: pd.Series
+
+
+@dataclass(frozen=True)
+class References:
+    cell_types: pd.DataFrame
+    tissues: pd.DataFrame
+    lengths: pd.Series
+
+
+def by_symbol(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, sep="\t", index_col=0).astype(float)
+    return table.groupby(symbols(table.index).to_numpy()).sum()
+
+
+def read_cohorts(data: Path) -> dict[str, TrainingCohort]:
+    def read(folder: Path) -> TrainingCohort:
+        tumors = by_symbol(folder / "tumors.tsv.gz")
+        samples = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)
+        normals = by_symbol(folder / "normals.tsv.gz").loc[tumors.index]
+        return TrainingCohort(tumors, normals, samples["purity_absolute"].reindex(tumors.columns))
+
+    return {name: read(data / "cohorts" / f"tcga-{name}") for name in CANCER_TYPES}
+
+
+def read_references(data: Path) -> References:
+    folder = data / "references"
+    genes = pd.read_csv(folder / "genes.tsv.gz", sep="\t").drop_duplicates("symbol")
+    return References(
+        by_symbol(folder / "lung_cell_types.tsv.gz"),
+        by_symbol(folder / "gtex_tissues.tsv.gz"),
+        genes.set_index("symbol")["length"],
+    )
