@@ -1,23 +1,32 @@
 """What the package's doctests share: `iso`, a small `cohort`, its `fit`, and an empty folder to write in."""
 
+import re
 from functools import cache
 
 import pytest
 
+import isopure_pm as iso
+
 
 @cache
-def _examples():
-    import isopure_pm as iso
+def _cohort():
+    return iso.simulate(12, 4, 200)
 
-    cohort = iso.simulate(12, 4, 200)
-    return {"iso": iso, "cohort": cohort, "fit": iso.fit(cohort.tumors, cohort.normals, model="robust")}
+
+@cache
+def _fit():
+    return iso.fit(_cohort().tumors, _cohort().normals, model="robust")
 
 
 @pytest.fixture(autouse=True)
 def _doctest_setting(request):
-    if isinstance(request.node, pytest.DoctestItem):
-        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
-        # A module's own names win, but in api/, where `fit` is also a function.
-        for name, value in _examples().items():
-            if name not in request.node.dtest.globs or request.node.name.startswith("isopure_pm.api."):
-                request.node.dtest.globs[name] = value
+    if not isinstance(request.node, pytest.DoctestItem):
+        return
+    request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+    test = request.node.dtest
+    source = "".join(example.source for example in test.examples)
+    test.globs["iso"] = iso
+    for name, make in {"cohort": _cohort, "fit": _fit}.items():
+        # Only where the name stands for a value: not an attribute, a call or an assignment.
+        if re.search(rf"(?<![.\w]){name}\b(?!\(| =)", source):
+            test.globs[name] = make()

@@ -64,7 +64,18 @@ class ModelData:
         known_purity: pd.Series | None = None,
         sample_table: pd.DataFrame | None = None,
     ) -> ModelData:
-        """From aligned genes × samples tables."""
+        """From aligned genes × samples tables.
+
+        Args:
+            tumors: linear values.
+            normals: linear values, on the same genes in the same order.
+            origins: candidate tissues of origin, likewise.
+            known_purity: by tumour, for some or all.
+            sample_table: columns about the tumours.
+
+        Returns:
+            The data, with no compartments.
+        """
         samples = tumors.columns
         values = _sample_rows(tumors)
         purity = pd.Series(known_purity, dtype=float).reindex(samples)
@@ -137,7 +148,20 @@ class ModelData:
         return _floored(origins, max(origins[origins > 0].min(), 1 / TARGET_DEPTH))
 
     def column(self, name: str) -> pd.Series:
-        """A column of the sample sheet, as text, for a model that needs one."""
+        """A column of the sample sheet, as text, for a model that needs one.
+
+        Args:
+            name: the column's heading.
+
+        Returns:
+            A value for each tumour.
+
+        Examples:
+            >>> sheet = pd.DataFrame({"stage": "II"}, cohort.tumors.columns)
+            >>> data = ModelData.from_frames(cohort.tumors, cohort.normals, sample_table=sheet)
+            >>> data.column("stage")["T001"]
+            'II'
+        """
         if self.sample_table.columns.empty:
             raise InputError(
                 f"This model needs a column {name!r} about the tumours. Give it with --sample-sheet."

@@ -46,7 +46,19 @@ def profiles_around(mean: Floats, data: ModelData, given: xr.Dataset) -> pm.Mode
 
 
 def theta_at_fixed_purity(given: xr.Dataset) -> pt.TensorVariable:
-    """(5) with α known: a Dirichlet is a Beta on its last entry times a Dirichlet on the others' shares."""
+    """(5) with α known: a Dirichlet is a Beta on its last entry times a Dirichlet on the others' shares.
+
+    Args:
+        given: step 2's, whose `theta` has the purities.
+
+    Returns:
+        `theta`, added to the open model with `nu`, `alpha` and `mixture`.
+
+    Examples:
+        >>> with pm.Model(coords=fit.data.coords):
+        ...     theta_at_fixed_purity(fit.step1).name
+        'theta'
+    """
     alpha = np.clip(given["theta"].values[:, -1], 1e-12, 1 - 1e-12)
     nu = strength("nu", lower=1, dims="component")
     pm.Beta("alpha", nu[-1], nu[:-1].sum(), observed=alpha, dims="sample")
@@ -57,12 +69,39 @@ def theta_at_fixed_purity(given: xr.Dataset) -> pt.TensorVariable:
 
 
 def mixed(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) -> pt.TensorVariable:
-    """x̂: each tumour's expected share of each gene."""
+    """x̂: each tumour's expected share of each gene.
+
+    Args:
+        data: the tumours and normals.
+        theta: sample × component.
+        cancer: the cancer's shares, by gene or by sample and gene.
+
+    Returns:
+        sample × gene.
+
+    Examples:
+        >>> mixed(fit.data, fit.step1["theta"].values, fit.step1["m"].values).ndim
+        2
+    """
     parts = data.components
     return pt.dot(theta[:, parts.host], data.host_B) + theta[:, parts.cancer, None] * cancer  # (3), (4)
 
 
 def observe(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) -> None:
+    """Add `x`, the tumours' counts as a multinomial draw from the mixture, to the open model.
+
+    Args:
+        data: the tumours and normals.
+        theta: sample × component.
+        cancer: the cancer's shares, by gene or by sample and gene.
+
+    Examples:
+        >>> with pm.Model(coords=fit.data.coords) as model:
+        ...     theta = pm.Dirichlet("theta", np.ones(5), dims=("sample", "component"))
+        ...     observe(fit.data, theta, fit.step1["m"].values)
+        >>> model.named_vars_to_dims["x"]
+        ('sample', 'gene')
+    """
     x = data.counts
     pm.Multinomial(
         "x", n=x.sum(axis=1), p=mixed(data, theta, cancer), observed=x, dims=("sample", "gene")

@@ -58,7 +58,19 @@ def robust(data: ModelData, given: xr.Dataset) -> pm.Model:
 
 def let_patients_vary(step1: pm.Model) -> pm.Model:
     """Give a step 1 whose `x` is multinomial the unknown profiles of `isopure`, in place. Others have noise
-    of their own that stands for them, and are left as they are."""
+    of their own that stands for them, and are left as they are.
+
+    Args:
+        step1: a model of step 1.
+
+    Returns:
+        The same model.
+
+    Examples:
+        >>> from isopure_pm.model.isopure import step1
+        >>> "patient_concentration" in let_patients_vary(step1(fit.data)).named_vars
+        True
+    """
     x = step1.named_vars.get("x")
     if x not in step1.observed_RVs or not isinstance(x.owner.op, pm.Multinomial):
         return step1

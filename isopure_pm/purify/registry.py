@@ -20,7 +20,17 @@ MODELS = {spec.name: spec for spec in (TISSUE, ISOPURE, EVENPRIOR, ROBUST)}
 
 
 def register(spec: ModelSpec) -> None:
-    """Make a model known by its name, for `model=`, as a `BASE`, and for opening what it fitted."""
+    """Make a model known by its name, for `model=`, as a `BASE`, and for opening what it fitted.
+
+    Args:
+        spec: its entry, under a new name in lower case.
+
+    Examples:
+        >>> from dataclasses import replace
+        >>> register(replace(ROBUST, name="mine"))
+        >>> MODELS.pop("mine").name
+        'mine'
+    """
     if spec.name in (AUTO, *MODELS) or spec.name != spec.name.lower():
         raise InputError(f"A model cannot be registered as {spec.name!r}. Give it a new name, in lower case.")
     MODELS[spec.name] = spec

@@ -22,6 +22,13 @@ _FACTS = "isopure_pm"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Uncertainty:
+    """A sampled fit's `uncertainty`: the draws, their intervals, and how they were made.
+
+    Examples:
+        >>> fit.with_posterior(fit.sample(draws=50)).uncertainty.purity_draws.shape
+        (50, 12)
+    """
+
     groups: dict[str, xr.Dataset]
     """ArviZ's groups. "posterior" has `purity` (chain, draw, tumor) and `composition`; "intervals" has a
     value a sample for each of `table`'s numeric columns; NUTS adds "sample_stats"."""

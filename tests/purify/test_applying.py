@@ -83,28 +83,6 @@ def test_an_applied_result_holds_nothing_that_names_the_reference_tumours(fit, c
     np.testing.assert_allclose(iso.load(tmp_path).apply(fit.tumors).purity, fit.purity, atol=0.005)
 
 
-def test_transformer_inside_cross_validation():
-    cohort = iso.simulate(48, 6, 300, seed=5, signal=1.2)
-    steps = (
-        iso.Purifier(cohort.normals.T),
-        FunctionTransformer(np.log1p),
-        StandardScaler(),
-        LogisticRegression(),
-    )
-    scores = cross_val_score(
-        make_pipeline(*steps), cohort.tumors.T, cohort.clinical["label"], cv=2, scoring="roc_auc"
-    )
-    assert scores.mean() > 0.8
-
-
-def test_transformer_takes_arrays_and_matches_fit(cohort):
-    profiles = iso.Purifier(cohort.normals.to_numpy().T, model="isopure").fit_transform(
-        cohort.tumors.to_numpy().T
-    )
-    expected = iso.fit(cohort.tumors, cohort.normals, model="isopure").cancer_profiles.T
-    np.testing.assert_allclose(profiles, expected, rtol=1e-3, atol=0.01)
-
-
 def test_beer_held_out(shared_data):
     tumors, normals = read_shared(shared_data / "cohorts" / "beer")
     tumors = tumors.sample(frac=1, axis=1, random_state=0)

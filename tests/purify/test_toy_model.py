@@ -18,11 +18,9 @@ from tests.cohorts import exact_mixtures
 pytestmark = pytest.mark.pymc
 
 BULK, NORMALS, THETA, _ = exact_mixtures(12, 3, 120)
-# Blood has markers, or m could take any part of it for its own.
-MARKERS = BULK.index[-3:]
-BULK.loc[MARKERS] = NORMALS.loc[MARKERS] = 300.0
-BLOOD = pd.Series(np.random.default_rng(1).dirichlet(np.where(BULK.index.isin(MARKERS), 40, 2)), BULK.index)
-SHARE = np.linspace(0.05, 0.3, 12)
+BLOOD = pd.Series(np.random.default_rng(1).dirichlet(np.full(120, 2.0)), BULK.index)
+# Some tumours have none, or m could take what they all hold for its own.
+SHARE = np.linspace(-0.1, 0.3, 12).clip(0)
 TUMORS = BULK * (1 - SHARE) + np.outer(BLOOD, SHARE * BULK.sum())
 PURITY = THETA[:, -1] * (1 - SHARE)
 

@@ -31,7 +31,7 @@ class ChainSettings:
 
 
 @dataclass(frozen=True)
-class Job:
+class ChainJob:
     density: Function
     """The log density at a position, and its gradient."""
     report: Function
@@ -48,7 +48,7 @@ class Chains:
     stats: dict[str, Floats]
 
 
-def run_chains(job: Job, settings: ChainSettings, tick: Callable[[int], None] | None = None) -> Chains:
+def run_chains(job: ChainJob, settings: ChainSettings, tick: Callable[[int], None] | None = None) -> Chains:
     """`tick` is told now and then how many draws are done, tuning included."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc

@@ -11,7 +11,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.errors import InputError
-from isopure_pm.inference.nuts.chains import Chains, ChainSettings, Job, run_chains
+from isopure_pm.inference.nuts.chains import ChainJob, Chains, ChainSettings, run_chains
 from isopure_pm.inference.nuts.compiling import compile_graphs
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.target import Target
@@ -74,14 +74,14 @@ def sample_cohort(
         admit(numbers + (cells.tumors.size * cells.genes.size if cells else 0))
     seeds = np.random.SeedSequence(seed).generate_state(len(parts))
 
-    def jobs() -> Iterator[Job]:
+    def jobs() -> Iterator[ChainJob]:
         for rows, own_seed in zip(parts, seeds, strict=True):
             target = _target(declaration, data, given, rows) if rows[0] else first
             kept = [target.value(name) for name in names]
             if cells and (chosen := np.flatnonzero(np.isin(rows, cells.tumors))).size:
                 kept.append(target.value("c")[chosen][:, cells.genes])
             density = compile_graphs(target.position, [target.logp], gradient=True)
-            job = Job(density, compile_graphs(target.position, kept), target.start, int(own_seed))
+            job = ChainJob(density, compile_graphs(target.position, kept), target.start, int(own_seed))
             _check_start(job, data.subset(rows))
             yield job
 
@@ -145,7 +145,7 @@ def _is_separable(declaration: Declaration, data: ModelData, given: xr.Dataset) 
         return False
 
 
-def _check_start(job: Job, data: ModelData) -> None:
+def _check_start(job: ChainJob, data: ModelData) -> None:
     if not all(np.isfinite(part).all() for part in job.density(job.start)):
         raise InputError(
             "The model's log density or its gradient is not finite at the fit. Give its new variables an "
@@ -160,7 +160,7 @@ def _check_start(job: Job, data: ModelData) -> None:
 
 
 def _run_all(
-    jobs: Iterator[Job], count: int, settings: ChainSettings, tell: Callable[[int, int], None]
+    jobs: Iterator[ChainJob], count: int, settings: ChainSettings, tell: Callable[[int, int], None]
 ) -> list[Chains]:
     each = settings.chains * (settings.tune + settings.draws)
     results: list[Chains] = []

@@ -42,7 +42,7 @@ def solve_step1(
     data: ModelData, *, seed: int = 0, restarts: int = 1, progress: Progress = silent
 ) -> PublishedStep1:
     """The MAP of step 1: the best of the default start and `restarts` − 1 random ones."""
-    problem = _Problem(data)
+    problem = _Step1Problem(data)
     rng = np.random.default_rng(seed)
     best, objectives = None, []
     for attempt in range(restarts):
@@ -79,7 +79,7 @@ def even_theta(data: ModelData) -> Floats:
     )
 
 
-class _Problem:
+class _Step1Problem:
     def __init__(self, data: ModelData) -> None:
         self.data, self.counts = data, data.counts
         self.known = ~np.isnan(data.known_purity)

@@ -11,11 +11,23 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Check:
+    """One verdict on a fit.
+
+    Args:
+        name: as docs/choosing.md lists it.
+        passed: False where the result needs attention.
+        sentence: the finding and any remedy, in plain words.
+        samples: the samples that the sentence is about, all of them.
+
+    Examples:
+        >>> fit.checks["converged"].passed, fit.checks["enough_tumors"].passed
+        (True, False)
+    """
+
     name: str
     passed: bool
     sentence: str
     samples: list[str] = field(default_factory=list)
-    """The samples that the sentence is about, all of them."""
 
     @property
     def verdict(self) -> str:

@@ -68,7 +68,18 @@ def error_sources(fit: FitState) -> pd.DataFrame:
 
 
 def plot_uncertainty(fit: FitState) -> Figure:
-    """Each sample's error, split into the cohort's and its own; and the interval of its rank."""
+    """Each sample's error, split into the cohort's and its own; and the interval of its rank.
+
+    Args:
+        fit: a `Fit` that has a posterior.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> sampled = fit.with_posterior(fit.sample(draws=50))
+        >>> plot_uncertainty(sampled).savefig("uncertainty.png")
+    """
     table = _estimated(fit)
     if table is None:
         raise InputError("This fit has no estimated purity with an interval. Run `sample` on it first.")

@@ -36,6 +36,15 @@ def plot_purity(fit: FitState) -> Figure:
     """Each sample's purity, in order, with its interval once the fit has been sampled.
 
     The interval's darker part is a Gaussian interval at the same level, for the sample's own error alone.
+
+    Args:
+        fit: a `Fit`.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_purity(fit).savefig("purity.png")
     """
     table = _in_order(fit)
     reference = reference_purities(fit)
@@ -64,7 +73,17 @@ def plot_purity(fit: FitState) -> Figure:
 
 
 def plot_composition(fit: FitState) -> Figure:
-    """Each sample as cancer, any compartments, and normals. The least used normals share one colour."""
+    """Each sample as cancer, any compartments, and normals. The least used normals share one colour.
+
+    Args:
+        fit: a `Fit`.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_composition(fit).savefig("composition.png")
+    """
     table, compartments = _in_order(fit), compartment_weights(fit)
     weights, shares = pd.concat([compartments, normal_weights(fit)]), fit.composition.loc[table.index]
     # Beside compartments, the normals are one tissue.
@@ -95,7 +114,18 @@ def plot_composition(fit: FitState) -> Figure:
 
 
 def plot_origins(fit: FitState) -> Figure:
-    """ω: the weight of each candidate tissue of origin, for the 15 with the most."""
+    """ω: the weight of each candidate tissue of origin, for the 15 with the most.
+
+    Args:
+        fit: a `Fit` that has `omega`.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> fit = iso.fit(cohort.tumors, cohort.normals, origins=cohort.normals, model="robust")
+        >>> plot_origins(fit).savefig("origins.png")
+    """
     omega = fit.omega
     shown = omega.set_axis(short_labels(omega.index, "origin")).nlargest(15)
     figure, axes = new_figure(7, 0.9 + 0.24 * len(shown))
@@ -106,7 +136,17 @@ def plot_origins(fit: FitState) -> Figure:
 
 
 def plot_misfit(fit: FitState) -> Figure:
-    """How far each sample lies from its fitted mixture, against its purity."""
+    """How far each sample lies from its fitted mixture, against its purity.
+
+    Args:
+        fit: a `Fit`.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_misfit(fit).savefig("misfit.png")
+    """
     table, limit = sample_table(fit), float(fit.step1["misfit_limit"])
     figure, axes = new_figure(7, 3.5)
     tallest = max(limit, table["misfit"].max())
@@ -124,7 +164,17 @@ def plot_misfit(fit: FitState) -> Figure:
 
 
 def plot_estimates(fit: FitState) -> Figure:
-    """Purity against the estimates that the user gave for comparison."""
+    """Purity against the estimates that the user gave for comparison.
+
+    Args:
+        fit: a `Fit` that has estimates.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_estimates(fit.with_estimates(cohort.purity)).savefig("estimates.png")
+    """
     table = compared(sample_table(fit))
     if table.empty:
         raise InputError(

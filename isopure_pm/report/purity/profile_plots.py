@@ -17,7 +17,18 @@ _CANCER, _MEASURED = PALETTE[0], "#8a949d"
 
 
 def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figure:
-    """Tumours and normals on two principal components, as measured and purified, on the same axes."""
+    """Tumours and normals on two principal components, as measured and purified, on the same axes.
+
+    Args:
+        fit: a `Fit`.
+        changes: `Changes(fit)`, if it is at hand already.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_before_after(fit).savefig("before_after.png")
+    """
     found = (changes or Changes(fit)).projection()
     figure, axes = new_figure(9.4, 3.9, columns=2, sharex=True, sharey=True)
     size = 14 if len(found.tumors) > 150 else 36
@@ -38,7 +49,18 @@ def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figur
 
 
 def plot_purity_dependence(fit: FitState, *, changes: Changes | None = None) -> Figure:
-    """Over the well-expressed genes: each one's correlation with purity, and its spread, before and after."""
+    """Over the well-expressed genes: each one's correlation with purity, and its spread, before and after.
+
+    Args:
+        fit: a `Fit` of at least 8 tumours.
+        changes: `Changes(fit)`, if it is at hand already.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_purity_dependence(fit).savefig("purity_dependence.png")
+    """
     if len(fit.purity) < FEWEST_FOR_CORRELATION:
         raise InputError(f"Correlations with purity need at least {FEWEST_FOR_CORRELATION} tumours.")
     genes = (changes or Changes(fit)).expressed
@@ -58,7 +80,19 @@ def plot_purity_dependence(fit: FitState, *, changes: Changes | None = None) -> 
 
 
 def plot_changed_genes(fit: FitState, each_way: int = 15, *, changes: Changes | None = None) -> Figure:
-    """The genes that purification lowered and raised most, each with its level in the normals."""
+    """The genes that purification lowered and raised most, each with its level in the normals.
+
+    Args:
+        fit: a `Fit`.
+        each_way: how many lowered genes to show, and how many raised.
+        changes: `Changes(fit)`, if it is at hand already.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> plot_changed_genes(fit, each_way=5).savefig("changed_genes.png")
+    """
     changes = changes or Changes(fit)
     lowered, raised = changes.most_changed(each_way)
     rows = max(len(lowered), len(raised), 1)

@@ -29,7 +29,19 @@ _STATISTIC_LABELS = {
 
 
 def plot_diagnostics(fit: FitState) -> Figure:
-    """R-hat and effective sample size of each purity, against their limits."""
+    """R-hat and effective sample size of each purity, against their limits.
+
+    Args:
+        fit: a `Fit` that has NUTS's draws.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> one = fit.apply(cohort.tumors[["T001"]])
+        >>> sampled = one.with_posterior(one.sample("nuts", draws=20, tune=20, chains=2))
+        >>> plot_diagnostics(sampled).savefig("diagnostics.png")
+    """
     table = _diagnosed(fit)
     figure, axes = new_figure(8, 3, 1, 2)
     panels = (
@@ -45,7 +57,20 @@ def plot_diagnostics(fit: FitState) -> Figure:
 
 
 def plot_traces(fit: FitState, count: int = 3) -> Figure:
-    """Each chain's purity, draw by draw and as a histogram, for the tumours with the worst R-hat."""
+    """Each chain's purity, draw by draw and as a histogram, for the tumours with the worst R-hat.
+
+    Args:
+        fit: a `Fit` that has NUTS's draws.
+        count: how many tumours to show.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> one = fit.apply(cohort.tumors[["T001"]])
+        >>> sampled = one.with_posterior(one.sample("nuts", draws=20, tune=20, chains=2))
+        >>> plot_traces(sampled).savefig("traces.png")
+    """
     worst = _diagnosed(fit).nlargest(count, "r_hat")
     assert fit.uncertainty is not None
     purity = fit.uncertainty.groups["posterior"]["purity"].values
@@ -69,7 +94,18 @@ def plot_traces(fit: FitState, count: int = 3) -> Figure:
 
 
 def plot_predictive(check: Replicates) -> Figure:
-    """The prior's purities and scatter; and, after NUTS, each statistic of real and of simulated tumours."""
+    """The prior's purities and scatter; and, after NUTS, each statistic of real and of simulated tumours.
+
+    Args:
+        check: what `Fit.predictive_check` returned.
+
+    Returns:
+        A matplotlib figure.
+
+    Examples:
+        >>> check = fit.predictive_check(draws=20)
+        >>> plot_predictive(check).savefig("predictive.png")
+    """
     posterior = check.statistics.get("posterior")
     figure, axes = new_figure(
         9.5, 3.0 if posterior is None else 6.0, 1 + (posterior is not None), 3, squeeze=False

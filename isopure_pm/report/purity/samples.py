@@ -68,7 +68,7 @@ def _weights(shares: pd.DataFrame, noun: str) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Agreement:
+class EstimateAgreement:
     """Purity against the user's estimates. A figure that these samples cannot give is None."""
 
     samples: int
@@ -85,13 +85,13 @@ def compared(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["estimate"].notna() & ~table["given"]]
 
 
-def agreement(table: pd.DataFrame) -> Agreement | None:
+def agreement(table: pd.DataFrame) -> EstimateAgreement | None:
     rows = compared(table)
     if rows.empty:
         return None
     ours, theirs = rows["purity"], rows["estimate"]
     correlated = len(rows) >= _FEWEST_FOR_CORRELATION and min(ours.std(), theirs.std()) > 1e-9
-    return Agreement(
+    return EstimateAgreement(
         len(rows),
         float((ours - theirs).mean()),
         float((ours - theirs).abs().mean()),

@@ -1,0 +1,56 @@
+"""What the package promises as a whole."""
+
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import isopure_pm as iso
+
+# Every name that version 0.1.0's README, manual, notebooks and model files show.
+RELEASED = {
+    "": "Fit InputError Purifier Variant __version__ discover fit load prognosis report simulate",
+    ".arrays": "Ints",
+    ".baselines": "open_cohort paired_profiles",
+    ".data": "load_cohort read_expression read_purity",
+    ".discovery": "Grid Ranking Selector",
+    ".model.data": "ModelData",
+    ".model.isopure": "mixed observe theta_at_fixed_purity",
+    ".model.posterior": "let_patients_vary",
+    ".model.priors": "strength",
+    ".report": "comparison_plots discovery_plots survival_plots plot_before_after plot_changed_genes "
+    "plot_composition plot_diagnostics plot_estimates plot_misfit plot_origins plot_purity "
+    "plot_purity_dependence plot_traces plot_uncertainty",
+    ".report.discovery": "discovery_page",
+}
+
+
+@pytest.mark.parametrize("module", RELEASED)
+def test_released_imports_work(module):
+    names, found = RELEASED[module].split(), {}
+    exec(f"from isopure_pm{module} import {', '.join(names)}", found)
+    assert all(found[name] is getattr(import_module(f"isopure_pm{module}"), name) for name in names)
+
+
+def test_no_two_classes_share_a_name():
+    source = "\n".join(file.read_text("utf-8") for file in Path(iso.__file__).parent.rglob("*.py"))
+    names = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert [name for name, uses in names.items() if uses > 1] == []
+
+
+@pytest.mark.pymc
+def test_arvizs_daily_notice_is_not_shown(tmp_path):
+    """A new cache folder makes this the first import of the day."""
+    done = subprocess.run(
+        [sys.executable, "-c", "import isopure_pm, arviz"],
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path), "PYTHONWARNINGS": "always::FutureWarning"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "FutureWarning" not in done.stderr
