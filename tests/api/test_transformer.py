@@ -1,7 +1,6 @@
 """`Purifier` as a scikit-learn transformer."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -9,7 +8,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import isopure_pm as iso
-from tests.cohorts import exact_mixtures, read_shared
 
 MODELS = ["isopure", "evenprior", "robust"]
 
@@ -39,5 +37,3 @@ def test_transformer_takes_arrays_and_matches_fit(cohort):
     )
     expected = iso.fit(cohort.tumors, cohort.normals, model="isopure").cancer_profiles.T
     np.testing.assert_allclose(profiles, expected, rtol=1e-3, atol=0.01)
-
-
