@@ -9,8 +9,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import isopure_pm as iso
 
-MODELS = ["isopure", "evenprior", "robust"]
-
 
 @pytest.fixture(scope="module")
 def cohort():

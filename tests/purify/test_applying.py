@@ -1,4 +1,4 @@
-"""New tumours against a saved reference, known purities, and the transformer."""
+"""New tumours against a saved reference, and known purities."""
 
 import numpy as np
 import pandas as pd
