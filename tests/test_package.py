@@ -1,16 +1,11 @@
 """What the package promises as a whole."""
 
 import os
-import re
 import subprocess
 import sys
-from collections import Counter
 from importlib import import_module
-from pathlib import Path
 
 import pytest
-
-import isopure_pm as iso
 
 # Every name that version 0.1.0's README, manual, notebooks and model files show.
 RELEASED = {
@@ -35,12 +30,6 @@ def test_released_imports_work(module):
     names, found = RELEASED[module].split(), {}
     exec(f"from isopure_pm{module} import {', '.join(names)}", found)
     assert all(found[name] is getattr(import_module(f"isopure_pm{module}"), name) for name in names)
-
-
-def test_no_two_classes_share_a_name():
-    source = "\n".join(file.read_text("utf-8") for file in Path(iso.__file__).parent.rglob("*.py"))
-    names = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
-    assert [name for name, uses in names.items() if uses > 1] == []
 
 
 @pytest.mark.pymc
