@@ -11,9 +11,12 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from isopure_pm.arrays import Floats
+from isopure_pm.data.atlas import COMPARTMENTS
+from isopure_pm.data.simulated_tissue import STROMA_OF_NORMALS, SimulatedTissue, draw_host, share_of_cells
 from isopure_pm.errors import InputError
 
 _MODULES = 6
+_USUAL_INFILTRATE = 0.6
 _SIGNAL_SHARE = 0.03
 _FOLLOW_UP_MONTHS = (24, 120)
 _MEDIAN_SURVIVAL_MONTHS = 50
@@ -21,18 +24,29 @@ _MEDIAN_SURVIVAL_MONTHS = 50
 
 @dataclass(frozen=True)
 class SimulatedCohort:
-    """Tables are genes × samples. `tumors`, `normals` and `clinical` are what a study would see."""
+    """Tables are genes × samples. `tumors`, `normals` and `clinical` are what a study would see.
+
+    Examples:
+        >>> list(iso.simulate(3, 2, 600, infiltrate=True).composition)
+        ['normal', 'lymphoid', 'b_plasma', 'myeloid', 'fibroblast', 'endothelial', 'cancer']
+    """
 
     tumors: pd.DataFrame
     normals: pd.DataFrame
     clinical: pd.DataFrame
     """By tumour: `time` (months), `event`, `stage`, `label` (case or control) and `batch`."""
     purity: pd.Series
+    """The cancer's share of each tumour's RNA."""
     cancer_profiles: pd.DataFrame
     normal_profiles: pd.DataFrame
-    """Each tumour's own normal tissue; like `cancer_profiles`, scaled to that tumour's total."""
+    """All of each tumour that is not cancer; like `cancer_profiles`, scaled to that tumour's total."""
     genes: pd.DataFrame
     """By gene: its `length`, and its log effect in the `survival` and `label` programmes."""
+    composition: pd.DataFrame
+    """By tumour: the shares of RNA of `normal` tissue, of each compartment beyond that tissue's own, and
+    of `cancer`."""
+    cell_purity: pd.Series | None
+    """The cancer's share of each tumour's cells. None without infiltrate."""
 
 
 def simulate(
@@ -47,27 +61,50 @@ def simulate(
     normal_variation: float = 0.25,
     cancer_variation: float = 0.35,
     signal: float = 0.6,
+    infiltrate: bool | float = False,
 ) -> SimulatedCohort:
     """Draw a cohort of RNA-seq counts.
 
     Args:
+        n_tumors, n_normals, n_genes: the cohort's size.
+        seed: the same seed gives the same cohort.
         purity_range: purities are uniform between these.
         depth: the median count a sample.
         overdispersion: the squared coefficient of variation of technical noise.
         normal_variation, cancer_variation: the typical SD of a gene's log expression between people.
         signal: the log fold change, in cancer cells, of the genes behind survival and the label.
+        infiltrate: the mean part of what is not cancer that is immune and stromal cells; True is 0.6.
+            With any, the genes are real human ones, at least 200, and normal tissue has stroma of its own.
+
+    Returns:
+        The counts and the clinical table, with the truth behind them.
+
+    Examples:
+        >>> cohort = iso.simulate(12, 4, 600, infiltrate=True)
+        >>> cohort.tumors.shape, "EPCAM" in cohort.tumors.index
+        ((600, 12), True)
     """
     if min(n_tumors, n_normals, n_genes) < 1 or not 0 <= purity_range[0] <= purity_range[1] <= 1:
         raise InputError("A simulated cohort needs positive sizes and a purity range within 0 to 1.")
+    if not 0 <= infiltrate <= 1:
+        raise InputError("`infiltrate` is True, or a share from 0 to 1.")
     rng = np.random.default_rng(seed)
-    log_normal = rng.normal(0, 1.8, n_genes)
-    log_cancer = log_normal + _cancer_shift(rng, log_normal)
+    tissue = SimulatedTissue.draw(rng, n_genes) if infiltrate else None
+    log_normal = tissue.epithelium if tissue else rng.normal(0, 1.8, n_genes)
+    shift = _cancer_shift(rng, log_normal - 2 if tissue else log_normal)
+    log_cancer = tissue.cancer(shift) if tissue else log_normal + shift
     healthy = softmax(log_normal + _variation(rng, n_normals + n_tumors, n_genes, normal_variation), axis=1)
+    host = np.ones((n_tumors, 1))
+    if tissue:
+        host = draw_host(rng, n_tumors, _USUAL_INFILTRATE if infiltrate is True else infiltrate)
+        healthy = _with_compartments(rng, tissue, healthy, host, normal_variation)
     panel, own_normal = healthy[:n_normals], healthy[n_normals:]
 
     risk = rng.normal(size=n_tumors)
     is_case = rng.permutation(n_tumors) % 2 == 0
     effects = signal * rng.choice([-1.0, 1.0], (2, n_genes)) * (rng.random((2, n_genes)) < _SIGNAL_SHARE)
+    if tissue:
+        effects *= tissue.freedom == 1
     programmes = np.outer(risk / 2, effects[0]) + np.outer(is_case - 0.5, effects[1])
     cancer = softmax(log_cancer + programmes + _variation(rng, n_tumors, n_genes, cancer_variation), axis=1)
 
@@ -75,11 +112,14 @@ def simulate(
     mixed = purity[:, None] * cancer + (1 - purity[:, None]) * own_normal
     tumors, normals = (_sequence(rng, shares, depth, overdispersion) for shares in (mixed, panel))
 
-    genes = pd.Index([f"GENE{number:05d}" for number in range(1, n_genes + 1)], name="gene")
+    names = tissue.genes.index if tissue else [f"GENE{number:05d}" for number in range(1, n_genes + 1)]
+    genes = pd.Index(names, name="gene")
     samples = pd.Index([f"T{number:03d}" for number in range(1, n_tumors + 1)], name="sample")
     controls = pd.Index([f"N{number:03d}" for number in range(1, n_normals + 1)], name="sample")
     totals = tumors.sum(axis=1)
-    lengths = np.rint(rng.lognormal(7.7, 0.6, n_genes))
+    lengths = tissue.lengths if tissue else np.rint(rng.lognormal(7.7, 0.6, n_genes))
+    kinds = ["normal", *COMPARTMENTS] if tissue else ["normal"]
+    composition = pd.DataFrame(host * (1 - purity[:, None]), samples, kinds).assign(cancer=purity)
     return SimulatedCohort(
         tumors=pd.DataFrame(tumors.T, genes, samples),
         normals=pd.DataFrame(normals.T, genes, controls),
@@ -88,7 +128,25 @@ def simulate(
         cancer_profiles=pd.DataFrame(cancer.T * totals, genes, samples),
         normal_profiles=pd.DataFrame(own_normal.T * totals, genes, samples),
         genes=pd.DataFrame({"length": lengths, "survival": effects[0], "label": effects[1]}, genes),
+        composition=composition,
+        cell_purity=share_of_cells(rng, composition) if tissue else None,
     )
+
+
+def _with_compartments(
+    rng: np.random.Generator, tissue: SimulatedTissue, epithelium: Floats, host: Floats, variation: float
+) -> Floats:
+    """Each person's healthy cells. The tumours' come last, and have `host`'s infiltrate too."""
+    people, genes = epithelium.shape
+    stroma = STROMA_OF_NORMALS * rng.lognormal(0, 0.25, (people, len(COMPARTMENTS)))
+    weights = np.column_stack([1 - stroma.sum(axis=1), stroma])
+    weights[-len(host) :] *= host[:, :1]
+    weights[-len(host) :, 1:] += host[:, 1:]
+    mixed = weights[:, :1] * epithelium
+    for name, usual, weight in zip(COMPARTMENTS, tissue.compartments, weights.T[1:], strict=True):
+        own = usual + _variation(rng, people, genes, variation) + tissue.activity(rng, people, name)
+        mixed += weight[:, None] * softmax(own, axis=1)
+    return mixed
 
 
 def _cancer_shift(rng: np.random.Generator, log_normal: Floats) -> Floats:
