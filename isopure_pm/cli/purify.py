@@ -150,7 +150,7 @@ def demo(
     """Purify a simulated cohort, offline, and compare with its true purities."""
     _check_out(out, overwrite, [], report=True, h5ad=False)
 
-    cohort = iso.simulate(seed=seed)
+    cohort = iso.simulate(seed=seed, infiltrate=True)
     with progress_bars() as progress:
         truth = cohort.purity.rename("true purity")
         result = iso.fit(cohort.tumors, cohort.normals, estimates=truth, seed=seed, progress=progress)
