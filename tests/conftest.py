@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from isopure_pm.cli.app import main
+from isopure_pm.errors import naming_flags
 
 SLOWNESS = {"notebook": 20, "pymc": 1}
 
@@ -18,6 +19,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         weights[item.path] += sum(SLOWNESS.get(mark.name, 0) for mark in item.iter_markers())
     items.sort(key=lambda item: -weights[item.path])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _messages_as_written():
+    """With their flags, as the source has them. test_errors.py tests what Python's users see instead."""
+    with naming_flags():
+        yield
 
 
 @pytest.fixture(scope="session")

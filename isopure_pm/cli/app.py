@@ -18,7 +18,7 @@ from isopure_pm.cli.example import example
 from isopure_pm.cli.report import report
 from isopure_pm.cli.sample import sample
 from isopure_pm.cli.terminal import say, tell
-from isopure_pm.errors import InputError
+from isopure_pm.errors import InputError, naming_flags
 from isopure_pm.runtime.memory import shortage
 
 app = typer.Typer(
@@ -65,6 +65,7 @@ class _TerminalHandler(logging.Handler):
             tell(record.getMessage())
 
 
+@naming_flags()
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with status 2, a failing machine with 1, neither with a traceback."""
     # Sweeping PyMC's and numba's objects, while they load and again at exit, costs a small fit 2 seconds.

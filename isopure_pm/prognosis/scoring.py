@@ -9,7 +9,7 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools
 from isopure_pm.data.names import listing
-from isopure_pm.errors import InputError
+from isopure_pm.errors import InputError, worded
 from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.prognosis.scaling import FEWEST_GENES_FOR_DEPTH, Scaling
 from isopure_pm.prognosis.signature import Signature
@@ -117,4 +117,4 @@ def _check_coverage(coefficients: pd.Series, usable: Bools) -> None:
     remedy = "Train with --genes-of to use only the genes that both cohorts have."
     if share > _MOST_WEIGHT_MISSING:
         raise InputError(f"{problem}. {remedy}")
-    logger.warning("%s and count as average. %s", problem, remedy)
+    logger.warning("%s and count as average. %s", problem, worded(remedy))

@@ -14,6 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.data.samples.estimates import read_estimates
+from isopure_pm.errors import worded
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.purify.checks import Check, solution
@@ -46,9 +47,9 @@ class Run:
         self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - started
 
     def note(self, *notes: str) -> None:
-        for note in notes:
+        for note in map(worded, notes):
             logger.info("%s", note)
-        self.notes.extend(notes)
+            self.notes.append(note)
 
     def keep_input(self, read: Any, given: TumorInput, known: pd.Series | None) -> None:
         """What reading found out. `read` is a `Cohort` or `NewTumors`."""

@@ -76,6 +76,6 @@ def model_of(fit: FitState, model: ModelSource | None = None) -> ModelSpec:
     if fit.variant is None:
         raise InputError(
             f"This fit was made with a user's model, {fit.model}, and a saved fit never runs code by "
-            "itself. If you trust that file, name it again with --model (in Python, model=)."
+            "itself. If you trust that file, name it again with --model."
         )
     return fit.variant

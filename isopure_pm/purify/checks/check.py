@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from isopure_pm.data.names import listing
+from isopure_pm.errors import worded
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +29,9 @@ class Check:
     passed: bool
     sentence: str
     samples: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sentence", worded(self.sentence))
 
     @property
     def verdict(self) -> str:
