@@ -12,26 +12,34 @@ from isopure_pm.data.expression.matching import (
     by_position,
     check_overlap,
     check_same_numbering,
+    keyed_by,
     on_genes,
     unmatched_genes,
 )
 from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import keyed_like, looks_transposed, orient, orient_pair
-from isopure_pm.data.expression.reading import Expression, check_matrix
+from isopure_pm.data.expression.reading import CheckedMatrix, check_matrix
 from isopure_pm.data.expression.scale import ScaleError
-from isopure_pm.data.expression.sources import open_matrix
 from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.limits import FIT_COPIES, check_size
 from isopure_pm.data.names import count, listing
-from isopure_pm.data.samples.normals import find_normals
+from isopure_pm.data.samples.normals import find_normals, known_normals, normals_by_barcode
 from isopure_pm.data.samples.table import read_sample_table
+from isopure_pm.data.sources.opening import own_sample_sheet
 from isopure_pm.data.tables.files import file_checksum, locate
 from isopure_pm.errors import InputError
 
 
 @dataclass(frozen=True)
 class Cohort:
-    """Genes × samples on the linear scale, with the same genes in the tumours' order and spelling."""
+    """Genes × samples on the linear scale, with the same genes in the tumours' order and spelling.
+
+    Examples:
+        >>> both = {"TCGA-05-4244-01A": [1204, 310], "TCGA-05-4244-11A": [870, 95]}
+        >>> load_cohort(pd.DataFrame(both, ["TP53", "EGFR"])).notes
+        ['The barcodes mark 1 normal and 1 tumour.']
+    """
 
     tumors: pd.DataFrame
     normals: pd.DataFrame
@@ -44,7 +52,13 @@ class Cohort:
 
 @dataclass(frozen=True)
 class NewTumors:
-    """Tumours on those of a reference's genes that they have, in its order and spelling."""
+    """Tumours on those of a reference's genes that they have, in its order and spelling.
+
+    Examples:
+        >>> new = pd.DataFrame({"T9": [310, 1204, 77]}, ["EGFR", "TP53", "MYC"])
+        >>> list(align_to_reference(new, ["TP53", "EGFR"]).unmatched.index)
+        ['MYC']
+    """
 
     tumors: pd.DataFrame
     notes: list[str] = field(default_factory=list)
@@ -61,14 +75,48 @@ def load_cohort(
     normal_value: str | None = None,
     origins: Any = None,
     input_scale: str = "linear",
+    no_normals: bool = False,
 ) -> Cohort:
-    """Read and align tumours and normals: two tables, or one and a sample sheet that marks the normals."""
+    """Read tumours and normals, and put them on the same genes.
+
+    Args:
+        tumors: A file, a folder with one file a sample, a DataFrame, an array or an AnnData.
+        normals: The same for the normals. Without it, `tumors` holds both, and the normals are marked by
+            the sample sheet, by the source's own description of its samples, or by TCGA barcodes.
+        sample_sheet: A table with a row for each sample.
+        normal_column: The sheet's column that marks the normals, where it is not found by its words.
+        normal_value: The normals' value in that column.
+        origins: Profiles of the tissues that the cancer may have come from.
+        input_scale: How the values are stored, as for `read_expression`.
+        no_normals: Read the tumours alone. Samples marked as normal tissue are left out, and the
+            cohort's `normals` has no column.
+
+    Returns:
+        The aligned tables, with notes on what was changed.
+
+    Raises:
+        InputError: A table cannot be used, or the tables do not fit together.
+
+    Examples:
+        >>> tumors = pd.DataFrame({"T1": [1204, 310]}, ["TP53", "EGFR"])
+        >>> normals = pd.DataFrame({"N1": [95, 870]}, ["ENSG00000146648", "ENSG00000141510"])
+        >>> load_cohort(tumors, normals).normals["N1"].to_dict()
+        {'TP53': 870.0, 'EGFR': 95.0}
+    """
+    if no_normals and (normals is not None or origins is not None or normal_column or normal_value):
+        raise InputError(
+            "--no-normals is for tumours alone: leave it out, or NORMALS, --normal-column and --origins."
+        )
     if (normal_column or normal_value) and normals is not None:
         raise InputError("--normal-column and --normal-value split one matrix. Leave them, or NORMALS, out.")
+    one_matrix = normals is None and not no_normals
     if normals is None and sample_sheet is None:
-        sample_sheet = _own_sheet(tumors)
+        sample_sheet = own_sample_sheet(tumors)
     tables = _check_together(_open_together(tumors, normals, origins, sample_sheet), input_scale)
     first = tables["tumors"]
+    tables = {
+        role: keyed_by(table, first.keys, first.frame.index, first.name) for role, table in tables.items()
+    }
     notes = [note for table in tables.values() for note in table.notes]
     checksums = {role: table.checksum for role, table in tables.items()}
 
@@ -92,11 +140,16 @@ def load_cohort(
         sheet = read_sample_table(sample_sheet, samples=frames["tumors"].columns)
         if isinstance(sample_sheet, str | os.PathLike) and (path := locate(sample_sheet).path).is_file():
             checksums["sample_sheet"] = file_checksum(path)
-        if normals is None:
-            both = frames["tumors"]
-            is_normal, note = find_normals(sheet, both.columns, normal_column, normal_value)
-            frames |= {"tumors": both.loc[:, ~is_normal], "normals": both.loc[:, is_normal]}
-            notes.append(note)
+    both = frames["tumors"]
+    if one_matrix:
+        is_normal, note = find_normals(sheet, both.columns, normal_column, normal_value)
+        frames |= {"tumors": both.loc[:, ~is_normal], "normals": both.loc[:, is_normal]}
+        notes.append(note)
+    elif no_normals:
+        frames |= {"tumors": _without_normals(both, sheet, notes), "normals": both.iloc[:, :0]}
+    else:
+        frames["tumors"], frames["normals"] = _by_barcode(both, frames["normals"], notes)
+    if sheet is not None:
         sheet = sheet.reindex(frames["tumors"].columns)
     notes += _compare_samples(
         frames["tumors"], frames["normals"], first.name, tables.get("normals", first).name
@@ -108,14 +161,28 @@ def load_cohort(
 
 
 def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str = "linear") -> NewTumors:
-    """Read new tumours and put them on the genes of a saved fit."""
+    """Read new tumours and put them on the genes of a saved fit.
+
+    Args:
+        source: As for `read_expression`.
+        genes: The reference's gene IDs, of any kind.
+        input_scale: How the values are stored, as for `read_expression`.
+
+    Returns:
+        The tumours on the reference's genes that they have, with notes and the genes left over.
+
+    Examples:
+        >>> new = pd.DataFrame({"T9": [310, 1204]}, ["EGFR", "TP53"])
+        >>> align_to_reference(new, ["7157", "1956"]).tumors["T9"].to_dict()
+        {'7157': 1204.0, '1956': 310.0}
+    """
     names = pd.Index([str(gene) for gene in genes])
     keys = gene_keys(names)
     known = set(keys)
     matrix = keyed_like(orient(open_matrix(source, "The new tumour table"), genes=known), known)
     if matrix.rows_numbered:
         matrix = by_position(matrix, list(names), "the reference")
-    table = check_matrix(matrix, input_scale, known_genes=known)
+    table = keyed_by(check_matrix(matrix, input_scale, known_genes=known), keys, names, "the reference")
     check_overlap(table, keys, "the reference", names, out_of=len(keys))
     present = keys.isin(table.keys)
     note = f"{present.sum():,} of the reference's {len(keys):,} genes matched"
@@ -128,17 +195,6 @@ def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str
         [*table.notes, note + "."],
         unmatched_genes({"reference": (keys, names), "tumors": (table.keys, table.frame.index)}),
         {"tumors": table.checksum},
-    )
-
-
-def _own_sheet(tumors: Any) -> Any:
-    """An AnnData carries its sample sheet with it."""
-    is_path = isinstance(tumors, str | os.PathLike)
-    if hasattr(tumors, "obs_names") or (is_path and locate(tumors).suffix == ".h5ad"):
-        return tumors
-    raise InputError(
-        "No normals were given. Give a table of normals after the tumours, or a sheet that marks them in the "
-        "one matrix with --sample-sheet."
     )
 
 
@@ -169,10 +225,10 @@ def _open_together(tumors: Any, normals: Any, origins: Any, sheet: Any) -> dict[
 
 def _sheet_ids(sheet: Any, matrix: Matrix) -> pd.Index | None:
     """A sheet's IDs, where they are needed to tell which way up the matrix is."""
-    return None if looks_transposed(matrix) is not None else read_sample_table(sheet).index
+    return None if sheet is None or looks_transposed(matrix) is not None else read_sample_table(sheet).index
 
 
-def _check_together(matrices: dict[str, Matrix], input_scale: str) -> dict[str, Expression]:
+def _check_together(matrices: dict[str, Matrix], input_scale: str) -> dict[str, CheckedMatrix]:
     keys = {role: set(gene_keys(matrix.rows)) for role, matrix in matrices.items()}
     tables, errors = {}, []
     for role in list(matrices):
@@ -183,14 +239,40 @@ def _check_together(matrices: dict[str, Matrix], input_scale: str) -> dict[str, 
             errors.append(error)
     if errors and tables:
         other = next(iter(tables.values())).name
-        look = "linear" if input_scale == "linear" else "log-transformed"
         raise InputError(
-            f"{errors[0].finding} But {other} looks {look}, and --input-scale (linear, log2 or log2p1) "
-            "applies to every table. Put them on one scale."
+            f"{errors[0].finding} But {other} looks like {input_scale} values, and --input-scale applies to "
+            "every table. Put them on one scale."
         )
     if errors:
         raise errors[0]
     return tables
+
+
+def _without_normals(both: pd.DataFrame, sheet: pd.DataFrame | None, notes: list[str]) -> pd.DataFrame:
+    is_normal = known_normals(both.columns, pd.DataFrame() if sheet is None else sheet)
+    if not is_normal.any() or is_normal.all():
+        return both
+    notes.append(f"Left out as normal tissue: {listing(both.columns[is_normal])}.")
+    return both.loc[:, ~is_normal]
+
+
+def _by_barcode(
+    tumors: pd.DataFrame, normals: pd.DataFrame, notes: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """TCGA's matrices hold both: keep tumours out of the panel, and the panel out of the tumours."""
+    coded = normals_by_barcode(normals.columns)
+    if (strays := coded.eq(False).fillna(False).to_numpy(dtype=bool)).any() and coded.any():
+        notes.append(
+            f"Left out of the normals, as tumours by their barcodes: {listing(normals.columns[strays])}."
+        )
+        normals = normals.loc[:, ~strays]
+    coded = normals_by_barcode(tumors.columns).fillna(False).to_numpy(dtype=bool)
+    if (strays := coded & tumors.columns.isin(normals.columns)).any() and not coded.all():
+        notes.append(
+            f"Left out of the tumours, as normals by their barcodes: {listing(tumors.columns[strays])}."
+        )
+        tumors = tumors.loc[:, ~strays]
+    return tumors, normals
 
 
 def _compare_samples(tumors: pd.DataFrame, normals: pd.DataFrame, name: str, normals_name: str) -> list[str]:

@@ -9,7 +9,10 @@ import pandas as pd
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_ALIGNMENT = re.compile(r"(?:.*[/\\])?(.+?)(?:[._-]?(?:Aligned|sorted)[\w.]*)?\.(?:bam|sam|cram)", re.I)
+_ALIGNMENT = re.compile(r"(.+)\.(?:bam|sam|cram)", re.I)
+_ALIGNER_ENDING = re.compile(
+    r"[._-]?(?:(?-i:Aligned)|(?<!un)(?<!re)(?:aligned|sorted)|accepted_hits)[\w.]*$", re.I
+)
 
 
 def guard(text: str) -> str:
@@ -44,10 +47,26 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
+def is_alignment_path(name: str) -> bool:
+    """Whether this is a BAM file's path, which is how featureCounts names a sample."""
+    return _ALIGNMENT.fullmatch(name) is not None
+
+
 def without_alignment_path(name: str) -> str:
-    """`S1` for `run/S1.sorted.bam`, which is how featureCounts names a sample."""
-    match = _ALIGNMENT.fullmatch(name)
-    return match[1] if match else name
+    """`S1` for `run/S1.sorted.bam` and for STAR's `S1/Aligned.out.bam`."""
+    if not (match := _ALIGNMENT.fullmatch(name)):
+        return name
+    *folders, file = re.split(r"[/\\]+", match[1])
+    return _ALIGNER_ENDING.sub("", file) or (folders[-1] if folders else "") or file
+
+
+def short_names(names: list[str]) -> list[str]:
+    """Samples' names without BAM paths: the file's name, or else the folder that tells them apart."""
+    choices = [[without_alignment_path(name) for name in names]]
+    paths = [re.split(r"[/\\]+", name)[-2::-1] for name in names if is_alignment_path(name)]
+    if len(paths) == len(names):
+        choices += map(list, zip(*paths, strict=False))
+    return next((choice for choice in choices if len(set(choice)) == len(names)), names)
 
 
 def listing(names: Iterable[object], limit: int = 5) -> str:

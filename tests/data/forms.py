@@ -33,7 +33,7 @@ def tsv(frame=TUMORS, **options):
 
 def saved(folder, text, name="tumors.tsv"):
     path = folder / name
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
 
@@ -57,6 +57,7 @@ def as_anndata(frame=TUMORS, matrix=np.asarray):
 HEADER, BODY = tsv().split("\n", 1)
 SYMBOLS = [f"SYM{number}" for number in range(300)]
 LENGTHS = np.arange(300) * 13 + 500
+LONG = TUMORS.melt(var_name="sample", value_name="count", ignore_index=False).reset_index()
 TEXTS = {
     "tsv": tsv(),
     "csv": tsv(sep=","),
@@ -106,6 +107,30 @@ TEXTS = {
         .rename(columns={name: f"/run/{name}.sorted.bam" for name in TUMORS})
         .rename_axis("Geneid")
     ),
+    "featurecounts_in_a_folder_called_length": tsv(
+        TUMORS.rename(columns=lambda name: f"read_length_150/{name}.bam")
+    ),
+    "featurecounts_named_by_folder": tsv(TUMORS.add_suffix("/Aligned.sortedByCoord.out.bam")),
+    "featurecounts_named_two_folders_up": tsv(TUMORS.add_suffix("/star/final.bam")),
+    "row_numbers_before_a_description": tsv(TUMORS.rename_axis("Description").reset_index(), sep=","),
+    "row_numbers_of_a_longer_table": tsv(TUMORS.reset_index().rename(lambda i: 61 * i + 6), sep=","),
+    "numbers_under_headings_of_their_own": tsv(
+        annotated(V2=LENGTHS, taxon=9606).assign(
+            typical=TUMORS.median(axis=1),
+            Tumor_mean=TUMORS.iloc[:, :3].mean(axis=1),
+            mappability=LENGTHS / 5000,
+        )
+    ),
+    "gene_without_any_value": tsv(with_rows({"ENSG99": [None] * 6})),
+    "counts_beside_fpkm": tsv((TUMORS / 7).add_suffix("_FPKM").join(TUMORS.add_suffix("_count"))),
+    "signal_beside_detection": tsv(
+        TUMORS.add_suffix(".AVG_Signal").join((TUMORS % 1).add_suffix(".Detection Pval"))
+    ),
+    "long": tsv(LONG, sep=",", index=False),
+    "long_from_melt": tsv(LONG.set_axis(["Var1", "Var2", "value"], axis=1).rename(lambda i: i + 1)),
+    "long_with_annotation": tsv(
+        LONG.assign(age=LONG["sample"].str[-1], tpm=LONG["count"] / 3, site="lung").iloc[:, ::-1], index=False
+    ),
     "gct_1_2": "#1.2\n300\t6\n" + tsv(annotated(Description="na").rename_axis("Name")),
     "gct_1_3": "#1.3\n300\t6\t2\t1\n"
     + tsv(annotated(score=LENGTHS, kind="x").rename_axis("id")).replace(
@@ -128,6 +153,9 @@ FORMS |= {
     "unpacked_but_named_gz": lambda folder: saved(folder, tsv(), "tumors.tsv.gz"),
     "parquet": lambda folder: saved(folder, TUMORS.to_parquet(), "tumors.parquet"),
     "parquet_with_id_column": lambda folder: saved(folder, TUMORS.reset_index().to_parquet(), "t.parquet"),
+    "parquet_gzip": lambda folder: saved(folder, TUMORS.to_parquet(compression="gzip"), "t.parquet.gzip"),
+    "parquet_in_gzip": lambda folder: saved(folder, gzip.compress(TUMORS.to_parquet()), "t.parquet.gz"),
+    "dataframe_long": lambda _: LONG,
     "dataframe": lambda _: TUMORS,
     "dataframe_with_id_column": lambda _: annotated(Length=LENGTHS).reset_index(),
     "dataframe_transposed": lambda _: TUMORS.T,

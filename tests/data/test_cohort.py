@@ -1,6 +1,8 @@
 """Matching genes, orientation, and samples on both sides."""
 
 import hashlib
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pytest
 
 from isopure_pm import InputError
 from isopure_pm.data import align_to_reference, gene_keys, load_cohort, read_expression
+from isopure_pm.data.genes import catalogue
 from tests.data.forms import FORMS, GENES, NORMALS, TUMORS, saved, tsv
 
 # Names that say nothing about what they are.
@@ -149,3 +152,46 @@ def test_new_tumours_take_the_references_order_and_spelling():
     assert aligned.unmatched["missing_from"].value_counts().to_dict() == {"tumors": 10, "reference": 5}
     with pytest.raises(InputError, match="Too few genes"):
         align_to_reference(TUMORS[:60], GENES)
+
+
+KINDS = ["ensembl", "symbol", "entrez", "joined"]
+
+
+@pytest.fixture(scope="module")
+def real_ids():
+    table = pd.read_csv(Path(catalogue.__file__).with_name("human.tsv.gz"), sep="\t", dtype=str)
+    table = table.dropna(subset="entrez").drop_duplicates("symbol", keep=False)[:300]
+    return table.assign(joined=table["symbol"] + "|" + table["entrez"])
+
+
+@pytest.mark.parametrize(("first", "second"), list(permutations(KINDS, 2)))
+def test_tables_match_across_kinds_of_id(first, second, real_ids):
+    tumors, normals = TUMORS.set_axis(real_ids[first]), NORMALS.set_axis(real_ids[second])[::-1]
+    cohort = load_cohort(tumors, normals, origins=2 * normals)
+    assert list(cohort.normals.index) == list(real_ids[first]) and cohort.unmatched.empty
+    np.testing.assert_array_equal(cohort.normals, NORMALS)
+    np.testing.assert_array_equal(cohort.origins, 2 * NORMALS)
+    np.testing.assert_array_equal(align_to_reference(normals, real_ids[first]).tumors, NORMALS)
+
+
+def test_entrez_ids_under_a_made_up_heading_beat_the_row_numbers(tmp_path):
+    ids = pd.Index(np.random.default_rng(0).choice(400_000, 300, replace=False) + 1, name="V1")
+    frames = TUMORS.set_axis(ids), NORMALS.set_axis(ids)[::-1]
+    cohort = load_cohort(*(saved(tmp_path, tsv(f.reset_index()), str(i)) for i, f in enumerate(frames)))
+    np.testing.assert_array_equal(cohort.tumors, TUMORS)
+    np.testing.assert_array_equal(cohort.normals, NORMALS)
+
+
+def test_a_bad_sample_stays_a_sample():
+    junk = TUMORS.assign(shuffled=TUMORS["T001"].to_numpy()[::-1], flat=5.5)
+    assert list(read_expression(junk).columns) == list(junk.columns)
+
+
+def test_tumours_alone():
+    cohort = load_cohort(TUMORS, no_normals=True)
+    assert cohort.tumors.shape == TUMORS.shape and cohort.normals.shape == (300, 0)
+    sheet = dict.fromkeys(TUMORS, "tumor") | dict.fromkeys(NORMALS, "normal")
+    marked = load_cohort(TUMORS.join(NORMALS), sample_sheet=pd.Series(sheet, name="type"), no_normals=True)
+    assert list(marked.tumors.columns) == list(marked.sample_table.index) == list(TUMORS.columns)
+    with pytest.raises(InputError, match="--no-normals"):
+        load_cohort(TUMORS, NORMALS, no_normals=True)

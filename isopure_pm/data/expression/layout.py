@@ -1,68 +1,56 @@
 """Tell a grid's IDs from its annotation and its values."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from isopure_pm.arrays import Floats
+from isopure_pm.data.expression.id_columns import find_id_columns, is_counter
+from isopure_pm.data.expression.impostors import are_ids, impostors
+from isopure_pm.data.expression.long_tables import widened
 from isopure_pm.data.expression.matrix import Matrix, numbered
-from isopure_pm.data.names import listing, tidy, words
-from isopure_pm.data.tables.cells import BLOCK_CELLS, Grid
-from isopure_pm.data.tables.headings import names_annotation, names_genes, names_ids
+from isopure_pm.data.expression.measures import with_one_measure
+from isopure_pm.data.names import listing
+from isopure_pm.data.sources import cbioportal, firehose, nanostring, tcga
+from isopure_pm.data.sources.quantifiers import STAR_HEADER, sample_name
+from isopure_pm.data.tables.cells import BLOCK_CELLS, Cells
+from isopure_pm.data.tables.headings import names_annotation, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
-# The count column of each quantifier's table for one sample, known by a column that comes with it.
-_COUNT_COLUMNS = {
-    "unstranded": "stranded_first",
-    "NumReads": "EffectiveLength",
-    "est_counts": "eff_length",
-    "expected_count": "effective_length",
-}
-_FILE_ENDINGS = re.compile(
-    r"([._-]?ReadsPerGene\.out|[._-](htseq|star|rna_seq|augmented_star_gene|featurecounts|gene|genes|raw"
-    r"|counts?|results)|\.(gz|bz2|xz|txt|tsv|csv|tab|out|sf|xlsx|parquet))+$",
-    re.IGNORECASE,
-)
 # `12 ng`, `<0.5` and `#DIV/0!` are spoilt values, not annotation.
 _SPOILT_VALUE = re.compile(r"[<>~$€£]?\s*-?\d[\d.,]*(\s*%|\s+\S{1,6})?|#[A-Z/0]+[!?]")
-_INDEX_HEADINGS = ("", "X", "Unnamed: 0", "index")
 _PROBED_CELLS = 50
 
 
-def sample_name(path: Path) -> str:
-    """The sample that a file of one sample is named after."""
-    name = _FILE_ENDINGS.sub("", path.name)
-    generic = name.lower() in ("", "quant", "abundance", "count", "counts", "htseq")
-    return tidy(path.absolute().parent.name if generic else name)
-
-
-def matrix_from_grid(grid: Grid, *, needs_ids: bool = True) -> Matrix:
+def matrix_from_cells(grid: Cells, *, needs_ids: bool = True) -> Matrix:
     """The grid's columns of numbers, named by its column of IDs."""
+    grid = firehose.with_one_header(nanostring.without_controls(grid))
     if grid.n_rows == 0:
         raise InputError(f"{grid.name} is empty: it has no rows of data. Export it again.")
     header = list(grid.header or _supply_header(grid))
+    grid = replace(grid, header=header)
     probes = [_probe(column) for column in grid.columns]
     used = [j for j, heading in enumerate(header) if heading or probes[j]]
     text = {j for j in used if _is_text(probes[j], header[j])}
-    id_columns = _id_columns(grid, header, used, text, guess=needs_ids)
+    if wide := widened(grid, text):
+        return replace(matrix_from_cells(wide), only_samples=True)
+    id_columns = find_id_columns(grid, used, text, guess=needs_ids)
     if not id_columns and needs_ids:
         raise InputError(
             f"{grid.name} has no column of gene IDs: its columns are {listing(header)}. "
             "Put the IDs first, under the heading 'gene'."
         )
-    kept = [j for j in used if j not in text and j not in id_columns[:1] and not _is_counter(grid, header, j)]
+    kept = [j for j in used if j not in text and j not in id_columns[:1] and not is_counter(grid, j)]
+    kept, header, measure_notes = with_one_measure(grid, kept)
     notes = list(grid.notes)
     if left_out := [header[j] for j in sorted(text) if j not in id_columns[:1]]:
         notes.append(f"{grid.name}: columns of text are not samples: {listing(left_out, 10)}.")
-    for counts, companion in _COUNT_COLUMNS.items():
-        if counts in header and companion in header:
-            kept = [header.index(counts)]
-            header[kept[0]] = sample_name(Path(grid.name))
-            notes.append(f"{grid.name}: used the column {counts!r}.")
+    notes += measure_notes
     if not kept:
         raise InputError(
             f"{grid.name} has no column of numbers: its columns are {listing(header)}. "
@@ -73,6 +61,17 @@ def matrix_from_grid(grid: Grid, *, needs_ids: bool = True) -> Matrix:
         return grid.lines[row] if grid.lines else None, grid.text(kept[column], slice(row, row + 1))[0]
 
     values = _values(grid, header, kept)
+    numbered_rows = bool(id_columns) and is_counter(grid, id_columns[0])
+    if (
+        numbered_rows
+        and are_ids(values[:, 0])
+        and 0 in impostors(values, [header[j] for j in kept], [*range(len(kept))])
+    ):
+        id_columns, kept, values = kept[:1], kept[1:], values[:, 1:]
+        notes.append(
+            f"{grid.name}: its first column numbers the rows; {header[id_columns[0]]!r} has the IDs."
+        )
+    from_portal = cbioportal.is_expression_header(header) or tcga.are_barcodes([header[j] for j in kept])
     return Matrix(
         grid.name,
         values,
@@ -80,20 +79,24 @@ def matrix_from_grid(grid: Grid, *, needs_ids: bool = True) -> Matrix:
         [header[j] for j in kept],
         id_heading=header[id_columns[0]] if id_columns else "",
         rows_numbered=not id_columns,
-        other_ids={header[j]: grid.text(j) for j in id_columns[1:4]},
+        other_ids={header[j]: grid.text(j) for j in id_columns[1:4] if not is_counter(grid, j)},
         cell=None if np.isfinite(values).all() else cell,
         notes=notes,
+        has_gaps=grid.has_gaps or from_portal,
     )
 
 
-def _supply_header(grid: Grid) -> list[str]:
+def _supply_header(grid: Cells) -> list[str]:
     """Headings for the two formats that have none."""
     width = sum(bool(_probe(column)) for column in grid.columns)
     padding = [""] * (len(grid.columns) - width)
-    if width == 2:
-        return ["gene", sample_name(Path(grid.name)), *padding]
+    # htseq-count puts each --additional-attr between the ID and the count.
+    words = [_is_text(_probe(column), "") for column in grid.columns[1 : width - 1]]
+    if width >= 2 and all(words):
+        names = ["gene name", *(f"attribute {j}" for j in range(2, width - 1))][: width - 2]
+        return ["gene", *names, sample_name(Path(grid.name)), *padding]
     if width == 4 and "N_unmapped" in grid.text(0):
-        return ["gene", "unstranded", "stranded_first", "stranded_second", *padding]
+        return [*STAR_HEADER, *padding]
     first = [grid.text(j, slice(1))[0] for j in range(width)]
     raise InputError(
         f"{grid.name} has no header: its first row is {listing(first, 4)}. "
@@ -120,60 +123,7 @@ def _is_text(probe: list[str], heading: str) -> bool:
     return numeric < len(probe) * (0.5 if names_ids(heading) or not heading else 0.1)
 
 
-def _id_columns(grid: Grid, header: list[str], used: list[int], text: set[int], *, guess: bool) -> list[int]:
-    """The columns that could name the rows, likeliest first."""
-
-    def variety(j: int) -> float:
-        filled = [cell for cell in grid.text(j, slice(2000)) if not is_missing(cell)]
-        return len(set(filled)) / max(1, len(filled))
-
-    def rank(j: int) -> tuple[bool, bool, bool]:
-        describes = j in text and names_annotation(header[j]) and not _heads_ids(header[j])
-        counts = _is_counter(grid, header, j) and not names_genes(header[j])
-        return describes and j != first, counts, describes or not (_heads_ids(header[j]) or j == first)
-
-    first = used[0] if used else None
-    candidates = [
-        j
-        for j in used
-        if names_ids(header[j])
-        or (j == first and header[j] in ("", "Unnamed: 0", "index"))
-        or (j in text and (j == first or variety(j) > 0.5))
-    ]
-    if (
-        guess
-        and first is not None
-        and first not in candidates
-        and not any(names_ids(header[j]) for j in used)
-    ):
-        # Numeric IDs under a heading of the user's own: whole numbers that hardly repeat.
-        whole = all(cell.isdecimal() or not cell for cell in grid.text(first, slice(2000)))
-        if whole and variety(first) > 0.95 and not _named_like_a_sample(header, first):
-            candidates.insert(0, first)
-    return sorted(candidates, key=rank)
-
-
-def _heads_ids(heading: str) -> bool:
-    return names_ids(heading) or heading in _INDEX_HEADINGS or words(heading)[-1:] == ["id"]
-
-
-def _named_like_a_sample(header: list[str], j: int) -> bool:
-    stems = [re.sub(r"\d+", "0", heading) for heading in header]
-    return stems.count(stems[j]) > 1
-
-
-def _is_counter(grid: Grid, header: list[str], j: int) -> bool:
-    """Whether a column just counts the rows, as pandas and R write beside the real IDs."""
-    if header[j] in _INDEX_HEADINGS:
-        # Sorting and filtering leave the numbers shuffled, with gaps, but far denser than Entrez IDs.
-        cells = grid.text(j)
-        distinct = len(set(cells)) == len(cells)
-        return j < 2 and distinct and all(cell.isdecimal() and int(cell) <= 8 * len(cells) for cell in cells)
-    cells = grid.text(j, slice(2000)) if j < 2 else []
-    return len(cells) >= 10 and any(cells == [str(i + start) for i in range(len(cells))] for start in (0, 1))
-
-
-def _values(grid: Grid, header: list[str], kept: list[int]) -> Floats:
+def _values(grid: Cells, header: list[str], kept: list[int]) -> Floats:
     values = np.empty((len(kept), grid.n_rows))
     written = []
     for at, j in enumerate(kept):

@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data.expression.matrix import Matrix
-from isopure_pm.data.expression.reading import Expression, check_not_empty
-from isopure_pm.data.names import listing
+from isopure_pm.data.expression.reading import CheckedMatrix, check_not_empty
+from isopure_pm.data.genes.matching import match_genes
+from isopure_pm.data.names import count, listing
 from isopure_pm.errors import InputError
 
 LEAST_SHARE = 0.25
 LEAST_GENES = 50
 
 
-def check_overlap(table: Expression, keys: pd.Index, other: str, ids: pd.Index, *, out_of: int) -> None:
+def check_overlap(table: CheckedMatrix, keys: pd.Index, other: str, ids: pd.Index, *, out_of: int) -> None:
     """Raise unless enough of `out_of` genes are both in the table and among `other`'s `keys`."""
     ours, theirs = table.keys.isin(keys), keys.isin(table.keys)
     if ours.sum() >= max(LEAST_SHARE * out_of, min(LEAST_GENES, max(len(ours), len(theirs)) / 2)):
@@ -28,9 +29,27 @@ def check_overlap(table: Expression, keys: pd.Index, other: str, ids: pd.Index, 
     )
 
 
-def check_same_numbering(first: Expression, second: Expression, shared: pd.Index) -> None:
+def keyed_by(table: CheckedMatrix, keys: pd.Index, ids: pd.Index, other: str) -> CheckedMatrix:
+    """Give the table's genes the `keys` of those among `ids` that they are, under whatever kind of ID."""
+    if table.keys.isin(keys).all() or keys.isin(table.keys).all():
+        return table
+    at = match_genes(ids, table.frame.index)
+    own = table.keys.to_numpy().copy()
+    own[at[at >= 0]] = keys[at >= 0]
+    if not (moved := np.flatnonzero(own != table.keys)).size:
+        return table
+    example = f"{table.frame.index[moved[0]]} is {ids[np.flatnonzero(at == moved[0])[0]]}"
+    note = f"{table.name}: {count(len(moved), 'gene')} matched under another ID in {other} ({example})."
+    return replace(table, keys=pd.Index(own, dtype=object), notes=[*table.notes, note])
+
+
+def check_same_numbering(first: CheckedMatrix, second: CheckedMatrix, shared: pd.Index) -> None:
     """Row numbers match Entrez IDs by chance. Real matches show: a gene high in one table is in both."""
-    if len(shared) < 200 or first.keys.equals(second.keys) or not all(key.isdecimal() for key in shared):
+    if len(shared) < 200 or first.keys.equals(second.keys):
+        return
+    if not any(
+        all(map(str.isdecimal, table.frame.index[table.keys.isin(shared)])) for table in (first, second)
+    ):
         return
     levels = [on_genes(table, shared).mean(axis=1).rank().to_numpy() for table in (first, second)]
     if min(map(np.ptp, levels)) > 0 and (agreement := np.corrcoef(levels)[0, 1]) < 0.2:
@@ -53,7 +72,7 @@ def by_position(matrix: Matrix, genes: list[str], other: str) -> Matrix:
     return replace(matrix, rows=genes, notes=[*matrix.notes, note])
 
 
-def on_genes(table: Expression, keys: pd.Index, names: pd.Index | None = None) -> pd.DataFrame:
+def on_genes(table: CheckedMatrix, keys: pd.Index, names: pd.Index | None = None) -> pd.DataFrame:
     """The table's rows for these keys, in their order and under `names`."""
     frame = table.frame if table.keys.equals(keys) else table.frame.iloc[table.keys.get_indexer(keys)]
     check_not_empty(frame, table.name, "shared gene")

@@ -23,6 +23,9 @@ class Matrix:
     cell: Callable[[int, int], tuple[int | None, str]] | None = None
     notes: list[str] = field(default_factory=list)
     checksum: str | None = None
+    scale: str | None = None  # where the source records it
+    has_gaps: bool = False  # whether the source leaves a cell empty for a gene that was not measured
+    only_samples: bool = False  # whether the source keeps annotation apart from the values
 
     def transposed(self) -> "Matrix":
         cell = self.cell

@@ -11,10 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from isopure_pm.arrays import Floats
+from isopure_pm.data.expression.impostors import impostors
 from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import orient
 from isopure_pm.data.expression.scale import to_linear
-from isopure_pm.data.expression.sources import open_matrix
 from isopure_pm.data.genes.keys import (
     gene_keys,
     has_no_id,
@@ -24,7 +25,8 @@ from isopure_pm.data.genes.keys import (
     symbols_behind_date,
 )
 from isopure_pm.data.limits import check_size
-from isopure_pm.data.names import count, listing, without_alignment_path
+from isopure_pm.data.names import count, listing, short_names
+from isopure_pm.data.sources.nanostring import is_control_probe
 from isopure_pm.data.tables.headings import names_annotation, names_ids
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
@@ -35,7 +37,7 @@ _UNITS = ("unit", "units", "composite element ref")
 
 
 @dataclass(frozen=True)
-class Expression:
+class CheckedMatrix:
     """A checked matrix, with what was done to it."""
 
     name: str
@@ -48,10 +50,24 @@ class Expression:
 def read_expression(
     source: Any, *, input_scale: str = "linear", samples: Iterable[object] | None = None
 ) -> pd.DataFrame:
-    """Read genes × samples as checked float64 values on the linear scale, logging what was changed.
+    """Read one table of expression, logging what was changed.
 
-    `source` is a file, a folder with one file a sample, a DataFrame, an array or an AnnData.
-    `samples`, names that the table should have, helps to recognise a transposed one.
+    Args:
+        source: A file, a folder with one file a sample, a DataFrame, an array or an AnnData.
+        input_scale: How the values are stored: `linear`, `log2`, `log2p1` for log2(x + 1), `ln`, `log1p`,
+            `log10`, `log10p1` or `sqrt`.
+        samples: Names that the table should have, which help to recognise a transposed one.
+
+    Returns:
+        Genes × samples, as checked float64 values on the linear scale.
+
+    Raises:
+        InputError: The table cannot be used, or is not on that scale.
+
+    Examples:
+        >>> table = pd.DataFrame({"gene": ["TP53", "EGFR"], "Length": [2512, 5616], "T1": [1204, 310]})
+        >>> read_expression(table).to_dict()
+        {'T1': {'TP53': 1204.0, 'EGFR': 310.0}}
     """
     expression = check_matrix(
         orient(open_matrix(source, "The expression table"), samples=samples), input_scale
@@ -61,19 +77,23 @@ def read_expression(
     return expression.frame
 
 
-def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[str] = ()) -> Expression:
+def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[str] = ()) -> CheckedMatrix:
     """Keep an upright matrix's genes and samples, check the values, and sum repeated genes."""
     notes = list(matrix.notes)
     columns, samples = _samples(matrix, notes)
     rows = _gene_rows(matrix, columns, notes)
+    rows = _without_gaps(matrix, rows, columns, notes)
+    input_scale = matrix.scale or input_scale
     check_size(len(rows), len(columns), name=matrix.name, copies=0)
     values = matrix.values[np.ix_(rows, columns)]
     _check_cells(matrix, values, rows, columns, input_scale)
+    if matrix.has_gaps and input_scale == "linear" and -1 < values.min() < 0 and values.max() > 1000:
+        # TCGA's pan-cancer values were corrected as log2(x + 1), which leaves x just below 0 at worst.
+        notes.append(f"{matrix.name}: {count((values < 0).sum(), 'value')} between -1 and 0 were read as 0.")
+        np.maximum(values, 0, out=values)
     genes = _without_dates(matrix.name, [spelling(matrix.rows[i]) for i in rows], known_genes, notes)
     frame = pd.DataFrame(values, pd.Index(genes, name="gene"), pd.Index(samples, name="sample"), copy=False)
-    frame = to_linear(frame, input_scale, matrix.name)
-    if input_scale == "log2" and values.min() == 0 and (values == 0).mean() > 0.01:
-        notes.append(f"{matrix.name}: its many zeros were read as 1. If it is log2(x + 1), pass log2p1.")
+    frame = to_linear(frame, input_scale, matrix.name, notes)
     check_not_empty(frame, matrix.name)
 
     keys = gene_keys(genes)
@@ -84,7 +104,7 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
         )
         frame = frame.groupby(keys.to_numpy(), sort=False).sum().set_axis(frame.index[~repeats])
     pa.default_memory_pool().release_unused()
-    return Expression(matrix.name, frame, keys[~repeats], notes, matrix.checksum or "")
+    return CheckedMatrix(matrix.name, frame, keys[~repeats], notes, matrix.checksum or "")
 
 
 def check_not_empty(frame: pd.DataFrame, name: str, genes: str = "gene") -> None:
@@ -99,6 +119,9 @@ def _samples(matrix: Matrix, notes: list[str]) -> tuple[list[int], list[str]]:
     """The positions and names of the columns that are samples."""
     annotation = {j for j, name in enumerate(matrix.columns) if names_annotation(name)}
     columns = [j for j in range(len(matrix.columns)) if j not in annotation]
+    if columns and not (matrix.only_samples or matrix.columns_numbered):
+        annotation.update(impostors(matrix.values, matrix.columns, columns))
+        columns = [j for j in columns if j not in annotation]
     if not columns:
         raise InputError(
             f"{matrix.name} has no samples: {listing(matrix.columns)} are headings of annotation. "
@@ -120,15 +143,14 @@ def _samples(matrix: Matrix, notes: list[str]) -> tuple[list[int], list[str]]:
             f"{matrix.name}: the sample name {listing(repeated)} is repeated. "
             "Give each sample its own name, or sum technical replicates."
         )
-    short = [without_alignment_path(name) for name in names]
-    return columns, short if len(set(short)) == len(short) else names
+    return columns, short_names(names)
 
 
 def _gene_rows(matrix: Matrix, columns: list[int], notes: list[str]) -> list[int]:
     """The positions of the rows that are genes."""
     ids = matrix.rows
     nameless = {i for i, gene in enumerate(ids) if has_no_id(gene)}
-    other = {i for i, gene in enumerate(ids) if is_summary_row(gene)}
+    other = {i for i, gene in enumerate(ids) if is_summary_row(gene) or is_control_probe(gene)}
     rows = [i for i in range(len(ids)) if i not in nameless and i not in other]
 
     def has_no_numbers(i: int) -> bool:
@@ -150,6 +172,26 @@ def _gene_rows(matrix: Matrix, columns: list[int], notes: list[str]) -> list[int
             f"{matrix.name}: dropped rows that are not genes: {listing(ids[i] for i in sorted(other))}."
         )
     return rows
+
+
+def _without_gaps(matrix: Matrix, rows: list[int], columns: list[int], notes: list[str]) -> list[int]:
+    """Leave out genes with no value at all, and those that a portal did not measure in some samples."""
+    if not np.isnan(matrix.values.min()):
+        return rows
+    gaps = np.isnan(matrix.values)[np.ix_(rows, columns)]
+    lacking = gaps.any(axis=1) if matrix.has_gaps else gaps.all(axis=1) & (len(columns) > 1)
+    if not lacking.any() or 2 * lacking.sum() > len(rows):
+        return rows
+    cell = matrix.cell
+    dropped = {
+        rows[i]
+        for i in np.flatnonzero(lacking)
+        if cell is None or is_missing(cell(rows[i], columns[int(gaps[i].argmax())])[1])
+    }
+    if dropped:
+        genes = listing(matrix.rows[i] for i in sorted(dropped))
+        notes.append(f"{matrix.name}: left out {count(len(dropped), 'gene')} with missing values: {genes}.")
+    return [i for i in rows if i not in dropped]
 
 
 def _is_total(values: Floats, rows: list[int], columns: list[int]) -> bool:
@@ -179,7 +221,7 @@ def _check_cells(matrix: Matrix, values: Floats, rows: list[int], columns: list[
         raise InputError(f"{matrix.name}: every value of sample {sample!r} is missing. Remove the column.")
     else:
         cause = f"is missing ({text!r})" if text else "is missing"
-        zero = "-inf" if scale == "log2" else "0"
+        zero = "-inf" if scale in ("log2", "ln", "log10") else "0"
         remedy = f"Remove the gene, impute the value, or write {zero} if nothing was detected."
     others = f" {count(bad.sum(), 'cell')} in all cannot be used." if bad.sum() > 1 else ""
     place = f"{matrix.name}, line {line}" if line else matrix.name

@@ -32,7 +32,18 @@ _DATES = (
 
 
 def gene_keys(ids: Iterable[object]) -> pd.Index:
-    """IDs in the form they are matched by: without surrounding spaces, letter case or Ensembl version."""
+    """IDs in the form they are matched by: without surrounding spaces, letter case or Ensembl version.
+
+    Args:
+        ids: Gene IDs as a file spells them.
+
+    Returns:
+        A key for each ID, in order. `match_genes` also matches across kinds of ID.
+
+    Examples:
+        >>> list(gene_keys([" tp53", "ENSG00000141510.18", 7157.0]))
+        ['TP53', 'ENSG00000141510', '7157']
+    """
     return pd.Index([_key(gene if isinstance(gene, str) else tidy(gene)) for gene in ids], dtype=object)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from isopure_pm.data.names import listing
+from isopure_pm.data.sources.cbioportal import coded_events
 from isopure_pm.data.vocabulary import NO, YES, categories, category_key
 from isopure_pm.errors import InputError
 
@@ -18,11 +19,15 @@ _CENSORED = re.compile(
     r"|disease.?free|no (relapse|recurrence|progression)"
 )
 _YES_OR_NO = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
-_NAMES_THE_OPPOSITE = re.compile(r"alive|living|survived|survivor|censor|cnsr|(?<![a-z])cens(?![a-z])")
+_NAMES_THE_OPPOSITE = re.compile(
+    r"alive|living|survived|survivor|censor|cnsr|remission|(?<![a-z])(cens|ned)(?![a-z])"
+    r"|free( ?(status|flag|indicator))?\W*(\(.*)?$|^(is )?free (of|from)|^(no|not|without) "
+)
 _STAGE = re.compile(
     r"(?:(?:ajcc|figo|pathologic|pathological|clinical) )*[pc]?(?:stage|stg|st)?[ _:.-]*"
-    r"(?P<main>iv|i{1,3}|[0-4])[ _-]?(?:(?P<part>[abc])[1-3]?)?"
+    r"(?P<main>iv|i{1,3}|[0-4])[ _-]?(?:(?P<part>[abc])[1-3]?|i?s|,? ?nos)?"
 )
+_UNSTAGED = ("x", "tis", "i/ii nos", "i or ii nos")
 _ROMAN = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 _MOST_CATEGORIES = 12
 
@@ -42,15 +47,34 @@ def parse_events(
 
     remedy = f"Name the value that means the event happened with {flag}; all others then count as censored."
     meanings = {text: _meaning(text) for text in found}
+    coded = coded_events(found) or {}
+    if not any(coded.get(text) and meanings[text] is False for text in found):  # as in 1:alive
+        meanings |= coded
+    legend = _legend(category_key(column.name), found)
+    meanings |= legend
     unclear = [text for text in found if meanings[text] is None]
     if unclear:
         sample = texts.index[texts == unclear[0]][0]
         raise InputError(
             f"the coding {'/'.join(found[:6])} is ambiguous (sample {sample} has {unclear[0]!r}). {remedy}"
         )
-    if _NAMES_THE_OPPOSITE.search(category_key(column.name)) and any(text in _YES_OR_NO for text in found):
+    is_bare = any(text in _YES_OR_NO and text not in legend for text in found)
+    if is_bare and _NAMES_THE_OPPOSITE.search(category_key(column.name)):
         raise InputError(f"under this name, {'/'.join(found)} could be read either way round. {remedy}")
     return texts.map(meanings).astype(bool)
+
+
+def _legend(heading: str, found: list[str]) -> dict[str, bool]:
+    """The codes that a heading such as `status (0: alive, 1: dead)` explains."""
+    pairs = re.findall(r"(?<!\w)(\d) ?[:=] ?([a-z]+(?: [a-z]+)*)", heading)
+    legend = {
+        code: meaning
+        for code, word in pairs
+        if word not in _YES_OR_NO and (meaning := _meaning(word)) is not None
+    }
+    if len(legend) == 1 and {*found, *legend} <= {"0", "1"}:
+        legend = {code: (code in legend) == any(legend.values()) for code in "01"}
+    return legend
 
 
 def _meaning(text: str) -> bool | None:
@@ -67,7 +91,7 @@ def parse_stages(column: pd.Series) -> pd.DataFrame:
     A column with no numbered stage at all, such as limited/extensive, is taken as plain categories.
     """
     texts = categories(column).dropna()
-    texts = texts.loc[[text not in ("x", "stage x") for text in texts]]
+    texts = texts.loc[[text.removeprefix("stage ") not in _UNSTAGED for text in texts]]
     matches = {text: _STAGE.fullmatch(text) for text in texts.unique()}
     if not any(matches.values()) and len(matches) <= _MOST_CATEGORIES:
         return pd.DataFrame({"stage": texts.str.upper(), "substage": texts.str.upper()})

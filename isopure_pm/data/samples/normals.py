@@ -4,8 +4,10 @@ import re
 
 import pandas as pd
 
+from isopure_pm.arrays import Bools
 from isopure_pm.data.names import count, fold, listing, words
 from isopure_pm.data.samples.table import find_column
+from isopure_pm.data.sources.tcga import barcode
 from isopure_pm.data.vocabulary import NO, YES, category_key
 from isopure_pm.errors import InputError
 
@@ -13,14 +15,65 @@ _NORMAL = re.compile(
     r"\b(normals?(?! like)|healthy|controls?|ctrl|benign|adjacent|nat)\b"
     r"|\bnon ?(tumou?r|cancer|malignant|neoplas)|^n$"
 )
-_TUMOR = re.compile(r"tumou?r|cancer|carcinoma|sarcoma|malignan|metasta|\b(primary|recurrent|case)\b|^t$")
+_TUMOR = re.compile(
+    r"tumou?r|cancer|carcinoma|sarcoma|malignan|metasta|blastoma|melanoma|lymphoma|glioma|leuka?emia"
+    r"|\b(primary|recurrent|case|nsclc|hcc|crc|pdac|ccrcc)\b|^t$"
+)
+# A control may be a patient in a trial's other arm; these words can only mean tissue.
+_NORMAL_TISSUE = re.compile(r"\b(normals?(?! like)|adjacent)\b|\bnon ?(tumou?r|cancer|malignant|neoplas)")
+_TISSUE_HEADING = re.compile(
+    r"tissue|sample|specimen|source|^(type|group|condition|definition|diseasestate)$"
+)
+_NO_NORMALS = (
+    "No normals were given. Give a table of normals after the tumours, or a sheet that marks them in the "
+    "one matrix with --sample-sheet. If you have none, pass --no-normals."
+)
 _FLAGS = "Name the column with --normal-column, and the normals' value in it with --normal-value."
 
 
 def find_normals(
-    table: pd.DataFrame, samples: pd.Index, column: str | None = None, value: str | None = None
+    table: pd.DataFrame | None, samples: pd.Index, column: str | None = None, value: str | None = None
 ) -> tuple[pd.Series, str]:
-    """Whether each sample is a normal, and a sentence on how that was decided."""
+    """Whether each sample is a normal, by the sheet or else by its barcode, and a sentence on which."""
+    coded = normals_by_barcode(samples)
+    usable = not (column or value) and coded.notna().all() and coded.nunique() == 2
+    if table is not None:
+        try:
+            return _from_sheet(table, samples, column, value)
+        except InputError:
+            if not usable:
+                raise
+    if not usable:
+        raise InputError(_NO_NORMALS)
+    is_normal = coded.astype(bool)
+    return (
+        is_normal,
+        f"The barcodes mark {count(is_normal.sum(), 'normal')} and {count((~is_normal).sum(), 'tumour')}.",
+    )
+
+
+def normals_by_barcode(samples: pd.Index) -> pd.Series:
+    """True for a normal, False for a tumour, NA where the name does not say."""
+    parts = (barcode(str(sample)) for sample in samples)
+    return pd.Series([own and own.is_normal for own in parts], samples, dtype="boolean")
+
+
+def known_normals(samples: pd.Index, table: pd.DataFrame) -> Bools:
+    """The samples that a barcode, or a column that calls all others tumours, shows to be normal tissue."""
+    found = normals_by_barcode(samples).fillna(False).to_numpy(dtype=bool)
+    for heading, cells in table.loc[table.index.isin(samples)].items():
+        labels = cells.dropna().unique() if _TISSUE_HEADING.search(fold(heading)) else []
+        normal = [label for label in labels if _NORMAL_TISSUE.search(" ".join(words(label)))]
+        if 0 < len(normal) < len(labels) and all(
+            _is_normal(label) is False for label in {*labels} - {*normal}
+        ):
+            found = found | samples.isin(cells.index[cells.isin(normal)])
+    return found
+
+
+def _from_sheet(
+    table: pd.DataFrame, samples: pd.Index, column: str | None, value: str | None
+) -> tuple[pd.Series, str]:
     source = table.attrs["source"]
     if len(absent := samples[~samples.isin(table.index)]):
         raise InputError(

@@ -11,7 +11,10 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.samples.codings import parse_events, parse_stages
-from isopure_pm.data.samples.table import find_column, numbers, read_sample_table
+from isopure_pm.data.samples.follow_up import survival_times
+from isopure_pm.data.samples.normals import known_normals
+from isopure_pm.data.samples.table import find_column, read_sample_table
+from isopure_pm.data.sources.tcga import are_barcodes, by_patient
 from isopure_pm.data.vocabulary import categories
 from isopure_pm.errors import InputError
 
@@ -21,6 +24,13 @@ _MOST_SUBGROUPS = 20
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Survival times and events, as `read_outcomes` gives them.
+
+    Examples:
+        >>> Outcomes(pd.DataFrame({"time": [9.0, 30.0], "event": [True, False]})).time.tolist()
+        [9.0, 30.0]
+    """
+
     patients: pd.DataFrame
     """By patient, in order of ID: `time`, `event` and, where asked for, `stage` and `substage`."""
     dropped: pd.Series = field(default_factory=lambda: pd.Series(name="reason", dtype=object))
@@ -57,29 +67,46 @@ def read_outcomes(
 ) -> Outcomes:
     """The outcomes of `samples`, from a clinical table (a path, or a DataFrame) in any row order.
 
+    Normals are left out, and of a TCGA patient's tumours only the primary is kept.
+
     Args:
-        time, event, stage: column names. A patient who lacks any of those given is dropped.
+        clinical: a sample table, as for `read_sample_table`.
+        samples: the names of the profiles.
+        time, event, stage: column names. A patient who lacks any of those given is dropped. A time such as
+            `days_to_death` is completed from `days_to_last_follow_up`, and the other way round.
         event_values: the cells that mean the event happened, where the coding does not say.
         subgroups: further columns, each of whose values makes a subgroup. Stages always do.
         event_flag: what messages call `event_values`.
+
+    Returns:
+        The patients' times and events, and the reason for everyone left out.
+
+    Examples:
+        >>> clinical = pd.DataFrame({"id": ["a", "b"], "time": [9, 30], "event": ["Dead", "Alive"]})
+        >>> read_outcomes(clinical, ["a", "b"]).event.tolist()
+        [True, False]
     """
     ids = pd.Index([str(sample) for sample in samples], name="sample")
     table = read_sample_table(clinical, samples=ids)
+    reasons = _not_patients(table, ids)
     # In order of ID, so that no result depends on the order of a file.
-    listed = ids[ids.isin(table.index)].sort_values()
+    listed = ids[ids.isin(table.index) & ~ids.isin(list(reasons))].sort_values()
     patients = pd.DataFrame(index=listed)
-    with _reading(table, time) as column:
-        patients["time"], time_name = _parse_times(column.loc[listed]), str(column.name)
+    time_name = str(find_column(table, time).name)
     with _reading(table, event) as column:
         # Our patients may all have 1 in a table that is coded 1/2, so other rows are evidence too.
         texts = categories(column).dropna()
         rows = column.index.isin(listed) | column.index.isin(texts.index[texts == "2"])
-        patients["event"] = parse_events(column[rows], _texts(event_values), flag=event_flag)
+        events = parse_events(column[rows], _texts(event_values), flag=event_flag)
+    with _reading(table, time) as column:
+        patients["time"], patients["event"] = (
+            _checked(survival_times(table, column.loc[listed], events)),
+            events,
+        )
     if stage is not None:
         with _reading(table, stage) as column:
             patients = patients.join(parse_stages(column.loc[listed]))
 
-    reasons: dict[str, str] = {}
     for kind in patients.columns.drop("substage", errors="ignore"):
         for sample in listed[patients[kind].isna()]:
             reasons.setdefault(sample, f"without {'an' if kind == 'event' else 'a'} {kind}")
@@ -100,7 +127,7 @@ def read_outcomes(
 
 def account_for(table: pd.DataFrame, ids: pd.Index, reasons: dict[str, str]) -> pd.Series:
     """Add to `reasons` those who are on only one side of the join, and log the counts."""
-    reasons = reasons | dict.fromkeys(ids.difference(table.index), "not in the clinical table")
+    reasons = dict.fromkeys(ids.difference(table.index), "not in the clinical table") | reasons
     used = len(ids) - len(reasons)
     reasons |= dict.fromkeys(table.index.difference(ids), "without a profile")
     dropped = pd.Series(reasons, name="reason", dtype=object).rename_axis("sample").sort_index()
@@ -130,15 +157,24 @@ def _reading(table: pd.DataFrame, wanted: str) -> Iterator[pd.Series]:
         raise InputError(f"{name}, column {column.name!r}: {error}") from None
 
 
-def _parse_times(column: pd.Series) -> pd.Series:
-    times = numbers(column.loc[categories(column).dropna().index])
-    impossible = times[(times < 0) | np.isinf(times)]
-    if not impossible.empty:
+def _checked(times: pd.Series) -> pd.Series:
+    negative = times < 0
+    # A few of TCGA's patients were last seen before the day of their diagnosis.
+    if negative.any() and not (are_barcodes(list(times.index)) and negative.mean() < 0.1):
         raise InputError(
-            f"sample {impossible.index[0]} has the time {impossible.iloc[0]:g}. "
+            f"sample {times.index[negative][0]} has the time {times[negative].iloc[0]:g}. "
             "Times are 0 or more; leave unknown ones empty."
         )
-    return times
+    return times.mask(negative)
+
+
+def _not_patients(table: pd.DataFrame, ids: pd.Index) -> dict[str, str]:
+    """Why a sample does not stand for a patient: it is a normal, or another stands for the same one."""
+    normals = ids[known_normals(ids, table)]
+    reasons = dict.fromkeys(normals, "of normal tissue") if len(normals) < len(ids) else {}
+    for own in by_patient(ids[ids.isin(table.index) & ~ids.isin(list(reasons))]).values():
+        reasons |= dict.fromkeys(list(own)[1:], "of a patient who has another sample")
+    return reasons
 
 
 def _stage_groups(patients: pd.DataFrame) -> dict[str, pd.Index]:

@@ -18,8 +18,18 @@ def read_purity(
 ) -> pd.Series:
     """A fraction for each of `samples`, NaN where it is unknown.
 
-    `source` is a table, a Series or a dict. `option` is the flag that names `column`, for messages.
-    The result's `attrs["column"]` is the heading that was used.
+    Args:
+        source: A table, a Series or a dict of fractions or percentages; or ESTIMATE's score file.
+        samples: The tumours' names.
+        column: The heading of the purities, where it does not hold the word.
+        option: The flag that names `column`, for messages.
+
+    Returns:
+        Purities by sample. `attrs["column"]` is the heading that was used.
+
+    Examples:
+        >>> read_purity({"a": "60%"}, ["a", "b"]).tolist()
+        [0.6, nan]
     """
     wanted = [str(sample) for sample in samples]
     table = read_sample_table(source, samples=wanted)

@@ -2,21 +2,23 @@
 
 import logging
 import os
-import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from isopure_pm.data.genes.keys import gene_keys
-from isopure_pm.data.names import count, fold, listing, tidy, without_alignment_path
-from isopure_pm.data.tables.cells import Grid, grid_from_frame
-from isopure_pm.data.tables.files import locate, read_grid, read_obs
-from isopure_pm.data.tables.headings import names_ids, names_samples
+from isopure_pm.data.names import count, fold, listing, tidy
+from isopure_pm.data.samples.joining import id_column, rows_of
+from isopure_pm.data.sources import cbioportal, gdc
+from isopure_pm.data.sources.opening import read_descriptions
+from isopure_pm.data.sources.tcga import are_barcodes
+from isopure_pm.data.tables.cells import Cells, cells_from_frame
+from isopure_pm.data.tables.files import locate, read_obs
+from isopure_pm.data.tables.headings import names_genes, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, parse
 from isopure_pm.data.vocabulary import MISSING_OR_CLASS, is_missing, missing_cells
 from isopure_pm.errors import InputError
@@ -25,7 +27,18 @@ log = logging.getLogger(__name__)
 
 
 def read_table(source: Any) -> pd.DataFrame:
-    """Read a table of text cells, such as a gene map, with NA where a cell is missing and no index."""
+    """Read a table of text cells that has no one column of IDs, such as a gene map.
+
+    Args:
+        source: A file or a DataFrame.
+
+    Returns:
+        The cells as text, with NA where one is missing. `attrs["source"]` names the table in messages.
+
+    Examples:
+        >>> read_table(pd.DataFrame({"probe": ["1_at", "1_at"], "gene": ["DDR1", "---"]}))["gene"].tolist()
+        ['DDR1', <NA>]
+    """
     grid = _open(source)
     header, columns = _cells(grid, lambda first, _: any(map(str.isdigit, first)))
     table = _text_frame(header, columns)
@@ -34,33 +47,64 @@ def read_table(source: Any) -> pd.DataFrame:
 
 
 def read_sample_table(source: Any, *, samples: Iterable[object] | None = None) -> pd.DataFrame:
-    """Read a table of text cells, indexed by ID, with NA where a cell is missing.
+    """Read a sample sheet or a clinical table.
 
-    Given `samples`, the IDs are the column that matches most of them, and take their spelling.
-    The table's `attrs["source"]` names it in later messages.
+    Args:
+        source: A file, a DataFrame, a Series, a dict or an AnnData.
+        samples: The names to join on. The IDs are the column, or the row, that matches most of them, and
+            take their spelling. A tumour under a TCGA barcode gets its patient's row.
+
+    Returns:
+        Text cells indexed by ID, with NA where one is missing. Rows that match no sample are kept.
+        `attrs["source"]` names the table in messages.
+
+    Examples:
+        >>> clinical = pd.DataFrame({"age": [61], "patient": ["TCGA-05-4244"]})
+        >>> read_sample_table(clinical, samples=["TCGA.05.4244.01A"])["age"].to_dict()
+        {'TCGA.05.4244.01A': '61'}
     """
     grid = _open(source)
     wanted = None if samples is None else [str(sample) for sample in samples]
     header, columns = _cells(grid, lambda first, below: first in set(wanted or ()) - set(below))
-    at = _id_column(grid.name, header, columns, wanted)
-    ids = columns[at]
-    if wanted:
-        spelled = match_names(ids, wanted)
-        if changed := [f"{given} as {name}" for given, name in spelled.items() if given != name]:
-            log.info("%s: respelled %s: %s.", grid.name, count(len(changed), "ID"), listing(changed, 2))
-        ids = [spelled.get(name, name) for name in ids]
+    if isinstance(source, str | os.PathLike):
+        header, columns = cbioportal.with_other_table(header, columns, locate(source).path)
+        header, columns = gdc.with_follow_up(header, columns, locate(source).path)
+    header, columns, at = _upright(grid.name, header, gdc.with_one_value_a_cell(header, columns), wanted)
     table = _text_frame(header, columns).iloc[:, np.arange(len(header)) != at]
-    table.index = pd.Index(ids, name=header[at] or "sample")
-    table = _one_row_each(table.loc[table.index != ""], grid.name, wanted)
+    table.index = pd.Index(columns[at], name=header[at] or "sample")
+    table = gdc.without_extra_headers(table.loc[table.index != ""])
+    rows = rows_of(columns[at], wanted) if wanted else {}
+    table = _one_row_each(table, header, grid.name, rows.values() if wanted else None)
+    if changed := [f"{given} as {name}" for name, given in rows.items() if given != name]:
+        log.info("%s: matched %s: %s.", grid.name, count(len(changed), "ID"), listing(changed, 2))
+        table = _under_names(table, rows)
     table.attrs["source"] = grid.name
     return table
 
 
 def find_column(table: pd.DataFrame, name: str) -> pd.Series:
-    """The column called `name`, whatever its letter case, spaces and punctuation."""
+    """A table's column, whatever its letter case, spaces and punctuation.
+
+    Args:
+        table: As from `read_sample_table`.
+        name: The heading. `vital_status` also finds the GDC's `demographic.vital_status`.
+
+    Returns:
+        A copy of the column, under the table's own heading.
+
+    Raises:
+        InputError: No column has this name, or several that differ.
+
+    Examples:
+        >>> find_column(pd.DataFrame({"OS months": [12]}), "os_months").name
+        'OS months'
+    """
     source = table.attrs.get("source", "The table")
     found = [j for j, heading in enumerate(table.columns) if str(heading) == name.strip()]
     found = found or [j for j, heading in enumerate(table.columns) if fold(heading) == fold(name)]
+    found = found or [
+        j for j, heading in enumerate(table.columns) if fold(gdc.field_name(str(heading))) == fold(name)
+    ]
     if not found:
         ids = f" ({table.index.name!r} holds the IDs)" if table.index.name else ""
         raise InputError(f"{source} has no column {name!r}. Choose one of {listing(table.columns, 40)}{ids}.")
@@ -72,7 +116,21 @@ def find_column(table: pd.DataFrame, name: str) -> pd.Series:
 
 
 def numbers(column: pd.Series) -> pd.Series:
-    """A column as float64, NaN where it is missing. Decimal commas are read too."""
+    """Read a column of text as numbers, with a decimal point or a decimal comma.
+
+    Args:
+        column: As from `find_column`.
+
+    Returns:
+        The column as float64, with NaN where a cell is missing.
+
+    Raises:
+        InputError: A cell is no finite number.
+
+    Examples:
+        >>> numbers(pd.Series(["12,5", "[Not Available]"])).tolist()
+        [12.5, nan]
+    """
     where = f"{column.attrs.get('source', 'The table')}, column {column.name!r}"
     texts = [unicodedata.normalize("NFKC", tidy(cell)) for cell in column]
     if column.dtype.kind in "iufb":
@@ -91,38 +149,12 @@ def numbers(column: pd.Series) -> pd.Series:
     return result
 
 
-def match_names(given: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
-    """Each given name that stands for one wanted name: itself, or its only respelling."""
-    left, free = set(given) - {""}, set(wanted)
-    matched = {name: name for name in left & free}
-    for keys in (gene_keys, _loose_keys):
-        names, targets = sorted(left - matched.keys()), sorted(free - set(matched.values()))
-        if not names or not targets:
-            break
-        target_of = _unique(keys(targets), targets)
-        matched |= {
-            name: target_of[key] for key, name in _unique(keys(names), names).items() if key in target_of
-        }
-    return matched
-
-
-def _loose_keys(names: list[str]) -> list[str]:
-    """Undo R's `make.names` (TCGA.05, X12), a spreadsheet's lost zeros and featureCounts' paths."""
-    dotted = (re.sub(r"[-_. ]", ".", without_alignment_path(name).casefold()) for name in names)
-    return [re.sub(r"^0+(?=\d+$)", "", re.sub(r"^x(?=\d)", "", name)) for name in dotted]
-
-
-def _unique(keys: Iterable[str], names: list[str]) -> dict[str, str]:
-    uses = Counter(keys := list(keys))
-    return {key: name for key, name in zip(keys, names, strict=True) if uses[key] == 1}
-
-
-def _open(source: Any) -> Grid:
+def _open(source: Any) -> Cells:
     if isinstance(source, str | os.PathLike):
         location = locate(source)
         if location.suffix != ".h5ad":
-            return read_grid(location)
-        return grid_from_frame(str(location), read_obs(location))
+            return read_descriptions(location)
+        return cells_from_frame(str(location), read_obs(location))
     if isinstance(source, dict):
         is_table = any(pd.api.types.is_list_like(value) for value in source.values())
         source = pd.DataFrame(source) if is_table else pd.Series(source, name="value", dtype=object)
@@ -131,13 +163,13 @@ def _open(source: Any) -> Grid:
         source = source.to_frame().rename_axis(source.index.name or "sample")
     if not isinstance(source, pd.DataFrame):
         raise InputError(f"A sample table is a path or a DataFrame, not a {type(source).__name__}.")
-    grid = grid_from_frame(source.attrs.get("source", "The sample table"), source)
+    grid = cells_from_frame(source.attrs.get("source", "The sample table"), source)
     if grid.n_rows == 0:
         raise InputError(f"{grid.name} is empty. Give it one row a sample.")
     return grid
 
 
-def _cells(grid: Grid, is_id: Callable[[str, list[str]], bool]) -> tuple[list[str], list[list[str]]]:
+def _cells(grid: Cells, is_id: Callable[[str, list[str]], bool]) -> tuple[list[str], list[list[str]]]:
     """The headings and the cells of each column in use. `is_id` judges the first cell, given those below."""
     header = grid.header or [""] * len(grid.columns)
     columns = [grid.text(j) for j in range(len(header))]
@@ -158,44 +190,55 @@ def _text_frame(header: list[str], columns: list[list[str]]) -> pd.DataFrame:
     return table.set_axis([heading or f"column {j + 1}" for j, heading in enumerate(header)], axis=1)
 
 
-def _id_column(name: str, header: list[str], columns: list[list[str]], wanted: list[str] | None) -> int:
-    def likelihood(j: int) -> tuple[bool, bool, bool]:
-        filled = [cell for cell in columns[j] if cell]
-        distinct = bool(filled) and len(set(filled)) == len(filled)
-        row_names = j == 0 and not header[j] and not all(cell.isdecimal() for cell in filled)
-        named_sample = names_samples(header[j]) and "sample" in fold(header[j])
-        return row_names or named_sample, names_ids(header[j]) and distinct, distinct and j == 0
-
-    ranked = sorted(range(len(header)), key=likelihood, reverse=True)
-    if not wanted:
-        return ranked[0]
-    matches = dict.fromkeys(ranked, 0)
-    for j in ranked:
-        matches[j] = len(match_names(columns[j], wanted))
-        if matches[j] == len(wanted):
-            break
-    best = max(ranked, key=matches.__getitem__)
-    # Ages or row numbers can match numeric sample names by chance, so a named ID column goes first.
-    if any(likelihood(ranked[0])[:2]) and 2 * matches[ranked[0]] >= matches[best]:
-        best = ranked[0]
-    if matches[best] == 0:
-        raise InputError(
-            f"{name}: no column holds the IDs {listing(wanted, 3)}. Its column {header[best]!r} has "
-            f"{listing(columns[best], 3)}. Use the same IDs in both tables."
-        )
-    return best
+def _upright(
+    name: str, header: list[str], columns: list[list[str]], wanted: list[str] | None
+) -> tuple[list[str], list[list[str]], int]:
+    """The table with a row for each sample, and the position of its IDs."""
+    in_columns = are_barcodes(header[1:])
+    at, found = id_column(header, columns, wanted) if not in_columns else (0, False)
+    if found:
+        return header, columns, at
+    if in_columns or rows_of(header[1:], wanted or []):
+        kept = [j for j in range(1, len(header)) if not header[j].endswith("(annotation)")]  # a GCT's
+        rows = zip(*(columns[j] for j in kept), strict=True)
+        turned = ["sample", *columns[0]], [[header[j] for j in kept], *map(list, rows)]
+        turned_at, found = id_column(*turned, wanted)
+        if found:
+            return *turned, turned_at
+    raise InputError(
+        f"{name}: no column holds the IDs {listing(wanted or [], 3)}. Its column {header[at]!r} has "
+        f"{listing(columns[at], 3)}. Use the same IDs in both tables."
+    )
 
 
-def _one_row_each(table: pd.DataFrame, name: str, wanted: list[str] | None) -> pd.DataFrame:
+def _one_row_each(
+    table: pd.DataFrame, header: list[str], name: str, used: Collection[str] | None
+) -> pd.DataFrame:
     if table.index.is_unique:
         return table
+    if gdc.is_gdc_table(header):
+        return gdc.one_row_a_case(table)
+    if any(map(names_genes, table.columns)) and len(table) >= 10 * table.index.nunique():
+        # A long table of expression: the columns that describe the samples are those that stay the same.
+        table = table.loc[:, (table.groupby(level=0).nunique(dropna=False) == 1).all().to_numpy()]
+        return table.loc[~table.index.duplicated()]
     rows = pd.DataFrame(np.column_stack([table.index, table.fillna("").to_numpy(dtype=object)]))
     distinct = table.index[~rows.duplicated().to_numpy()]
     conflicting = distinct[distinct.duplicated()].unique()
-    if wanted is not None:
-        conflicting = conflicting[conflicting.isin(wanted)]
+    if used is not None:
+        conflicting = conflicting[conflicting.isin(list(used))]
     if len(conflicting):
         raise InputError(
             f"{name}: the ID {listing(conflicting)} is repeated, in rows that differ. Keep one row for each."
         )
     return table.loc[~table.index.duplicated()]
+
+
+def _under_names(table: pd.DataFrame, rows: dict[str, str]) -> pd.DataFrame:
+    """Each row once for every sample that it describes, under that sample's name; the others as they are."""
+    names = defaultdict(list)
+    for sample in sorted(rows):
+        names[rows[sample]].append(sample)
+    pairs = [(i, name) for i, given in enumerate(table.index) for name in names.get(given, [given])]
+    renamed = pd.Index([name for _, name in pairs], name=table.index.name)
+    return table.iloc[[i for i, _ in pairs]].set_axis(renamed)

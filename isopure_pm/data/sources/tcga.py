@@ -67,7 +67,8 @@ def by_patient(names: Iterable[str]) -> dict[str, dict[str, Barcode]]:
 
 
 def _preference(parts: Barcode) -> tuple[bool, bool, int, str]:
-    return bool(parts.is_normal), parts.code not in (None, 1, 3, 9), parts.code or 0, parts.rest[:1]
+    vial = parts.rest if parts.code is None else parts.rest[:1]
+    return bool(parts.is_normal), parts.code not in (None, 1, 3, 9), parts.code or 0, vial
 
 
 def rows_by_barcode(rows: Iterable[str], samples: Iterable[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A table's cells under their headings, before any of them has a meaning."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from isopure_pm.data.limits import check_shape
 from isopure_pm.data.names import tidy, unguard
 from isopure_pm.data.tables.header import Header, Row, filled_length, find_header, is_comment
+from isopure_pm.data.tables.headings import names_genes, names_samples
 from isopure_pm.errors import InputError
 
 NumberedRow = tuple[int, Row]
@@ -21,12 +22,13 @@ _PREVIEW_ROWS = 100
 
 
 @dataclass
-class Grid:
+class Cells:
     name: str  # the file, for messages
     header: list[str] | None
     columns: list[pa.Array]  # text, or numbers where the format has types
     lines: list[int] | None = None  # each row's line in the file
     notes: list[str] = field(default_factory=list)
+    has_gaps: bool = False  # whether its source leaves a cell empty for a gene that was not measured
 
     @property
     def n_rows(self) -> int:
@@ -37,10 +39,40 @@ class Grid:
         cells = map(tidy, self.columns[column][rows].to_pylist())
         return list(map(unguard, cells) if self.lines else cells)
 
+    def with_columns(self, columns: Sequence[int], header: list[str] | None = None) -> "Cells":
+        """Only these columns, under their own headings or new ones."""
+        header = header or (self.header and [self.header[j] for j in columns])
+        return replace(self, header=header, columns=[self.columns[j] for j in columns])
 
-def grid_from_rows(
+    def with_rows(self, rows: Sequence[int]) -> "Cells":
+        """Only these rows."""
+        positions = pa.array(rows, pa.int64())
+        lines = self.lines and [self.lines[i] for i in rows]
+        return replace(self, columns=[column.take(positions) for column in self.columns], lines=lines)
+
+    def with_note(self, note: str) -> "Cells":
+        return replace(self, notes=[*self.notes, f"{self.name}: {note}"])
+
+
+def cells_from_columns(name: str, columns: Mapping[str, Iterable[object]]) -> Cells:
+    """Columns of text under their headings."""
+    return Cells(name, list(columns), [_as_text(column) for column in columns.values()])
+
+
+def check_table(
+    n_rows: int, header: Sequence[object] | None, width: int, *, name: str, copies: float
+) -> None:
+    """`check_shape`, where a table with a row for each gene and sample may have any number of rows."""
+    headings = [str(heading) for heading in header or ()]
+    if 3 <= width <= 5 or (any(map(names_genes, headings)) and any(map(names_samples, headings))):
+        folds = 1 + n_rows // 100_000
+        n_rows, width = n_rows // folds, (width - 1) * folds + 1
+    check_shape(n_rows, width - 1, name=name, copies=copies)
+
+
+def cells_from_rows(
     name: str, rows: Iterator[NumberedRow], *, copies: float, share_read: Callable[[], float] = lambda: 1.0
-) -> Grid:
+) -> Cells:
     """Collect rows of text. `share_read` lets a table that is too large be refused from its first rows."""
     preview = _preview(rows)
     cells = [[unguard(tidy(cell)) for cell in row] for _, row in preview]
@@ -59,7 +91,9 @@ def grid_from_rows(
         # sorted by expression would seem far longer than it is.
         typical = pc.mean(pc.equal(blocks[0], "0")).as_py() < 0.8
         at_least = max(len(lines), int(0.9 * len(lines) / share_read()) if typical else 0)
-        check_shape(at_least, header.width - 1, name=f"{name}, judged from its start", copies=copies)
+        check_table(
+            at_least, header.names, header.width, name=f"{name}, judged from its start", copies=copies
+        )
     if not lines:
         raise InputError(f"{name} has a header but no rows of data. Export or download it again.")
     if is_gct and len(lines) != int(cells[1][0]):
@@ -70,10 +104,10 @@ def grid_from_rows(
     flat = pa.concat_arrays(blocks)
     blocks.clear()
     columns = [flat.take(np.arange(j, len(flat), header.width)) for j in range(header.width)]
-    return Grid(name, header.names, columns, lines)
+    return Cells(name, header.names, columns, lines)
 
 
-def grid_from_frame(name: str, frame: pd.DataFrame) -> Grid:
+def cells_from_frame(name: str, frame: pd.DataFrame) -> Cells:
     """A frame's columns, led by its index unless that only counts the rows."""
     header: list[str] = []
     columns = []
@@ -86,7 +120,7 @@ def grid_from_frame(name: str, frame: pd.DataFrame) -> Grid:
             columns.append(pa.array(column.to_numpy(dtype=float, na_value=np.nan)))
         else:
             columns.append(_as_text(column))
-    return Grid(name, header, columns)
+    return Cells(name, header, columns)
 
 
 def counts_rows(index: pd.Index) -> bool:

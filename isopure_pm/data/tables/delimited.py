@@ -8,36 +8,33 @@ import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from isopure_pm.data.tables.cells import Grid, NumberedRow, grid_from_rows
+from isopure_pm.data.tables.cells import Cells, NumberedRow, cells_from_rows
+from isopure_pm.data.tables.header import is_comment
 from isopure_pm.errors import InputError
 
 _DECOMPRESS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".xz": lzma.open}
-_GEO_METADATA = re.compile(r'"?!(Series|Sample|series_matrix)_')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$')
 _PREVIEW_LINES = 200
 # featureCounts lists all of a gene's exons in one field.
 csv.field_size_limit(max(csv.field_size_limit(), 2**22))
 
 
-def read_delimited(path: Path, name: str, *, copies: float) -> Grid:
-    """The table in a text file, whatever its separator."""
+@contextmanager
+def text_lines(path: Path, name: str) -> Iterator[tuple[Iterator[str], Callable[[], float]]]:
+    """A text file's lines, and a function that gives the share of the file read so far."""
     try:
         with path.open("rb") as raw:
             # Browsers unpack a download and keep its name, so gzip is told by content.
             unpack = gzip.open if raw.peek(2)[:2] == b"\x1f\x8b" else _DECOMPRESS.get(path.suffix.lower())
             size = path.stat().st_size
             with io.TextIOWrapper(unpack(raw) if unpack else raw, encoding="utf-8-sig", newline="") as text:
-                return grid_from_rows(
-                    name,
-                    _rows(name, _without_geo_metadata(name, text)),
-                    copies=copies,
-                    share_read=lambda: raw.tell() / size if raw.seekable() else 1.0,
-                )
+                yield text, lambda: raw.tell() / size if raw.seekable() else 1.0
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 10]
         raise InputError(
@@ -48,23 +45,17 @@ def read_delimited(path: Path, name: str, *, copies: float) -> Grid:
         raise InputError(f"{name} is damaged or cut short ({error}). Download or copy it again.") from error
 
 
-def _without_geo_metadata(name: str, lines: Iterable[str]) -> Iterator[str]:
-    """Blank a series matrix's metadata lines, keeping the count of lines."""
-    table_lines = None
-    for line in lines:
-        if _GEO_METADATA.match(line):
-            if "table_end" in line[:30] and table_lines is not None and table_lines < 2:
-                raise InputError(
-                    f"{name}: this series matrix holds no values. GEO keeps those of sequencing studies "
-                    "in the series' supplementary files; use one of them."
-                )
-            table_lines = 0 if "table_begin" in line[:30] else None
-            line = "\n"
-        elif table_lines is not None:
-            table_lines += 1
-        yield line
-    if table_lines is not None:
-        raise InputError(f"{name} is cut short: it lacks !series_matrix_table_end. Download it again.")
+def cells_from_lines(
+    name: str, lines: Iterator[str], *, copies: float, share_read: Callable[[], float] = lambda: 1.0
+) -> Cells:
+    """The table in lines of text, whatever its separator."""
+    return cells_from_rows(name, _rows(name, lines), copies=copies, share_read=share_read)
+
+
+def turned_cells(name: str, lines: Iterator[str], *, copies: float) -> Cells:
+    """The table in lines of text that each hold one of its columns."""
+    columns = (row for _, row in _rows(name, lines) if any(row) and not is_comment(row))
+    return cells_from_rows(name, enumerate(map(list, zip_longest(*columns, fillvalue="")), 1), copies=copies)
 
 
 def _rows(name: str, lines: Iterator[str]) -> Iterator[NumberedRow]:

@@ -1,9 +1,11 @@
 """Open a file by its format, and turn whatever goes wrong into a message."""
 
 import datetime
+import gzip
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +14,12 @@ import pandas as pd
 
 from isopure_pm.data.limits import READ_COPIES, check_shape
 from isopure_pm.data.names import listing, tidy
-from isopure_pm.data.tables.cells import Grid, grid_from_frame, grid_from_rows
-from isopure_pm.data.tables.delimited import read_delimited
+from isopure_pm.data.tables.cells import Cells, cells_from_frame, cells_from_rows, check_table
+from isopure_pm.data.tables.delimited import cells_from_lines, text_lines
 from isopure_pm.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
+_PARQUET = re.compile(r"\.(parquet|pq|parq)(\.(gzip|gz|snappy|zstd?|brotli|br|lz4))?$", re.IGNORECASE)
 _FOREIGN = {
     **dict.fromkeys((".rds", ".rda", ".rdata"), "In R, save the matrix with write.table()."),
     **dict.fromkeys((".pkl", ".pickle"), "Opening a pickle could run code. Save the table with to_csv()."),
@@ -76,8 +78,10 @@ def decoding(name: str, kind: str) -> Iterator[None]:
         ) from error
 
 
-def read_grid(location: Location, *, copies: float = READ_COPIES) -> Grid:
-    """The table in a text file, a workbook or a Parquet file."""
+def read_cells(
+    location: Location, *, copies: float = READ_COPIES, from_lines: Callable[..., Cells] = cells_from_lines
+) -> Cells:
+    """The table in a workbook, a Parquet file or a text file, whose lines `from_lines` reads."""
     name = str(location)
     kind = Path(location.path.name.lower().removesuffix(".gz")).suffix
     if kind in _FOREIGN:
@@ -87,9 +91,10 @@ def read_grid(location: Location, *, copies: float = READ_COPIES) -> Grid:
             return _read_workbook(location, copies)
         if location.part is not None:
             raise InputError(f"{name}: only workbooks and h5ad files have parts. Remove '::{location.part}'.")
-        if location.suffix in PARQUET:
+        if _PARQUET.search(location.path.name):
             return _read_parquet(location.path, copies)
-        return read_delimited(location.path, name, copies=copies)
+        with text_lines(location.path, name) as (lines, share_read):
+            return from_lines(name, lines, copies=copies, share_read=share_read)
 
 
 def read_obs(location: Location) -> pd.DataFrame:
@@ -107,16 +112,20 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _read_parquet(path: Path, copies: float) -> Grid:
+def _read_parquet(path: Path, copies: float) -> Cells:
     import pyarrow.parquet as pq
 
-    with decoding(str(path), "Parquet"), pq.ParquetFile(path) as file:
-        check_shape(file.metadata.num_rows, file.metadata.num_columns - 1, name=str(path), copies=copies)
-        frame = file.read().to_pandas()
-    return grid_from_frame(str(path), frame)
+    with decoding(str(path), "Parquet"), path.open("rb") as raw:
+        # pandas users call a file .parquet.gzip for the codec inside it; others gzip the whole file.
+        file = pq.ParquetFile(gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else path)
+        with file:
+            headings = file.schema_arrow.names
+            check_table(file.metadata.num_rows, headings, len(headings), name=str(path), copies=copies)
+            frame = file.read().to_pandas()
+    return cells_from_frame(str(path), frame)
 
 
-def _read_workbook(location: Location, copies: float) -> Grid:
+def _read_workbook(location: Location, copies: float) -> Cells:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     name = str(location)
@@ -140,7 +149,7 @@ def _read_workbook(location: Location, copies: float) -> Grid:
         first_line = 1 + (sheets[0].start or (0, 0))[0]
         cells = sheets[0].to_python(preserve_errors=True)
     rows = ([_cell_text(cell) for cell in row] for row in cells)
-    grid = grid_from_rows(name, enumerate(rows, first_line), copies=copies)
+    grid = cells_from_rows(name, enumerate(rows, first_line), copies=copies)
     if len(sheets) > 1:
         grid.notes.append(f"{name}: read the sheet {sheets[0].name!r}.")
     return grid

@@ -101,6 +101,8 @@ def _best_candidate(rows: list[Row], wide: list[int], shape: _Shape) -> int:
             if data_rows > 2:
                 break
             continue
+        if _labelled(current) and _distinct(row) < _filled(row):
+            continue  # units or measures, repeated under each sample's name
         gain = _distinct(row) - _distinct(current)
         set_apart = not any(rows[i - 1]) or names_ids(row[0])
         if (gain > 0 and (current[0] or _labelled(row) or gain > 1)) or (

@@ -2,7 +2,7 @@
 
 import re
 
-from isopure_pm.data.names import words
+from isopure_pm.data.names import is_alignment_path, words
 
 
 def _vocabulary(text: str) -> frozenset[str]:
@@ -25,7 +25,7 @@ _ANNOTATION = _vocabulary(
     "type biotype class description desc title note notes comment comments remarks annotation alias "
     "total sum mean average avg median sd stdev variance basemean fdr padj pval pvalue qvalue logfc "
     "logcpm lfc fold stat index exons tss txstart txend unnamed coordinate coordinates rank "
-    "score min max sums means totals ave txlen efflen genelen genestart geneend"
+    "cv stddev flag taxid tax score min max sums means totals ave txlen efflen genelen genestart geneend"
 )
 _QUALIFIERS = _vocabulary(
     "bp kb tx cds exon exonic effective eff content percent percentage pct of number num n no base grand "
@@ -33,6 +33,10 @@ _QUALIFIERS = _vocabulary(
 )
 _ALWAYS_ANNOTATION = re.compile(
     r"length|entrez|chromosome|\bstrand\b|\bp ?val(ue)?\b|^unnamed \d+$|\b(annotation|id)$"
+)
+_STATISTIC = re.compile(
+    r"\b(mean|average|avg|median|sd|stdev|variance|fdr|padj|[pq] ?val(ue)?|log2? ?fc|lfc|fc|fold ?change"
+    r"|ratio|above threshold)\b"
 )
 
 
@@ -52,8 +56,15 @@ def names_samples(heading: str) -> bool:
     return names_ids(heading) and not _SAMPLE.isdisjoint(words(heading))
 
 
+def names_statistic(heading: str) -> bool:
+    """Whether a heading such as `Tumor_mean` or `logFC_TvsN` has the name of a statistic in it."""
+    return not is_alignment_path(heading) and _STATISTIC.search(" ".join(words(heading))) is not None
+
+
 def names_annotation(heading: str) -> bool:
     """Whether a column with this heading describes genes, and so is no sample even if it holds numbers."""
+    if is_alignment_path(heading):
+        return False
     parts = words(heading)
     if _ALWAYS_ANNOTATION.search(" ".join(parts)):
         return True

@@ -38,9 +38,20 @@ LOGGED = {
     "log_cpm": (lambda x: np.log2(1e6 * shares(x + 0.5)), "log2"),
     "log_of_small_units": (lambda x: np.log2((x + 0.5) / x.mean()), "log2"),
     "log_proportions": (lambda x: np.log2(shares(x + 0.5)), "log2"),
-    "log10": (lambda x: np.log10(x + 1), "log2p1"),
+    "log10": (lambda x: np.log10(x + 1), "log10p1"),
+    "natural_log": (np.log1p, "log1p"),
     "one_sample": (lambda x: np.log2(x.iloc[:, :1] + 1), "log2p1"),
 }
+MISTAKES = {
+    "roots": (np.sqrt, "linear", "square roots.*--input-scale sqrt"),
+    "log10_as_log2": (lambda x: np.log10(x + 1), "log2p1", "--input-scale log10"),
+    "natural_log_as_log2": (np.log1p, "log2p1", "--input-scale (log1p|ln)"),
+    "log2_as_log10": (lambda x: np.log2(x + 1), "log10p1", "--input-scale"),
+    "rounded_logs": (lambda x: np.log2(x + 1).round(), "linear", "rounded to whole numbers"),
+    "rounded_logs_as_log2": (lambda x: np.log2(x + 1).round(), "log2p1", "rounded to whole numbers"),
+    "rounded_log10": (lambda x: np.log10(x + 1).round(), "linear", "rounded to whole numbers"),
+}
+UNDO = {"log2": np.exp2, "log2p1": lambda x: 2**x - 1, "log1p": np.expm1, "log10p1": lambda x: 10**x - 1}
 
 
 def check_linear(values):
@@ -53,7 +64,7 @@ def check_linear(values):
 def check_logged(values, flag):
     with pytest.raises(InputError, match=rf"log-transformed.*--input-scale.*\b{flag}\b"):
         read_expression(values)
-    np.testing.assert_allclose(read_expression(values, input_scale=flag), 2**values - (flag == "log2p1"))
+    np.testing.assert_allclose(read_expression(values, input_scale=flag), UNDO[flag](values), atol=1e-9)
 
 
 @pytest.mark.parametrize("name", LINEAR)
@@ -79,6 +90,9 @@ def test_real_data_on_every_scale(name, shared_data):
         check_linear(transform(real))
     for transform, flag in LOGGED.values():
         check_logged(transform(real), flag)
+    for transform, flag, message in MISTAKES.values():
+        with pytest.raises(InputError, match=message):
+            read_expression(transform(real), input_scale=flag)
 
 
 def test_logs_of_a_whole_annotation_that_is_mostly_silent():
@@ -133,5 +147,46 @@ def test_one_logged_sample_is_named(counts):
 
 
 def test_an_unknown_scale():
-    with pytest.raises(InputError, match="'ln' is unknown"):
-        read_expression(TUMORS, input_scale="ln")
+    with pytest.raises(InputError, match="'log3' is unknown"):
+        read_expression(TUMORS, input_scale="log3")
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+@pytest.mark.parametrize("unit", ["counts", "tpm", "fpkm"])
+def test_a_wrong_scale_is_refused_with_its_remedy(name, unit):
+    transform, flag, message = MISTAKES[name]
+    values = {"counts": COUNTS, "tpm": 1e6 * shares(COUNTS), "fpkm": COUNTS / np.pi / 10}[unit]
+    if unit == "fpkm":  # no arithmetic shows this one, only how real genes spread
+        values = values.set_axis([f"ENSG{7 * i + 90_000:011d}" for i in range(len(values))])
+    with pytest.raises(InputError, match=message):
+        read_expression(transform(values).round(4), input_scale=flag)
+
+
+@pytest.mark.parametrize(
+    ("transform", "flag"),
+    [
+        (np.sqrt, "sqrt"),
+        (lambda x: np.log(x + 1), "ln"),
+        (lambda x: np.log10(x + 1), "log10"),
+        (lambda x: np.log2(x + 0.001), "log2"),
+        (lambda x: np.log2(x + 1), "log2"),
+    ],
+)
+def test_other_scales_are_undone(transform, flag):
+    counts = thinned(COUNTS, 50_000)
+    read = read_expression(transform(counts).round(4), input_scale=flag)
+    np.testing.assert_allclose(read, counts + (flag in ("ln", "log10")), rtol=3e-4, atol=1e-9)
+
+
+@pytest.mark.parametrize("known_genes", [False, True])
+def test_a_cohort_centred_on_a_larger_one_is_refused(known_genes):
+    logs = np.log2(COUNTS + 1)
+    if known_genes:
+        top = logs.mean(axis=1).nlargest(12).index
+        logs = logs.rename(
+            dict(zip(top, [f"RPL{n}" for n in (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)], strict=True))
+        )
+    other_cancers = logs.mean(axis=1) + np.random.default_rng(0).normal(0, 0.8, len(logs))
+    with pytest.raises(InputError, match="centred"):
+        read_expression(logs.sub(other_cancers, axis=0), input_scale="log2")
+    assert read_expression(logs - logs.median(), input_scale="log2").shape == logs.shape

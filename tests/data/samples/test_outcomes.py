@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from isopure_pm import InputError
-from isopure_pm.prognosis import read_outcomes
+from isopure_pm.data.samples.outcomes import read_outcomes
 
 SAMPLES = ["a", "b", "c", "d"]
 
@@ -24,6 +24,8 @@ def table(**columns):
         ["Dead", "alive ", "DEAD.", "Alive"],
         ["TRUE", "false", "yes", "No"],
         ["1:DECEASED", "0:LIVING", "deceased", "censored"],
+        ["1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE", "1:Recurred/Progressed", "0:Not Recurred"],
+        ["0:dead", "1:alive", "0:dead", "1:alive"],
         ["1,0", "0,0", "Dead of disease", "Alive with disease"],
     ],
 )
@@ -44,7 +46,9 @@ def test_a_one_two_coding_is_noticed_when_our_patients_all_have_one():
         read_outcomes(table(event=[2, 1, 2, 1]), ["b", "d"])
 
 
-@pytest.mark.parametrize("name", ["alive", "Censored", "os_cnsr"])
+@pytest.mark.parametrize(
+    "name", ["alive", "Censored", "os_cnsr", "event_free", "Relapse-free (1=yes)", "no_event"]
+)
 def test_a_column_named_for_the_opposite_is_not_guessed(name):
     clinical = table(**{name: ["no", "yes", "no", "yes"]})
     with pytest.raises(InputError, match=r"either way round.*--event-value"):
@@ -119,3 +123,32 @@ def test_everyone_dropped_has_a_reason_and_a_time_of_zero_is_kept():
         "f": "not in the clinical table",
         "normal": "without a profile",
     }
+
+
+@pytest.mark.parametrize("time", ["days_to_death", "days_to_last_follow_up"])
+def test_either_half_of_the_time_is_completed_by_the_other(time):
+    clinical = table(days_to_death=[4, None, 2, None], days_to_last_follow_up=[None, 3, 0, 1])
+    assert list(read_outcomes(clinical, SAMPLES, time=time).time) == [4, 3, 2, 1]
+
+
+def test_the_time_without_a_recurrence_ends_at_death_or_the_last_visit():
+    clinical = table(
+        days_to_recurrence=[4, None, 2, None],
+        days_to_death=[9, 3, None, None],
+        days_to_last_followup=[8, 1, 7, 1],
+    )
+    assert list(read_outcomes(clinical, SAMPLES, time="days_to_recurrence").time) == [4, 3, 2, 1]
+
+
+@pytest.mark.parametrize(("lacking", "who"), [(0, "censored"), (1, "with an event")])
+def test_a_time_that_only_one_side_has_is_refused(lacking, who):
+    clinical = pd.DataFrame({"event": [0, 1] * 5, "time": 5.0}, pd.Index(list("abcdefghij"), name="id"))
+    clinical.loc[clinical["event"] == lacking, "time"] = np.nan
+    with pytest.raises(InputError, match=f"column 'time': 5 of the 5 patients {who}"):
+        read_outcomes(clinical, clinical.index)
+
+
+def test_normal_tissue_is_no_patient_but_a_control_arm_is():
+    tissue = table(tissue=["tumor", "adjacent normal", "tumor", "tumor"])
+    assert read_outcomes(tissue, SAMPLES).dropped.to_dict() == {"b": "of normal tissue"}
+    assert read_outcomes(table(group=["case", "control"] * 2), SAMPLES).dropped.empty

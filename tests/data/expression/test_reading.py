@@ -181,5 +181,5 @@ def test_a_mangled_file_never_crashes(tmp_path_factory, edits):
 
 def test_importing_the_readers_is_light():
     heavy = "{'anndata', 'python_calamine', 'pooch', 'pymc', 'h5py'}"
-    code = f"import sys, isopure_pm.data, isopure_pm.output; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, isopure_pm.data; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

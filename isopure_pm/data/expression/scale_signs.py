@@ -1,0 +1,163 @@
+"""What the values of a genes × samples table show of the scale that they are on."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import Bools, Floats
+from isopure_pm.data.genes.catalogue import symbols
+from isopure_pm.data.transforms import SCALES, log_scale
+
+# 2**40 is beyond any count or intensity.
+LARGEST_LOG = 40.0
+# A linear profile's top gene is tens to thousands of times its mean; a logged one's, a few times.
+LOG_TAIL = 15.0
+# On arrays and in RNA-seq alike, and however many low genes were filtered out, the 99th percentile of the
+# expressed genes lies 3 to 5.5 doublings above the 75th. A root or another base multiplies this reach.
+_LEAST_REACH, _MOST_REACH = 2.6, 5.7
+_GENES_FOR_REACH = 500
+_RIBOSOMAL = re.compile(r"RP[LS]\d+A?")
+
+
+def some_samples(values: Floats) -> Floats:
+    """Up to 12 samples from all along the table, which is enough to judge its scale."""
+    return values[:, :: 1 + (values.shape[1] - 1) // 12]
+
+
+def proven_scale(values: Floats) -> str | None:
+    """The scale that gives whole counts, or a million a sample, when it is undone."""
+    some = some_samples(values)
+    distinct = np.unique(some[np.isfinite(some)])
+    if not len(distinct) or whole(some).all():
+        return None
+    plus_one = bool(some.min() == 0)
+    with np.errstate(over="ignore"):
+        for name, transform in SCALES.items():
+            if (transform.base and bool(transform.added) != plus_one) or (
+                not transform.base and distinct[0] < 0
+            ):
+                continue
+            low = transform.undo(distinct[:30])
+            low = low[low < 300]
+            counts = np.round(low)
+            if len(low) >= 12 and np.diff(counts).all() and (abs(low - counts) < 0.1).mean() > 0.9:
+                return name
+            if np.allclose(transform.undo(some).sum(axis=0), 1e6, rtol=2e-3):
+                return name
+    return None
+
+
+def likely_log(values: Floats, genes: pd.Index) -> str | None:
+    """The scale of logarithms that spread too little to be in base 2."""
+    some = some_samples(values)
+    lowest, top = some.min(), np.median(some.max(axis=0))
+    if top > 15 or len(values) < 100 or _are_invented(genes):
+        return None
+    plus_one = bool(lowest == 0)
+    reach = _reach(np.where(some == 0, np.nan, some) if plus_one else some)
+    if reach < 1.7 and top < 7.5:
+        return log_scale(10, plus_one=plus_one)
+    # A scanner's ceiling is e**11.1. Some arrays reach little in base 2 as well, but they have a floor.
+    as_array = (reach < 3.05 and top < 11.3) or (lowest > 1.5 and top < 9.5)
+    as_reads = lowest < 0.7 and (reach < 2.85 or (plus_one and reach < 3.4 and top < 10))
+    if len(values) >= _GENES_FOR_REACH and (as_array or as_reads):
+        return log_scale(np.e, plus_one=plus_one)
+    return None
+
+
+def look_like_roots(values: Floats, genes: pd.Index) -> bool:
+    """Whether non-negative values are as small, and reach as little, as square roots of expression."""
+    some = some_samples(values)
+    small = np.median(some.max(axis=0)) < 3000
+    return bool(small and _linear_reach(some) < _LEAST_REACH and not _are_invented(genes))
+
+
+def reach_too_far(linear: Floats) -> bool:
+    """Whether these values spread further than expression does, as when too much was undone."""
+    some = some_samples(linear)
+    return bool(np.median(some.max(axis=0)) > 2e7 or _linear_reach(some) > _MOST_REACH)
+
+
+def _linear_reach(some: Floats) -> float:
+    if np.median((some > 0).sum(axis=0)) < _GENES_FOR_REACH:
+        return np.nan
+    return _reach(np.log2(np.where(some > 0, some, np.nan)))
+
+
+def _reach(logs: Floats) -> float:
+    expressed = (column[np.isfinite(column)] for column in logs.T)
+    reaches = [np.ptp(np.quantile(column, [0.75, 0.99])) for column in expressed if len(column)]
+    return float(np.median(reaches)) if reaches else np.nan
+
+
+def _are_invented(genes: pd.Index) -> bool:
+    """Whether the IDs only count, as gene1, gene2... do. Such values need not spread as a tissue's do."""
+    found = [re.fullmatch(r"\D*(\d{1,9})", str(gene)) for gene in genes[:: 1 + len(genes) // 200]]
+    return all(match and int(match[1]) <= 2 * len(genes) for match in found)
+
+
+def are_rounded_logs(values: Floats) -> bool:
+    """Whether small whole numbers vary less than counts must, and lack their long tail."""
+    some = some_samples(values)
+    if len(some) < 100 or some.max() > LARGEST_LOG or not whole(some).all():
+        return False
+    length = np.median(tail(np.maximum(some, 0)))
+    expressed = some[some.mean(axis=1) > 0.5]
+    if length >= LOG_TAIL or 5 * len(expressed) < len(some) or np.ptp(expressed.mean(axis=1)) == 0:
+        return False
+    if some.shape[1] < 3:
+        return bool(length < 6 and some.max() < 25)
+    return bool(expressed.var(axis=1, ddof=1).sum() < 0.6 * expressed.mean(axis=1).sum())
+
+
+def logged_samples(values: Floats) -> Bools:
+    """Samples whose values are small, fractional and without the long tail of linear expression."""
+    highest = values.max(axis=0)
+    logged = (highest > 1.5) & (highest <= LARGEST_LOG) & (values.min(axis=0) < highest)
+    small = values[:, logged]
+    logged[logged] = (tail(small) < LOG_TAIL) & ~whole(small) & ~are_shares(small)
+    return logged
+
+
+def tail(values: Floats) -> Floats:
+    """Each sample's largest value over the mean of its positive ones, for a table of up to 8,000 genes.
+
+    Longer tables add mostly genes that are barely expressed, which lengthens the tail on either scale.
+    """
+    positive = values > 0
+    total = values.sum(axis=0, where=positive)
+    ratio = values.max(axis=0) * positive.sum(axis=0) / np.where(total > 0, total, 1)
+    return ratio / max(1, np.sqrt(len(values) / 8000))
+
+
+def whole(values: Floats) -> Bools:
+    return np.asarray((values == np.round(values)).all(axis=0))
+
+
+def are_shares(values: Floats) -> Bools:
+    """Whether the samples are fractions or percentages; one sample's sum can be 100 by chance."""
+    totals = values.sum(axis=0)
+    return np.full(len(totals), any(np.allclose(totals, total, rtol=2e-3) for total in (1, 100)))
+
+
+def are_centred(values: Floats, genes: pd.Index) -> bool:
+    """Whether each gene's level was taken off: its own, or that of a larger cohort or a reference."""
+    some = values[:: max(1, len(values) // 2000)]
+    some = some[np.isfinite(some).all(axis=1)]
+    if some.size == 0 or not 0.25 < (some < 0).mean() < 0.8:
+        return False
+    if np.isfinite(values).all() and np.allclose([values.mean(axis=0), values.std(axis=0) - 1], 0, atol=0.02):
+        return True
+    levels = np.median(some, axis=1)
+    level, spread = np.median(np.abs(levels)), np.median(some.std(axis=1))
+    if values.shape[1] >= 3 and level < 0.7 * spread:
+        return True
+    # In any tissue, ribosomal proteins are among the highest genes.
+    ribosomal = [bool(_RIBOSOMAL.fullmatch(str(symbol))) for symbol in symbols(genes)]
+    if sum(ribosomal) >= 10:
+        return bool(np.median(some_samples(values)[ribosomal]) < np.quantile(levels, 0.75))
+    low, centre, high = np.quantile(levels, [0.05, 0.5, 0.95])
+    return bool(
+        values.shape[1] >= 3 and abs(centre) < 0.35 and level < min(1.2, 2 * spread) and high < -1.3 * low
+    )
