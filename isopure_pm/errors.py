@@ -25,7 +25,10 @@ ARGUMENTS = {
 }
 """What Python says for a flag, where that is not its name with underscores and "="."""
 
-_CHOICES = "log2p1|log2|linear|counts|nuts|laplace|calibrated|none|auto|tissue|robust|isopure|evenprior"
+_CHOICES = (
+    "log2p1|log2|log1p|ln|log10p1|log10|sqrt|linear|counts|nuts|laplace|calibrated|none|auto|tissue|robust"
+    "|isopure|evenprior"
+)
 # Users' own text is quoted, and a whole command is in backticks. Both stay as they are.
 _FLAG = re.compile(
     r"(?<!\w)'[^']*'|\"[^\"]*\"|`isopure-pm[^`]*`"

@@ -73,7 +73,7 @@ class Fit(FitState):
 
         Args:
             tumors: one or many, in any form that `fit` takes. Some genes may be missing.
-            input_scale: "linear", "log2" or "log2p1".
+            input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
             purity: known purities, for some tumours or all: a table, a Series or a dict.
             purity_column: which column of that table to use.
             estimates: your own estimates of purity, in the same forms. Only the report uses them.
@@ -237,7 +237,7 @@ def fit(
         tumors: a path, a DataFrame or an array (genes × samples), or AnnData.
         normals: the panel of normal tissue, in the same forms.
         model: "tissue" (or "auto"), "isopure", "evenprior", "robust", a model file, or a `Variant`.
-        input_scale: "linear", "log2" or "log2p1".
+        input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
         purity: known purities, for some tumours or all: a table, a Series or a dict.
         purity_column: which column of that table to use.
         estimates: your own estimates of purity, in the same forms. Only the report uses them.

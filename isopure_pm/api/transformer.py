@@ -19,7 +19,7 @@ class Purifier(TransformerMixin, BaseEstimator):
     Args:
         normals: the panel, samples × genes.
         model: as for `fit`.
-        input_scale: "linear", "log2" or "log2p1", for the tumours and the panel alike.
+        input_scale: as for `fit`, for the tumours and the panel alike.
         seed: as for `fit`.
 
     Attributes:

@@ -1,12 +1,12 @@
 """`isopure-pm compare`: purified profiles against unpurified ones, the baselines and pathologists."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from isopure_pm.cli import clinical_options as shared
-from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
+from isopure_pm.cli.options import InputScale, Out, Overwrite, Scale, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 from isopure_pm.errors import InputError
 
@@ -71,7 +71,7 @@ def survival(
     equalize_depth: shared.EqualizeDepth = True,
     input_scale: InputScale = "linear",
     test_input_scale: Annotated[
-        Literal["linear", "log2", "log2p1"] | None,
+        Scale | None,
         typer.Option(show_default="--input-scale", help="How the test cohort's values are stored."),
     ] = None,
     seed: Seed = 0,

@@ -8,9 +8,10 @@ import typer
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in that folder.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Scale = Literal["linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1", "sqrt"]
 InputScale = Annotated[
-    Literal["linear", "log2", "log2p1"],
-    typer.Option(help="How the values are stored: as they are, as log2(x), or as log2(x + 1)."),
+    Scale,
+    typer.Option(help="How the values are stored: log2p1 is log2(x + 1), and log1p is ln(x + 1)."),
 ]
 SavedFit = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved fit.")]
 Estimates = Annotated[

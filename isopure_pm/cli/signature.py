@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from isopure_pm.cli import clinical_options as shared
-from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
+from isopure_pm.cli.options import InputScale, Out, Overwrite, Scale, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 from isopure_pm.errors import InputError
 
@@ -56,7 +56,7 @@ def train(
     equalize_depth: shared.EqualizeDepth = True,
     input_scale: InputScale = "linear",
     genes_of_scale: Annotated[
-        Literal["linear", "log2", "log2p1"] | None,
+        Scale | None,
         typer.Option(show_default="--input-scale", help="How the values of --genes-of are stored."),
     ] = None,
     seed: Seed = 0,

@@ -3,11 +3,10 @@
 import numpy as np
 
 from isopure_pm.data.names import count
+from isopure_pm.data.transforms import SCALES
 from isopure_pm.purify.built_in.published import PAPER
 from isopure_pm.purify.registry import AUTO, base_of
 from isopure_pm.purify.state import FitState
-
-_UNLOGGED = {"log2": "log2(x)", "log2p1": "log2(x + 1)"}
 
 
 def methods_paragraph(fit: FitState) -> str:
@@ -60,8 +59,8 @@ def _design(fit: FitState) -> str:
 
 def _preparation(fit: FitState) -> list[str]:
     sentences = []
-    if stored := _UNLOGGED.get(fit.record.settings["input_scale"]):
-        sentences.append(f"Values were converted from {stored} to the linear scale.")
+    if (scale := fit.record.settings["input_scale"]) != "linear":
+        sentences.append(f"Values were converted from {SCALES[scale].formula} to the linear scale.")
     if base_of(fit).words.on_counts and fit.record.model_checksum is None:
         rescaled = "rescaled and rounded" if np.any(fit.data.scale != 1) else "rounded"
         sentences.append(f"Tumour values were {rescaled} to counts.")

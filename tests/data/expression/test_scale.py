@@ -1,12 +1,16 @@
 """Logarithms are never taken for linear values, nor linear values for logarithms."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from isopure_pm import InputError
+from isopure_pm.cli.options import Scale
 from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.simulate import simulate
+from isopure_pm.data.transforms import SCALES
 from tests.data.forms import NORMALS, TUMORS, saved, tsv
 
 COUNTS = simulate(n_tumors=8, n_normals=1, n_genes=1500, seed=2).tumors
@@ -190,3 +194,7 @@ def test_a_cohort_centred_on_a_larger_one_is_refused(known_genes):
     with pytest.raises(InputError, match="centred"):
         read_expression(logs.sub(other_cancers, axis=0), input_scale="log2")
     assert read_expression(logs - logs.median(), input_scale="log2").shape == logs.shape
+
+
+def test_the_commands_offer_every_scale():
+    assert get_args(Scale) == tuple(SCALES)
