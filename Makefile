@@ -33,11 +33,13 @@ build/notebooks/%.ipynb: notebooks/%.ipynb $(shell find isopure_pm models -name 
 	$(BIN)/pytest --quiet "tests/test_notebooks.py::test_notebook_runs_and_draws[$*]"
 
 # Needs uv. The tests, with each dependency at the lowest version that pyproject.toml allows.
+# The `dev` extra would raise some of them, and old versions warn about each other.
+TEST_TOOLS := graphviz hypothesis nbclient openpyxl playwright pytest pytest-xdist
 lowest:
 	$(or $(UV),uv) venv --quiet --clear --python 3.11 .venv-lowest
 	$(or $(UV),uv) pip install --quiet --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra cluster
-	$(or $(UV),uv) pip install --quiet --python .venv-lowest --editable '.[dev]'
-	$(ONE_THREAD) .venv-lowest/bin/pytest $(SIDE_BY_SIDE) -m 'not notebook' $(PYTEST_ARGS)
+	$(or $(UV),uv) pip install --quiet --python .venv-lowest --editable . $(TEST_TOOLS)
+	$(ONE_THREAD) .venv-lowest/bin/pytest $(SIDE_BY_SIDE) -m 'not notebook' -W ignore $(PYTEST_ARGS)
 
 install: $(VENV)/installed
 

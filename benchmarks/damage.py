@@ -21,6 +21,7 @@ import pandas as pd
 
 import isopure_pm as iso
 from isopure_pm.discovery import Grid
+from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.discovery import biomarker
 from isopure_pm.storage.discovery.split_folder import SplitFolder
 from isopure_pm.storage.intervals import files_to_update
@@ -35,6 +36,9 @@ HANG_SECONDS = 60
 
 def read_netcdf(path):
     groups, facts = read_groups(path, f"isopure-pm {path.stem}", sys.maxsize)
+    if path.stem == "posterior":
+        # The draws' attributes repeat the facts, and users get them made afresh from those.
+        groups = Uncertainty.from_facts(groups, facts).annotated_groups()
     return repr(({name: group.to_dict() for name, group in groups.items()}, facts))
 
 
