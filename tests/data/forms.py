@@ -121,7 +121,7 @@ TEXTS = {
             mappability=LENGTHS / 5000,
         )
     ),
-    "gene_without_any_value": tsv(with_rows({"ENSG99": [None] * 6})),
+    "gene_without_any_value": tsv(with_rows({"ENSG99": [np.nan] * 6})),
     "counts_beside_fpkm": tsv((TUMORS / 7).add_suffix("_FPKM").join(TUMORS.add_suffix("_count"))),
     "signal_beside_detection": tsv(
         TUMORS.add_suffix(".AVG_Signal").join((TUMORS % 1).add_suffix(".Detection Pval"))
