@@ -19,7 +19,7 @@ from isopure_pm.benchmarking.trials import fits_silenced, run_trials
 from isopure_pm.data import load_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.registry import AUTO, ModelSource, find_model, is_auto
+from isopure_pm.purify.registry import ModelSource, find_model
 from isopure_pm.purify.variants import Variant
 from isopure_pm.storage.benchmark import FILES, save_trials
 from isopure_pm.storage.staging import check_destination
@@ -89,7 +89,7 @@ def benchmark(
     distinct = _distinct([ALL, *(known.name for known in cohorts)])[1:]
     cohorts = [replace(known, name=name) for known, name in zip(cohorts, distinct, strict=True)]
 
-    found = [AUTO if is_auto(model) else find_model(model).name for model in chosen]
+    found = [find_model(model).name for model in chosen]
     names = _distinct(map(str, models) if isinstance(models, Mapping) else found)
     fitters = {name: partial(_fit, model, seed) for name, model in zip(names, chosen, strict=True)}
     trials = run_trials(fitters, cohorts, seed, progress)

@@ -65,7 +65,9 @@ def score(known: KnownCohort, answer: Answer) -> dict[str, float]:
         scores[f"{name}_r"] = _correlation(answer.composition[name], known.compartments[name])
     if (true_cpm := known.cancer_profiles) is not None and answer.cancer_profiles is not None:
         scores |= profile_scores(answer.cancer_profiles, true_cpm, answer.cancer_profiles_sd)
-        scores |= {f"unpurified_{name}": value for name, value in profile_scores(known.tumors, true_cpm).items()}
+        scores |= {
+            f"unpurified_{name}": value for name, value in profile_scores(known.tumors, true_cpm).items()
+        }
     return scores
 
 
@@ -94,7 +96,9 @@ def score_folder(data: str | PathLike[str], result: str | PathLike[str]) -> dict
             return None
         return pd.read_csv(path, sep="\t", index_col=0, converters={0: str}).rename(index=str)
 
-    return score(known, Answer(*map(table, ("purity", "composition", "cancer_profiles", "cancer_profiles_sd"))))
+    return score(
+        known, Answer(*map(table, ("purity", "composition", "cancer_profiles", "cancer_profiles_sd")))
+    )
 
 
 def purity_scores(table: pd.DataFrame, truth: pd.Series, prefix: str = "") -> dict[str, float]:

@@ -22,7 +22,9 @@ def benchmark(
     out: Out,
     data: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FOLDER", help="Data with known answers, in place of the scenarios. Repeatable."),
+        typer.Option(
+            metavar="FOLDER", help="Data with known answers, in place of the scenarios. Repeatable."
+        ),
     ] = None,
     scenario: Annotated[
         list[str] | None,

@@ -29,18 +29,20 @@ def folder(cohort, tmp_path):
 def test_the_command_scores_compares_and_outlives_a_broken_model(run, folder, cohort, tmp_path):
     broken, out = tmp_path / "broken.py", tmp_path / "out"
     broken.write_text("BASE = 'robust'\ndef step1(data, given):\n    return 1 / 0\n")
-    models = ["--model", "robust", "--model", broken, "--model", "auto"]
+    models = ["--model", "robust", "--model", broken, "--model", "tissue"]
     status, printed = run("benchmark", *models, "--data", folder, "--out", out)
     assert status == 0 and "ZeroDivisionError" in printed
     scores = pd.read_csv(out / "scores.tsv", sep="\t", index_col="model")
-    assert scores["status"].to_dict() == {"robust": "ok", "broken.py": "refused", "auto": "ok"}
+    assert scores["status"].to_dict() == {"robust": "ok", "broken.py": "refused", "tissue": "ok"}
     assert "line 3" in scores.loc["broken.py", "message"]
 
     error = (iso.fit(cohort.tumors, cohort.normals, model="robust").purity - cohort.purity).abs().mean()
     assert scores.loc["robust", "mae"] == pytest.approx(error, abs=1e-6)
     for figure in ("mae", "rmse"):
-        lower, middle, upper = scores.loc["auto", [f"{figure}_difference{s}" for s in ("_lower", "", "_upper")]]
-        assert middle == pytest.approx(scores.loc["auto", figure] - scores.loc["robust", figure], abs=1e-6)
+        lower, middle, upper = scores.loc[
+            "tissue", [f"{figure}_difference{s}" for s in ("_lower", "", "_upper")]
+        ]
+        assert middle == pytest.approx(scores.loc["tissue", figure] - scores.loc["robust", figure], abs=1e-6)
         assert lower <= middle <= upper
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;mine" in page and "<b>mine" not in page and "1 of 3 fits gave no answer" in page

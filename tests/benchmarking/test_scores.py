@@ -9,14 +9,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isopure_pm as iso
-from isopure_pm.benchmarking import Answer, KnownCohort, profile_scores, purity_scores, read_known, score
-from isopure_pm.benchmarking import score_folder
+from isopure_pm.benchmarking import (
+    Answer,
+    KnownCohort,
+    profile_scores,
+    purity_scores,
+    read_known,
+    score,
+    score_folder,
+)
 from isopure_pm.benchmarking.differences import differences
 
 
 def reference_scores(shared_data, data, result):
     """The scoring script that comes with the public data."""
-    return json.loads(subprocess.check_output([sys.executable, shared_data.parent / "score.py", data, result]))
+    return json.loads(
+        subprocess.check_output([sys.executable, shared_data.parent / "score.py", data, result])
+    )
 
 
 def test_benchmark_agrees_with_the_public_scorer_on_the_cell_lines(shared_data, tmp_path):
@@ -65,7 +74,9 @@ def test_profiles_with_a_known_error_get_it_back_in_any_unit(sd, seed):
 def test_a_blend_is_scored_against_its_own_tumour():
     tumors = pd.DataFrame(1.0, ["g"], ["a", "b", "a/2", "b/4"])
     blends = ["a/2", "b/4"]
-    known = KnownCohort("x", tumors, None, pd.Series([0.5, 0.25], blends), undiluted=pd.Series(["a", "b"], blends))
+    known = KnownCohort(
+        "x", tumors, None, pd.Series([0.5, 0.25], blends), undiluted=pd.Series(["a", "b"], blends)
+    )
     right, constant = (pd.DataFrame({"purity": p}, tumors.columns) for p in ([0.8, 0.4, 0.4, 0.1], 0.3))
     assert score(known, Answer(right))["mae"] == pytest.approx(0)
     assert score(known, Answer(constant))["mae"] == pytest.approx(0.625)

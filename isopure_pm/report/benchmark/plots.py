@@ -104,10 +104,16 @@ def _dots(axes: Any, layout: pd.DataFrame, table: pd.DataFrame, column: str) -> 
 
 
 def _look(place: int) -> dict[str, Any]:
-    return {"color": PALETTE[place % len(PALETTE)], "marker": _MARKERS[place % len(_MARKERS)], "linestyle": ""}
+    return {
+        "color": PALETTE[place % len(PALETTE)],
+        "marker": _MARKERS[place % len(_MARKERS)],
+        "linestyle": "",
+    }
 
 
 def _legend(figure: Figure, scores: pd.DataFrame, skip: int = 0) -> None:
     names = short_labels(scores["model"].unique(), "model")
     handles = [Line2D([], [], **_look(place)) for place in range(len(names))]
-    figure.legend(handles[skip:], names[skip:], loc="outside upper center", ncols=4, frameon=False, fontsize=9)
+    figure.legend(
+        handles[skip:], names[skip:], loc="outside upper center", ncols=4, frameon=False, fontsize=9
+    )
