@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.benchmarking.known import KnownCohort
+from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.names import listing
 from isopure_pm.data.simulate import SimulatedCohort, simulate
 from isopure_pm.errors import InputError
@@ -65,6 +66,10 @@ def _cancer_in_normals(cohort: SimulatedCohort, rng: np.random.Generator) -> Sim
 
 SCENARIOS = {
     "plain": Scenario("One kind of cancer in normal tissue, at purities from 0.15 to 0.95."),
+    "infiltrate": Scenario(
+        "The tumours hold immune and stromal cells that the normals lack. The genes have real symbols.",
+        {"infiltrate": True, "n_genes": 1500},
+    ),
     "subtypes": Scenario("Half of the tumours are of a second kind of cancer.", change=_two_subtypes),
     "amplified": Scenario("In each cancer, 1% of the genes are 30 times higher.", change=_amplified),
     "narrow-purity": Scenario("All purities are from 0.3 to 0.5.", {"purity_range": (0.3, 0.5)}),
@@ -93,6 +98,7 @@ def scenario(name: str, seed: int = 0) -> KnownCohort:
         cohort.normals,
         cohort.purity,
         1e6 * cohort.cancer_profiles / cohort.cancer_profiles.sum(),
+        cohort.composition.filter(COMPARTMENTS),
         sample_sheet=cohort.clinical.assign(pathologist=np.round(seen, 2)),
         description=chosen.description,
     )
