@@ -1,15 +1,14 @@
 """Each model's accuracy, beside other methods': python benchmarks/accuracy.py [DATA_SET ...]."""
 
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import SHARED, data_set, run_fit
+from harness import data_set, run_fit
 
 import isopure_pm as iso
+from isopure_pm.benchmarking import score_folder
 
 MIXTURES = ["lung-cell-lines", "seqc", "rat-liver", "rat-brain", "lymphoblast-in-lung"]
 COHORTS = ["tcga-lusc", "tcga-luad", "tcga-prad"]
@@ -28,7 +27,7 @@ PEER_CORRELATIONS = {
 
 def measure(name: str, model: str, out: Path) -> dict:
     run = run_fit(name, out, "--model", model).run
-    scores = json.loads(subprocess.check_output([sys.executable, SHARED / "score.py", data_set(name), out]))
+    scores = {figure: round(value, 3) for figure, value in score_folder(data_set(name), out).items()}
     print(
         f"{name}, {model}: ran {run['model']}, converged {run['converged']}{strengths(out)}", file=sys.stderr
     )

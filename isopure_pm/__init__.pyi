@@ -1,3 +1,4 @@
+from .api.benchmark import benchmark
 from .api.discovery import discover
 from .api.fit import Fit, fit, load
 from .api.transformer import Purifier
@@ -6,4 +7,4 @@ from .errors import InputError
 from .purify.variants import Variant
 
 __version__: str
-__all__ = ["Fit", "InputError", "Purifier", "Variant", "discover", "fit", "load", "simulate"]
+__all__ = ["Fit", "InputError", "Purifier", "Variant", "benchmark", "discover", "fit", "load", "simulate"]

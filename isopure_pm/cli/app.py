@@ -12,6 +12,7 @@ import typer
 
 from isopure_pm import __version__
 from isopure_pm.cli import compare, purify, signature
+from isopure_pm.cli.benchmark import benchmark
 from isopure_pm.cli.discover import discover, predict
 from isopure_pm.cli.every_command import add_common_options
 from isopure_pm.cli.example import example
@@ -37,6 +38,7 @@ app.add_typer(signature.app, name="signature")
 app.add_typer(compare.app, name="compare")
 app.command()(discover)
 app.command()(predict)
+app.command()(benchmark)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,5 +1,6 @@
 import types
 
+from .benchmark.plots import plot_benchmark as plot_benchmark
 from .purity.intervals import plot_uncertainty as plot_uncertainty
 from .purity.plots import plot_composition as plot_composition
 from .purity.plots import plot_estimates as plot_estimates

@@ -40,16 +40,16 @@ def moderated_t(values: Floats, design: Floats, weights: Floats | None = None) -
         inverse = np.linalg.inv((weights @ products).reshape(-1, p, p))
         coefficients = np.einsum("gab,gb->ga", inverse, (weights * values) @ design)
         squares = (weights * (values - coefficients @ design.T) ** 2).sum(axis=1)
-    return coefficients[:, -1] / np.sqrt(inverse[..., -1, -1] * _shrink(squares / (n - p), n - p))
+    return coefficients[:, -1] / np.sqrt(inverse[..., -1, -1] * shrink_variances(squares / (n - p), n - p)[0])
 
 
-def _shrink(variances: Floats, freedom: int) -> Floats:
-    """Posterior variances under a scaled inverse chi-square prior, fitted by the moments of log s²."""
+def shrink_variances(variances: Floats, freedom: float) -> tuple[Floats, float]:
+    """Posterior variances, and the freedom of their inverse chi-square prior, from the moments of log s²."""
     floored = np.maximum(variances, max(1e-5 * np.median(variances), 1e-12))
     logs = np.log(floored) - digamma(freedom / 2) + np.log(freedom / 2)
     excess = logs.var(ddof=1) - polygamma(1, freedom / 2) if len(logs) > 1 else 0.0
     if excess < 1e-7:
-        return np.full_like(variances, floored.mean())
+        return np.full_like(variances, floored.mean()), np.inf
     half = brentq(lambda value: polygamma(1, value) - excess, 1e-6, 1e8)
     prior = np.exp(logs.mean() + digamma(half) - np.log(half))
-    return (2 * half * prior + freedom * variances) / (2 * half + freedom)
+    return (2 * half * prior + freedom * variances) / (2 * half + freedom), 2 * half
