@@ -1,30 +1,88 @@
-"""Step 2 of the tissue model: each tumour's own cancer profile, with θ fixed at step 1's."""
+"""Step 2 of the tissue model: what the cohort says of each gene, and then each tumour's cancer profile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
-from isopure_pm.arrays import Floats, shares
-from isopure_pm.inference.solution import Step2, variable
-from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1, as_fitted
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.inference.solution import ABSENT, variable
+from isopure_pm.inference.split.profiles import SplitStep2, split_tumors
+from isopure_pm.inference.tissue.gene_priors import gene_priors
+from isopure_pm.inference.tissue.regression import regress
+from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.tissue_sources import Makeup, tissue_sources
 from isopure_pm.progress import Progress, silent
+
+_MOST_TUMORS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class TissueStep2(Step2):
-    log_left: Floats = variable("sample", "gene")
+class TissueStep2(SplitStep2):
+    """Levels are in the atlas's CPM."""
+
+    own_weight: Floats = variable("sample")
+    """The weight of the patient's own normal against step 1's mixture of the panel; 0 without one."""
+    unit: Floats = variable("gene")
+    """The share at which 1 CPM shows in a typical tumour."""
+    response: Floats = variable("gene")
+    """The slope of the cancer's log level on the log of the lymphoid share."""
+    normal_gain: Floats = variable("gene")
+    """The level in the normal tissue within tumours, over the panel's."""
+    compartment_cpm: Floats = variable("compartment", "gene", optional=True)
+    """The level in each compartment."""
+    compartment_sd: Floats = variable("gene")
+    """The scale of its log between patients."""
 
 
 def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = silent) -> TissueStep2:
-    tumors = shares(data.tumors) + 1e-12
-    host = step1.theta[:, data.components.host] @ as_fitted(data, step1).host_shares
-    left = np.maximum(tumors - host, tumors / 10)
-    return TissueStep2(theta=step1.theta, c=shares(left), log_left=np.log(left))
+    """The genes' levels from a bounded number of tumours, and then every tumour by itself."""
+    typical = step1.platform.typical()
+    unit = np.broadcast_to(typical.unit(data.gene_table)[0], len(data.genes)).copy()
+    shared = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
+    shared = replace(shared, unit=unit, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
+    rows = _representatives(data.components.purity(step1.theta))
+    tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
+    priors = gene_priors(data, tumors, unit, float(typical.background[0]))
+    levels, centre_sd = regress(tumors, priors, progress)
+    del tumors
+    shared = replace(shared, **vars(levels), centre_sd=centre_sd)
+    if not len(data.compartments):
+        shared = replace(shared, compartment_cpm=ABSENT)
+    return _solve_tumors(data, step1, shared, progress)
 
 
 def apply(
     data: ModelData, step1: TissueStep1, step2: TissueStep2, *, progress: Progress = silent
 ) -> tuple[TissueStep1, TissueStep2]:
+    """Both steps for new tumours, each by itself. Shares grow as genes go missing."""
     first = apply_step1(data, step1)
-    return first, solve_step2(data, first)
+    return first, _solve_tumors(data, first, replace(step2, unit=step2.unit / step1.level.sum()), progress)
+
+
+def _solve_tumors(data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress) -> TissueStep2:
+    shared = replace(shared, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
+    found = split_tumors(
+        data,
+        shared.theta,
+        lambda rows: tissue_sources(data.subset(rows), _given(step1, shared, rows)),
+        shared.centre_sd,
+        progress,
+    )
+    return replace(shared, **found)
+
+
+def _representatives(purity: Floats) -> Ints:
+    """Tumours spread evenly over the purities, in their order, so that the input's order plays no part."""
+    places = np.linspace(0, purity.size - 1, min(purity.size, _MOST_TUMORS))
+    return np.argsort(purity, kind="stable")[places.round().astype(int)]
+
+
+def _given(step1: TissueStep1, step2: TissueStep2, rows: Ints | slice) -> dict[str, Any]:
+    return {
+        each.name: values[rows] if each.metadata["dims"][:1] == ("sample",) else values
+        for step in (step1, step2)
+        for each in fields(step)
+        if (values := getattr(step, each.name)) is not ABSENT
+    }

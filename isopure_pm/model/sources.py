@@ -1,0 +1,66 @@
+"""What step 2 expects of the two sources of each measured value: the cancer, and all else."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Singles: TypeAlias = NDArray[np.float32]
+
+# The cancer's tails are far the heavier, so what nothing else can explain is the cancer's.
+CANCER_FREEDOM, HOST_FREEDOM = 3, 15
+LEAST_SCALE = 0.1
+MOST_HOST_SCALE = 0.35
+"""Unbounded, the host would take the genes that have two states, by seeming to vary without limit."""
+PURITY_MARGIN = 1e-3
+"""Each source is expected to give at least this share of a tumour."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Arrays of sample × gene, in any one unit. `total` is the sum of two Student-t variables' exponentials.
+
+    A small floor is part of `total`, and is shared between `cancer` and `host` as the tumour is.
+    """
+
+    total: Singles
+    """What was measured."""
+    cancer: Singles
+    host: Singles
+    """The median of what each gives."""
+    cancer_scale: Singles
+    host_scale: Singles
+    """The scale of its log."""
+    count: Singles
+    """The size of one read."""
+
+    def logged(self) -> tuple[Singles, Singles, Singles, Singles]:
+        """log(total / cancer), log(total / host) and the two scales: all that the split depends on."""
+        over_cancer, over_host = np.log(self.total / self.cancer), np.log(self.total / self.host)
+        return over_cancer, over_host, self.cancer_scale, self.host_scale
+
+
+def bounded(host_variance: Singles) -> Singles:
+    """Smoothly, below the square of `MOST_HOST_SCALE`."""
+    return host_variance / (1 + host_variance / MOST_HOST_SCALE**2)
+
+
+def expect(
+    measured: Singles,
+    purity: Singles,
+    medians: tuple[Singles, Singles],
+    variances: tuple[Singles, Singles],
+    count: Singles,
+    floor: Singles,
+) -> Sources:
+    """Add the floor and counting noise to the cancer's and the host's `medians` and log-scale `variances`.
+
+    Reads from the two are counted independently, so each has the noise of its own number.
+    """
+    cancer, host = medians[0] + purity * floor, medians[1] + (1 - purity) * floor
+    cancer_scale, host_scale = (
+        np.sqrt(variance + LEAST_SCALE**2 + np.minimum(count * median / floored**2, 1))
+        for variance, median, floored in zip(variances, medians, (cancer, host), strict=True)
+    )
+    return Sources(measured + floor, cancer, host, cancer_scale, host_scale, count)
