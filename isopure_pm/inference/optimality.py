@@ -46,7 +46,7 @@ def assess(
     A raw gradient means little when the data are millions of counts, so each variable's slope is turned into
     nats with the curvature along it, which one more gradient gives.
     """
-    point = {name: solution[name].values for name in density.domains}
+    point = {name: np.asarray(solution[name].values, dtype=float) for name in density.domains}
     held = held_entries(density, point, solution, shared_held)
     logp, gradient = density(point)
     residual = 0.0

@@ -11,7 +11,7 @@ Singles: TypeAlias = NDArray[np.float32]
 # The cancer's tails are far the heavier, so what nothing else can explain is the cancer's.
 CANCER_FREEDOM, HOST_FREEDOM = 3, 15
 LEAST_SCALE = 0.1
-MOST_HOST_SCALE = 0.35
+MOST_HOST_SCALE = 0.45
 """Unbounded, the host would take the genes that have two states, by seeming to vary without limit."""
 PURITY_MARGIN = 1e-3
 """Each source is expected to give at least this share of a tumour."""

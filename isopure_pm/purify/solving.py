@@ -104,7 +104,8 @@ class Steps:
                 f"{self.spec.name}: step{step} moved purities that are fixed. In step 1, known purities "
                 "need `theta` to be a free variable; in step 2, take purity from given['theta']."
             )
-        return tuned.drop_vars("objective", errors="ignore").assign(found)
+        # These two describe the tuned solver's answer alone.
+        return tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
 
 
 def given_for_step2(step1: xr.Dataset, step2: xr.Dataset) -> xr.Dataset:

@@ -48,7 +48,12 @@ def modes(sources: Sources, start: Floats) -> Floats:
 
 @kernel
 def _integrate(
-    over_cancer: Singles, over_host: Singles, cancer_scale: Singles, host_scale: Singles, table: Singles, found: Singles
+    over_cancer: Singles,
+    over_host: Singles,
+    cancer_scale: Singles,
+    host_scale: Singles,
+    table: Singles,
+    found: Singles,
 ) -> None:
     """With 3 and 15 degrees of freedom the densities are the powers 2 and 8 of a ratio, so need no exp."""
     one, cancer_freedom, host_freedom = _single(1), _single(CANCER_FREEDOM), _single(HOST_FREEDOM)
@@ -60,7 +65,10 @@ def _integrate(
         mass = first = second = cancer_pull = host_pull = cancer_near = host_near = _single(0)
         for point in range(_POINTS):
             cancer, host = cancer_fold + from_cancer[point], host_fold + from_host[point]
-            p, q = one / (one + cancer * cancer * cancer_precision), one / (one + host * host * host_precision)
+            p, q = (
+                one / (one + cancer * cancer * cancer_precision),
+                one / (one + host * host * host_precision),
+            )
             # The factor keeps the least likely values within the range of single precision.
             root = _single(1e15) * p * (q * q) * (q * q) + _single(1e-15)
             weight = root * root * widths[point]
@@ -102,8 +110,9 @@ def _climb(
             )
             low, high = (split, high) if slope > 0 else (low, split)
             step = slope / max(bend, abs(slope) / _LONGEST_STEP, 1e-300)
-            inside = low <= split + step <= high
-            split = split + step if inside else (low + high) / 2
-            if inside and abs(step) < _SMALL_STEP:
+            if abs(step) < _SMALL_STEP:
+                split += step
                 break
+            # The longest steps could otherwise go back and forth between the two points.
+            split = split + step if abs(step) < 0.9 * (high - low) else (low + high) / 2
         splits[cell] = split

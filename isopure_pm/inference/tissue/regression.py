@@ -132,7 +132,9 @@ def _level_terms(
         weighted = precision * effect
         for column in range(row + 1):
             information[:, row, column] = information[:, column, row] = _sums(weighted, effects[column])
-        information[:, row, COMPARTMENTS] = information[:, COMPARTMENTS, row] = weighted.T @ amounts * profiles
+        information[:, row, COMPARTMENTS] = information[:, COMPARTMENTS, row] = (
+            weighted.T @ amounts * profiles
+        )
     pairs = np.tensordot(precision, amounts[:, :, None] * amounts[:, None], (0, 0))
     information[:, COMPARTMENTS, COMPARTMENTS] = pairs * profiles[:, :, None] * profiles[:, None]
     return slope, information

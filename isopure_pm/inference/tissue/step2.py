@@ -61,7 +61,9 @@ def apply(
     return first, _solve_tumors(data, first, replace(step2, unit=step2.unit / step1.level.sum()), progress)
 
 
-def _solve_tumors(data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress) -> TissueStep2:
+def _solve_tumors(
+    data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
+) -> TissueStep2:
     shared = replace(shared, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
     found = split_tumors(
         data,
