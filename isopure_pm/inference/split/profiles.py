@@ -70,7 +70,7 @@ def split_tumors(
     return {"theta": theta, "c": c, "split": split, "profile_sd": sd}
 
 
-def map_blocks(work: Callable[[slice], None], blocks: list[slice]) -> None:
+def map_blocks(work: Callable[[slice], object], blocks: list[slice]) -> None:
     map_tumors(lambda some: [work(block) for block in blocks[some]], len(blocks))
 
 
