@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.api.profiles import profiles_or_source
 from isopure_pm.data import read_expression
 from isopure_pm.discovery.grid import Grid
 from isopure_pm.discovery.grid_file import read_grid
@@ -33,6 +34,12 @@ class Discovery(DiscoveryState):
         >>> list(result.predict(cohort.tumors))
         ['score', 'predicted']
     """
+
+    def predict(self, expression: Any, **options: Any) -> pd.DataFrame:
+        """Classify new samples, purifying them first if the run purified. See `Biomarker.predict`."""
+        return self.signature.predict(
+            profiles_or_source(expression), purification=self.purification, **options
+        )
 
     def report(self) -> str:
         """The text of report.html: one self-contained page."""
@@ -93,7 +100,7 @@ def discover(
         checkpoints: a folder that keeps finished splits, for an interrupted run to resume from; or a function
             that makes one, called once the input has passed its checks.
         progress: told of each stage.
-        **options: the fields of `DiscoverySettings`: `covariates`, `batch`, `patient`, `seed`, ...
+        **options: the fields of `DiscoverySettings`: `covariates`, `batch`, `ignore_checks`, ...
 
     Returns:
         The signature, its validation, and every model's figures.
@@ -117,7 +124,7 @@ def discover(
         raise InputError("--model chooses how to purify, which needs --normals too.")
     with TemporaryDirectory() as scratch:
         state = run_discovery(
-            expression,
+            profiles_or_source(expression),
             samples,
             settings,
             grid if splits is None else replace(grid, splits=splits),

@@ -30,6 +30,12 @@ EqualizeDepth = Annotated[
     bool,
     typer.Option(help="Remove each sample's overall level, such as its sequencing depth, before the log."),
 ]
+IgnoreChecks = Annotated[
+    bool,
+    typer.Option(
+        "--ignore-checks", help="For experts: give numbers in spite of failed checks. It is recorded."
+    ),
+]
 Jobs = Annotated[int | None, typer.Option(min=1, show_default="all cores", help="Processes for the repeats.")]
 
 

@@ -25,7 +25,8 @@ Methods = Annotated[
     typer.Option(
         metavar="NAME",
         show_default="all",
-        help="Set against unpurified: isopure, robust, evenprior, mixture or clarke. Repeatable.",
+        help="Set against unpurified: a model, as in `fit`; MODEL-compartments, MODEL+compartments, "
+        "mixture or clarke. Repeatable.",
     ),
 ]
 TestColumn = Annotated[
@@ -76,6 +77,7 @@ def survival(
     ] = None,
     seed: Seed = 0,
     jobs: shared.Jobs = None,
+    ignore_checks: shared.IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a survival signature for every method on one cohort, and test them all on another."""
@@ -130,6 +132,7 @@ def survival(
             repeats=repeats,
             subsets=subsets,
             sizes=subset_size or (),
+            ignore_checks=ignore_checks,
             jobs=jobs,
             progress=progress,
         )
@@ -157,9 +160,12 @@ def two_classes(
     input_scale: InputScale = "linear",
     seed: Seed = 0,
     jobs: shared.Jobs = None,
+    ignore_checks: shared.IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Predict a two-class label from every method's profiles, by nested cross-validation."""
+    import pandas as pd
+
     from isopure_pm import prognosis
     from isopure_pm.baselines import open_cohort
     from isopure_pm.prognosis.class_study import check_class_study
@@ -181,9 +187,12 @@ def two_classes(
             folds=folds,
             equalize_depth=equalize_depth,
             seed=seed,
+            ignore_checks=ignore_checks,
             jobs=jobs,
             progress=progress,
         )
+    failed = pd.Series(study.screening.withheld, dtype=object)
+    dropped = dropped.combine_first(failed).rename("reason").rename_axis("sample")
     files = export.class_files(study, dropped) | {"report.html": class_page(study, dropped)}
     write_files(files, out, overwrite=overwrite)
     show_table(study.table[["accuracy", "auc", "difference", "corrected_p", "wilcoxon_p"]])

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from isopure_pm.cli.clinical_options import IgnoreChecks
 from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 
@@ -79,6 +80,7 @@ def discover(
     jobs: Annotated[int | None, _option(_WORK, "N", "Local processes; one a core by default.")] = None,
     scheduler: Annotated[str | None, _option(_WORK, "ADDRESS", "Run on this Dask cluster.")] = None,
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
+    ignore_checks: IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Find and validate a gene signature for a two-class label. Run it again to resume after a stop."""
@@ -119,6 +121,7 @@ def discover(
             control_splits=control_splits,
             shuffle_labels=shuffle_labels,
             seed=seed,
+            ignore_checks=ignore_checks,
         )
     result.save(out, overwrite=overwrite, report=report)
     _summarise(result)
@@ -153,24 +156,36 @@ def predict(
     predictor: Annotated[
         Path | None, typer.Option(metavar="FILE.py", help="Your predictor, if it won.")
     ] = None,
+    ignore_checks: IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Classify new samples with a discovered signature."""
     import isopure_pm
+    from isopure_pm.api.profiles import profiles_or_source
     from isopure_pm.storage.discovery.biomarker import load_signature
     from isopure_pm.storage.discovery.files import PURIFICATION_FOLDER
-    from isopure_pm.storage.staging import check_destination, staged_folder
-    from isopure_pm.storage.tables import write_table
+    from isopure_pm.storage.file_set import with_checks, write_files
+    from isopure_pm.storage.staging import check_destination
 
     name = "predictions.tsv"
-    check_destination(out, overwrite=overwrite, names=[name], inputs=[folder, counts, rpkm, predictor])
+    check_destination(
+        out,
+        overwrite=overwrite,
+        names=[name, "checks.tsv", "summary.json"],
+        inputs=[folder, counts, rpkm, predictor],
+    )
     signature = load_signature(folder, predictor=predictor)
     home = folder.parent if folder.is_file() else folder
     purification = isopure_pm.load(home / PURIFICATION_FOLDER) if signature.purified else None
-    predictions = signature.predict(
-        counts, rpkm=rpkm, purification=purification, input_scale=input_scale, values=values
+    predictions, screening = signature.screen_and_predict(
+        profiles_or_source(counts),
+        rpkm=rpkm,
+        purification=purification,
+        input_scale=input_scale,
+        values=values,
+        ignore_checks=ignore_checks,
     )
-    with staged_folder(out, overwrite=overwrite) as stage:
-        write_table(predictions, stage / name)
+    summary = {"scored": int(predictions["score"].count())}
+    write_files(with_checks({name: predictions}, summary, screening), out, overwrite=overwrite)
     show_table(predictions["predicted"].value_counts().rename("samples").to_frame())
     say(f"Wrote {out / name}")

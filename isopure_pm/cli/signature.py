@@ -31,7 +31,7 @@ Reference = Annotated[
 ]
 CentreOn = Annotated[
     Literal["auto", "self", "training"],
-    typer.Option(help="Whose centre and scale to use; auto is self from 20 samples, and training below."),
+    typer.Option(help="Whose centre and scale to use; auto is the training set's, or that of --reference."),
 ]
 _MOST_SHOWN = 20
 
@@ -61,6 +61,7 @@ def train(
     ] = None,
     seed: Seed = 0,
     jobs: shared.Jobs = None,
+    ignore_checks: shared.IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit an elastic-net Cox model, with the training median as its threshold."""
@@ -84,7 +85,9 @@ def train(
         clinical, table.columns, time=time, event=event, event_values=event_value or ()
     )
     with progress_bars() as progress:
-        signature = prognosis.train_signature(table, outcomes, settings, jobs=jobs, progress=progress)
+        signature = prognosis.train_signature(
+            table, outcomes, settings, ignore_checks=ignore_checks, jobs=jobs, progress=progress
+        )
     files = export.training_files(signature, table, outcomes)
     write_files(files | {"report.html": training_page(signature, outcomes)}, out, overwrite=overwrite)
 
@@ -107,12 +110,17 @@ def test(
     event: shared.Event,
     out: Out,
     stage: shared.Stage = None,
+    covariate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Adjust for this column of numbers or categories. Repeatable."),
+    ] = None,
     event_value: shared.EventValue = None,
     subgroup: shared.Subgroup = None,
     gene_map: shared.GeneMap = None,
     reference: Reference = None,
     centre_on: CentreOn = "auto",
     input_scale: InputScale = "linear",
+    ignore_checks: shared.IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Risk groups, hazard ratio, C-index and Kaplan-Meier curves in a test cohort."""
@@ -134,23 +142,20 @@ def test(
     )
     cohort = None if reference is None else _read_profiles(reference, input_scale)
     scores = prognosis.score_patients(
-        signature, table, reference=cohort, centre_on=centre_on, gene_map=gene_map
+        signature,
+        table,
+        reference=cohort,
+        centre_on=centre_on,
+        gene_map=gene_map,
+        ignore_checks=ignore_checks,
     )
-    evaluation = prognosis.evaluate(scores, outcomes)
+    evaluation = prognosis.evaluate(scores, outcomes, _covariates(clinical, table.columns, covariate))
     files = export.evaluation_files(signature, evaluation)
     write_files(files | {"report.html": evaluation_page(signature, evaluation)}, out, overwrite=overwrite)
 
-    result = evaluation.overall
     if len(scores.table) < _MOST_SHOWN and not signature.empty:
-        show_table(scores.table)
-    if result.note:
-        say(f"No hazard ratio: {result.note}.")
-    else:
-        say(
-            f"{'Stage-adjusted hazard' if stage else 'Hazard'} ratio {result.hazard_ratio:.2f} (95% interval "
-            f"{result.lower:.2f} to {result.upper:.2f}, Wald p {result.wald_p:.2g}) and C-index "
-            f"{result.c_index:.3f}, in {result.patients} patients with {result.events} events."
-        )
+        show_table(evaluation.scores.table)
+    say("\n".join([evaluation.describe(), *evaluation.overall.sentences()]))
     say(f"Report: {out / 'report.html'}")
 
 
@@ -163,6 +168,7 @@ def score(
     reference: Reference = None,
     centre_on: CentreOn = "auto",
     input_scale: InputScale = "linear",
+    ignore_checks: shared.IgnoreChecks = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Risk scores and groups for patients whose outcomes are not known."""
@@ -176,21 +182,36 @@ def score(
         raise InputError(f"The signature in {folder} is empty, so it scores no one. Train on more patients.")
     cohort = None if reference is None else _read_profiles(reference, input_scale)
     scores = prognosis.score_patients(
-        signature, table, reference=cohort, centre_on=centre_on, gene_map=gene_map
+        signature,
+        table,
+        reference=cohort,
+        centre_on=centre_on,
+        gene_map=gene_map,
+        ignore_checks=ignore_checks,
     )
     write_files(export.score_files(signature, scores), out, overwrite=overwrite)
     if len(scores.table) < _MOST_SHOWN:
         show_table(scores.table)
     high = (scores.table["risk_group"] == "high").sum()
-    say(f"{high} of {len(scores.table)} at high risk. Scores: {out / 'risk_scores.tsv'}")
+    say(f"{high} of {scores.table['risk_score'].count()} at high risk. Scores: {out / 'risk_scores.tsv'}")
+
+
+def _covariates(clinical: Path, samples: pd.Index, names: list[str] | None) -> pd.DataFrame | None:
+    from isopure_pm.data import find_column, read_sample_table
+
+    if not names:
+        return None
+    table = read_sample_table(clinical, samples=samples)
+    return table[list(dict.fromkeys(find_column(table, name).name for name in names))]
 
 
 def _read_profiles(path: Path, input_scale: str, clinical: Path | None = None) -> pd.DataFrame:
     """The clinical table's IDs show whether the samples are in the columns or the rows."""
+    from isopure_pm.api.profiles import of_saved_fit
     from isopure_pm.data import read_expression, read_sample_table
 
-    if (path / "cancer_profiles.tsv").is_file():
-        return read_expression(path / "cancer_profiles.tsv")
+    if (profiles := of_saved_fit(path)) is not None:
+        return profiles
     samples = None
     if clinical is not None:
         # Only a hint: the table's own faults are reported when its outcomes are read.

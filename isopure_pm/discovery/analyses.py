@@ -7,9 +7,10 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column
+from isopure_pm.data.samples.covariates import encode_covariate
 from isopure_pm.data.samples.labels import Label, two_classes
 from isopure_pm.discovery import splits
-from isopure_pm.discovery.sample_columns import encode_covariate, source_of
+from isopure_pm.discovery.sample_columns import source_of
 from isopure_pm.discovery.settings import DiscoverySettings
 from isopure_pm.discovery.validation_set import Sides
 from isopure_pm.errors import InputError
@@ -74,8 +75,8 @@ def _outcome(
     discovery, validation = sides.discovery & known, sides.validation & known
     if min(splits.patients_by_class(labels[discovery], sides.patients[discovery])) < splits.MIN_DISCOVERY:
         raise InputError(
-            f"{source}, column {label.name!r}: a control needs {splits.MIN_DISCOVERY} patients of each class "
-            "in the discovery set. Use another column."
+            f"{source}, column {label.name!r}: a label or a control needs {splits.MIN_DISCOVERY} patients "
+            "of each class who are in the discovery set and pass the checks. Use another column."
         )
     table = sides.table[discovery]
     named = [find_column(table, name) for name in settings.covariates]

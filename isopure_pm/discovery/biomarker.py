@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data import read_expression
+from isopure_pm.data import match_genes, read_expression
+from isopure_pm.data.card import card
+from isopure_pm.data.names import listing
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.provenance import (
+    carried_checks,
+    profiles_of,
+    read_profiles,
+)
+from isopure_pm.data.screening.training import TrainingRecord, same_kind, screen_cohort
 from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.interface import Predictor, State
@@ -22,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Biomarker:
+    """A two-class signature: `Discovery.signature`, or what `load_signature` reads."""
+
     model: Model
     positive: str
     negative: str
@@ -35,12 +46,29 @@ class Biomarker:
     state: State
     from_counts: bool
     purified: bool
+    trained_on: TrainingRecord | None = None
+    """The kind of profile that it was given. A file of format version 1 has no such record."""
+    purified_by: str | None = None
+    """The model that then purified them."""
 
     @property
     def needs_rpkm_matrix(self) -> bool:
         return self.model.input == "rpkm" and self.lengths is None
 
-    def predict(
+    def predict(self, expression: Any, **options: Any) -> pd.DataFrame:
+        """Classify new samples. No sample's score depends on the others.
+
+        Args:
+            expression: genes × samples of the kind that `discover` was given, under any kind of gene ID.
+            **options: `rpkm`, `input_scale` and `values`, as in `discover`; the run's `purification`, if it
+                had one; and `ignore_checks=True`, to score samples that failed a check too.
+
+        Returns:
+            A `score` and a `predicted` class for each sample. One that failed a check has a `reason` instead.
+        """
+        return self.screen_and_predict(expression, **options)[0]
+
+    def screen_and_predict(
         self,
         expression: Any,
         *,
@@ -48,26 +76,58 @@ class Biomarker:
         purification: Purification | None = None,
         input_scale: str = "linear",
         values: Values = "auto",
-    ) -> pd.DataFrame:
-        """A `score` and a `predicted` class for each sample; no sample's score depends on the others."""
+        ignore_checks: bool = False,
+    ) -> tuple[pd.DataFrame, Screening]:
+        """`predict`'s table, and what the checks found."""
+        if self.needs_rpkm_matrix and rpkm is None:
+            raise InputError("This signature was learnt from an RPKM matrix. Give one with --rpkm.")
+        name, matrix = (
+            name_of(expression, "The new matrix"),
+            read_profiles(expression, input_scale=input_scale),
+        )
+        samples, screening = matrix.columns, self._screen(matrix, ignore_checks)
+        screening.require_any(samples)
         if self.needs_rpkm_matrix:
-            if rpkm is None:
-                raise InputError("This signature was learnt from an RPKM matrix. Give one with --rpkm.")
-            return self.classify(read_expression(rpkm), name_of(rpkm, "The RPKM matrix"))
-        name = name_of(expression, "The new matrix")
-        matrix, is_counts = as_counts(read_expression(expression, input_scale=input_scale), values)
-        if self.from_counts and not is_counts:
-            raise InputError(
-                f"{name}: the signature was learnt from counts, but these values are not whole numbers. "
-                "Give counts, or pass --values counts if they are estimated counts."
-            )
+            name, matrix = name_of(rpkm, "The RPKM matrix"), read_expression(rpkm)
+            if not (unchecked := matrix.columns.difference(samples)).empty:
+                raise InputError(
+                    f"{name}: {listing(unchecked)} are not in the counts. Give both the same samples."
+                )
+            samples, screening = matrix.columns, screening.joined(screen_cohort(matrix))
+        else:
+            matrix, is_counts = as_counts(screening.passing(matrix), values)
+            if self.from_counts and not is_counts:
+                raise InputError(
+                    f"{name}: the signature was learnt from counts, but these values are not whole numbers. "
+                    "Give counts, or pass --values counts if they are estimated counts."
+                )
         if self.purified:
             if purification is None:
                 raise InputError("This signature was learnt from purified profiles. Pass its purification.")
             # Purification would fill in a gene that was never measured.
             self._require_genes(matrix, name)
-            matrix = purification.apply(matrix).cancer_profiles
-        return self.classify(matrix, name)
+            matrix = profiles_of(purification.apply(matrix))
+            screening = screening.joined(carried_checks(matrix))
+            if self.purified_by is not None:
+                screening = screening.joined(same_kind(self.purified_by, matrix, ignore=ignore_checks))
+        screening.require_any(samples)
+        screening.warn()
+        predictions = self.classify(screening.passing(matrix), name).reindex(samples.rename("sample"))
+        return screening.annotate(predictions), screening
+
+    def _screen(self, matrix: pd.DataFrame, ignore: bool) -> Screening:
+        if self.trained_on is None:
+            return carried_checks(matrix, ignore=ignore)
+        likeness, screening = self.trained_on.likeness, self.trained_on.admit(matrix, ignore=ignore)
+        positions = match_genes(likeness.typical.index, matrix.index)
+        shared = matrix.iloc[positions[positions >= 0]].set_axis(likeness.typical.index[positions >= 0])
+        return screening.with_failed(likeness.strangers(shared))
+
+    def _repr_html_(self) -> str:
+        task = (
+            f"{self.positive} against {self.negative}, by {self.model.predictor} on {len(self.genes)} genes."
+        )
+        return card("Biomarker", task, listing(self.genes, 10))
 
     def classify(self, matrix: pd.DataFrame, name: str = "The matrix") -> pd.DataFrame:
         """`predict` for a checked matrix that is already of the kind that the signature learnt from."""

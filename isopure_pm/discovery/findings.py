@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm import __version__
+from isopure_pm.data.screening.findings import OVERRIDE, Screening
 from isopure_pm.discovery.analyses import Analysis
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.leaderboard import Leaderboard, by_merit, unscored_table
@@ -17,6 +18,7 @@ from isopure_pm.discovery.measurements import Measurements, Purification
 from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.validation_set import Sides
 from isopure_pm.discovery.winner import Winner, describe, validate
+from isopure_pm.errors import InputError
 
 logger = logging.getLogger(__name__)
 _VALIDATION = ["validation_auc", "validation_auc_lower", "validation_auc_upper"]
@@ -47,6 +49,7 @@ def assemble(
     held_out: Measurements,
     left_out: dict[Model, str],
     purification: Purification | None,
+    screening: Screening,
     notes: list[str],
     record: dict[str, Any],
 ) -> DiscoveryState:
@@ -56,10 +59,16 @@ def assemble(
     scored = [
         (None, {})
         if finding.winner is None
-        else validate(finding.winner.signature, finding.analysis, held_out)
+        else validate(finding.winner.signature, finding.analysis, held_out, screening)
         for finding in findings
     ]
     predictions, measures = scored[0]
+    if math.isnan(measures["validation_auc"]):
+        raise InputError(
+            " ".join(
+                ["No validation sample of one class passes the checks.", *screening.sentences(), OVERRIDE]
+            )
+        )
     unscored = unscored_table(left_out, board.problems, analysis.splits)
     failed = int(unscored.loc[unscored["status"] == "failed", "splits"].sum())
     late_notes = [*main.passed_over]
@@ -84,12 +93,13 @@ def assemble(
         "mean_test_auc": float(board.models["test_auc"].mean()),
         "signature_genes": len(winner.genes),
         "discovery_samples": int(sides.discovery.sum()),
-        "validation_samples": int(sides.validation.sum()),
+        "validation_samples": int(sides.without(screening.withheld).validation.sum()),
         "models": len(board.models),
         "splits": analysis.splits,
         "failed_fits": failed,
         "notes": notes + late_notes,
         **record,
+        **screening.summary(),
         "cpu_seconds_a_split": {
             stage: seconds / analysis.splits for stage, seconds in board.seconds.items() if stage != "wall"
         },
@@ -110,13 +120,14 @@ def assemble(
         ),
         control_aucs=[finding.board.models["test_auc"] for finding in findings],
         unscored=unscored,
-        sides=_sides_table(sides, analysis),
+        sides=screening.annotate(_sides_table(sides, analysis)),
         summary={
             key: None if isinstance(value, float) and math.isnan(value) else value
             for key, value in summary.items()
         },
         signature=winner.signature,
         purification=purification,
+        screening=screening,
     )
 
 

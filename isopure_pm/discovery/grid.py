@@ -27,7 +27,14 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    """The defaults are the quick grid. Selectors and predictors are built-in names or your own objects."""
+    """The choices that a run crosses. The defaults are the quick grid, and one value needs no list.
+
+    Selectors and predictors are built-in names or your own objects.
+
+    Examples:
+        >>> Grid(selectors="limma", sizes=[10, 20]).selectors
+        ('limma',)
+    """
 
     inputs: Sequence[str] = ("counts", "cpm")
     filters: Sequence[float] = (10,)

@@ -14,7 +14,13 @@ from isopure_pm.stats.voom import voom_weights
 
 @dataclass(frozen=True)
 class Training:
-    """One split's training samples, filtered and normalised: all that a selector may learn from."""
+    """One split's training samples, filtered and normalised: all that a selector may learn from.
+
+    Examples:
+        >>> values = np.random.default_rng(0).normal(size=(50, 8))
+        >>> Training(values, np.arange(8) < 4, np.empty((8, 0)), np.arange(8)).t.shape
+        (50,)
+    """
 
     expression: Floats
     """Genes × samples, log2. For the `counts` input, voom's log-CPM."""
@@ -52,6 +58,11 @@ class Ranking:
     """A value for each gene. Higher importance goes first, and NaN is never chosen.
 
     The sign of `direction` says whether a gene is up in the positive class; it defaults to `Training.t`.
+
+    Examples:
+        >>> change = np.array([-2.0, 0.5])
+        >>> Ranking(importance=abs(change), direction=change).importance.tolist()
+        [2.0, 0.5]
     """
 
     importance: Floats
@@ -60,6 +71,13 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Selector:
+    """A way to rank genes: `rank(training, rng)` gives a `Ranking`. Put it among a `Grid`'s selectors.
+
+    Examples:
+        >>> Selector("variance", lambda training, rng: Ranking(training.expression.var(axis=1))).name
+        'variance'
+    """
+
     name: str
     rank: Callable[[Training, np.random.Generator], Ranking]
     needs_counts: bool = False
@@ -74,7 +92,15 @@ State: TypeAlias = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Predictor:
-    """`fit(x, labels, patients, rng)` learns from samples × genes; `score(state, x)` > 0 means positive."""
+    """`fit(x, labels, patients, rng)` learns from samples × genes; `score(state, x)` > 0 means positive.
+
+    Examples:
+        >>> def fit(x, labels, patients, rng):
+        ...     weights = x[labels].mean(axis=0) - x[~labels].mean(axis=0)
+        ...     return {"weights": weights, "intercept": -weights @ x.mean(axis=0)}
+        >>> Predictor("centroid", fit, linear_score).name
+        'centroid'
+    """
 
     name: str
     fit: Callable[[Floats, Bools, Ints, np.random.Generator], State]
@@ -82,7 +108,19 @@ class Predictor:
 
 
 def linear_score(state: State, x: Floats) -> Floats:
-    """The score of any predictor whose state is `weights` and an `intercept`."""
+    """The score of any predictor whose state is `weights` and an `intercept`.
+
+    Args:
+        state: what the predictor's `fit` returned.
+        x: samples × genes.
+
+    Returns:
+        A score for each sample.
+
+    Examples:
+        >>> linear_score({"weights": np.array([1.0, -1.0]), "intercept": 0.5}, np.eye(2)).tolist()
+        [1.5, -0.5]
+    """
     return x @ state["weights"] + state["intercept"]
 
 

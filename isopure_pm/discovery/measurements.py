@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data import gene_keys, numbers, read_expression, read_sample_table
+from isopure_pm.data import match_genes, numbers, read_expression, read_sample_table
 from isopure_pm.discovery.sample_columns import source_of
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
@@ -41,8 +41,8 @@ class Measurements:
         rpkm = None if self.given_rpkm is None else self.given_rpkm[samples]
         return replace(self, values=self.values[samples], given_rpkm=rpkm)
 
-    def with_purified(self, purification: Purification) -> "Measurements":
-        values = purification.cancer_profiles[self.values.columns].sort_index()
+    def with_purified(self, profiles: pd.DataFrame) -> "Measurements":
+        values = profiles[self.values.columns].sort_index()
         lengths = None if self.lengths is None else rows_for(self.lengths, values.index)
         return replace(self, values=values, lengths=lengths, purified=True)
 
@@ -58,12 +58,8 @@ def name_of(source: Any, default: str) -> str:
 
 
 def rows_for(table: Any, genes: pd.Index) -> Any:
-    """A table's rows for `genes`, by exact ID and then by `gene_keys`; NaN where it has none."""
-    keys = gene_keys(table.index)
-    single = ~keys.duplicated(keep=False)
-    loose = np.append(np.flatnonzero(single), -1)[keys[single].get_indexer(gene_keys(genes))]
-    exact = table.index.get_indexer(genes)
-    return table.reset_index(drop=True).reindex(np.where(exact >= 0, exact, loose)).set_axis(genes)
+    """A table's rows for `genes`, under whatever kind of ID; NaN where it has none."""
+    return table.reset_index(drop=True).reindex(match_genes(genes, table.index)).set_axis(genes)
 
 
 def as_counts(matrix: pd.DataFrame, values: Values) -> tuple[pd.DataFrame, bool]:

@@ -4,11 +4,20 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from isopure_pm.data import check_size, read_expression, read_sample_table, read_table
+from isopure_pm.data import check_size, read_sample_table, read_table
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.provenance import (
+    carried_checks,
+    model_of,
+    profiles_of,
+    read_profiles,
+)
+from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.checkpoints import Checkpoints
 from isopure_pm.discovery.evaluation import Job
@@ -20,7 +29,7 @@ from isopure_pm.discovery.preparation import Study
 from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.schedule import run_splits
 from isopure_pm.discovery.settings import DiscoverySettings, Values
-from isopure_pm.discovery.validation_set import divide
+from isopure_pm.discovery.validation_set import Sides, divide
 from isopure_pm.discovery.winner import train_winner
 from isopure_pm.discovery.workers import connect
 from isopure_pm.errors import InputError
@@ -48,12 +57,13 @@ def run_discovery(
     """The work of `isopure_pm.discover`. `keep_splits` is called once the input has passed its checks."""
     started = time.perf_counter()
     matrix, table = _read(expression, samples, input_scale)
-    everything = add_rpkm(Measurements(*as_counts(matrix.sort_index(), values)), gene_lengths, rpkm)
-    sides = divide(everything.values, table, settings)
+    sides = divide(matrix, table, settings)
+    screening, trained_on = _screen(matrix, sides, settings.ignore_checks)
+    sides = sides.without(screening.withheld, validation=False)
+    given = as_counts(screening.passing(matrix[sides.table.index]).sort_index(), values)
+    everything = add_rpkm(Measurements(*given), gene_lengths, rpkm)
     analyses = plan_analyses(sides, settings, grid.splits)
-    discovery, held_out = (
-        everything.of_samples(sides.table.index[side]) for side in (sides.discovery, sides.validation)
-    )
+    discovery = everything.of_samples(sides.table.index[sides.discovery])
     models, left_out = grid.models(_lacking(everything, settings, purify is not None))
     notes = [*sides.notes, *_plan_notes(everything, models, left_out)]
     for note in notes:
@@ -63,7 +73,12 @@ def run_discovery(
     with connect(jobs, scheduler) as workers:
         purification = None if purify is None else purify(discovery.values)
         if purification is not None:
-            discovery = discovery.with_purified(purification)
+            purified = profiles_of(purification)
+            screening = screening.joined(carried_checks(purified))
+            trained_on = replace(trained_on, failed_checks=list(screening.doubts))
+            sides = sides.without(screening.withheld, validation=False)
+            analyses = plan_analyses(sides, settings, grid.splits)
+            discovery = everything.of_samples(sides.table.index[sides.discovery]).with_purified(purified)
         study = Study.of(discovery, {model.input for model in models})
         job = Job(study, [analysis.outcome for analysis in analyses], grid, models)
         tasks = [
@@ -87,15 +102,26 @@ def run_discovery(
     if findings[0].winner is None:
         raise InputError(findings[0].why_no_winner())
 
+    screening.require_any(sides.table.index[sides.validation])
+    held_out = everything.of_samples(sides.table.index[sides.without(screening.withheld).validation])
     if purification is not None:
-        held_out = held_out.with_purified(purification.apply(held_out.values))
+        purified = profiles_of(purification.apply(held_out.values))
+        screening = screening.joined(carried_checks(purified), "validation ")
+        held_out = held_out.with_purified(purified)
+    screening.warn()
+    signature = replace(
+        findings[0].winner.signature,
+        trained_on=trained_on,
+        purified_by=None if purification is None else model_of(purified),
+    )
+    findings[0] = replace(findings[0], winner=replace(findings[0].winner, signature=signature))
     record = {
         "grid": grid.describe(),
         "settings": vars(settings),
         "splits_resumed": resumed,
         "seconds": time.perf_counter() - started,
     }
-    return assemble(findings, sides, discovery, held_out, left_out, purification, notes, record)
+    return assemble(findings, sides, discovery, held_out, left_out, purification, screening, notes, record)
 
 
 def _read(expression: Any, samples: Any, input_scale: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -103,9 +129,17 @@ def _read(expression: Any, samples: Any, input_scale: str) -> tuple[pd.DataFrame
     cells = {
         cell for _, column in read_table(samples).items() for cell in column.dropna() if not cell.isdecimal()
     }
-    matrix = read_expression(expression, input_scale=input_scale, samples=cells)
+    matrix = read_profiles(expression, input_scale=input_scale, samples=cells)
     check_size(*matrix.shape, copies=16)
     return matrix, read_sample_table(samples, samples=matrix.columns)
+
+
+def _screen(matrix: pd.DataFrame, sides: Sides, ignore: bool) -> tuple[Screening, TrainingRecord]:
+    """The discovery set alone says what a sample should be like, and both sides are held against that."""
+    used = matrix[sides.table.index[sides.discovery | sides.validation]]
+    carried = carried_checks(used, ignore=ignore)
+    record = TrainingRecord.of(matrix[sides.table.index[sides.discovery]], carried)
+    return carried.with_failed(record.likeness.strangers(used)), record
 
 
 def _lacking(measurements: Measurements, settings: DiscoverySettings, purified: bool) -> dict[str, str]:

@@ -5,12 +5,16 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.data.card import card
+from isopure_pm.data.screening.findings import Screening
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.measurements import Purification
 
 
 @dataclass(frozen=True, repr=False)
 class DiscoveryState:
+    """The data of a `Discovery`. Storage and reports take this."""
+
     models: pd.DataFrame
     """A row for each model, by test AUC; `best` marks the one that the rule chose."""
     genes: pd.DataFrame
@@ -27,14 +31,21 @@ class DiscoveryState:
     summary: dict[str, Any]
     signature: Biomarker
     purification: Purification | None
+    screening: Screening
+    """What the checks found."""
 
     @property
     def validation_auc(self) -> float:
+        """The figure to report."""
         return self.summary["validation_auc"]
-
-    def predict(self, expression: Any, **options: Any) -> pd.DataFrame:
-        """Score new samples, purifying them first if the run purified. See `Biomarker.predict`."""
-        return self.signature.predict(expression, purification=self.purification, **options)
 
     def __repr__(self) -> str:
         return f"<Discovery: {len(self.genes)} genes, validation AUC {self.validation_auc:.3f}>"
+
+    def _repr_html_(self) -> str:
+        finding = (
+            "{positive} against {negative}: validation AUC {validation_auc:.3f} (95% interval "
+            "{validation_auc_lower:.2f} to {validation_auc_upper:.2f}, {validation_samples} samples)."
+        ).format(**self.summary)
+        shuffled = "The labels were shuffled." * self.summary["shuffled"]
+        return card("Biomarker discovery", finding, shuffled, *self.screening.sentences(), table=self.genes)

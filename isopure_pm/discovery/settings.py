@@ -13,7 +13,14 @@ Values = Literal["auto", "counts", "other"]
 
 @dataclass(frozen=True)
 class DiscoverySettings:
-    """The keywords of `discover` that name the sample table's columns and shape the experiment."""
+    """The keywords of `discover` that name the sample table's columns and shape the experiment.
+
+    docs/discovery.md explains each, under its option's name.
+
+    Examples:
+        >>> DiscoverySettings("status", covariates="sex").adjusted_for
+        ['sex']
+    """
 
     label: str
     positive: Classes = None
@@ -30,6 +37,8 @@ class DiscoverySettings:
     control_splits: int = 25
     shuffle_labels: bool = False
     seed: int = SEED
+    ignore_checks: bool = False
+    """Use and score the samples that failed a check too. The result records it."""
 
     def __post_init__(self) -> None:
         for name in ("covariates", "validation_batches", "positive_controls"):

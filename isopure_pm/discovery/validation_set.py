@@ -1,20 +1,22 @@
 """Which samples discover, and which are kept for the validation."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools, Ints
 from isopure_pm.data import find_column
-from isopure_pm.data.samples.labels import Label, categories, category_key, two_classes
+from isopure_pm.data.samples.covariates import describe_covariate
+from isopure_pm.data.samples.labels import Label, two_classes
+from isopure_pm.data.screening.kin import kin_groups
+from isopure_pm.data.vocabulary import categories, category_key
 from isopure_pm.discovery import splits
 from isopure_pm.discovery.sample_columns import (
     BATCH_HEADER,
-    PATIENT_HEADER,
-    describe_covariate,
-    number_patients,
     optional_column,
+    patient_names,
     source_of,
 )
 from isopure_pm.discovery.settings import DiscoverySettings
@@ -33,6 +35,13 @@ class Sides:
     validation: Bools
     batch_column: str | None
     notes: list[str]
+
+    def without(self, samples: Collection[str], *, validation: bool = True) -> "Sides":
+        """With `validation` False that side keeps them, so that its table can say why they have no score."""
+        kept = ~self.table.index.isin(list(samples))
+        return replace(
+            self, discovery=self.discovery & kept, validation=self.validation & (kept | (not validation))
+        )
 
 
 def divide(values: pd.DataFrame, table: pd.DataFrame, settings: DiscoverySettings) -> Sides:
@@ -54,13 +63,12 @@ def divide(values: pd.DataFrame, table: pd.DataFrame, settings: DiscoverySetting
     table, labels = table.loc[label.values.index], label.values.to_numpy(dtype=bool)
 
     taken = [label.name, *(find_column(table, name).name for name in settings.positive_controls)]
-    patient = optional_column(table, settings.patient, PATIENT_HEADER, taken)
-    if patient is not None and settings.patient == "auto" and categories(patient).nunique() <= 2:
-        patient = None  # "patient: yes or no" is a class, not an ID.
-    patients = number_patients(values[table.index], patient, barcodes=settings.patient.lower() != "none")
-    if patients.max() + 1 < len(patients):
-        clue = "barcodes or identical values" if patient is None else f"column {patient.name!r}"
-        notes.append(f"{len(patients)} samples are of {patients.max() + 1} patients ({clue}), kept together.")
+    kin = kin_groups(values[table.index], patient_names(table, settings.patient, taken))
+    patients = kin.to_numpy(dtype=np.int64)
+    if kin.nunique() < len(kin):
+        notes.append(
+            f"{len(kin)} samples are of {kin.nunique()} patients (by ID, or as copies), kept together."
+        )
     counts, least = splits.patients_by_class(labels, patients), splits.MIN_DISCOVERY + splits.MIN_VALIDATION
     if min(counts) < least:
         raise InputError(

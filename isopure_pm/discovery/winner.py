@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from isopure_pm.data.screening.findings import Screening
 from isopure_pm.discovery.analyses import Analysis
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.evaluation import Job, checked_scores, problem_text
@@ -131,17 +132,20 @@ def _train(
 
 
 def validate(
-    signature: Biomarker, analysis: Analysis, held_out: Measurements
+    signature: Biomarker, analysis: Analysis, held_out: Measurements, screening: Screening
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """Each validation sample's score, and the measures. The AUC's interval counts patients, not samples."""
     matrix = held_out.given_rpkm if signature.needs_rpkm_matrix else held_out.values
     assert matrix is not None
-    predictions = signature.classify(matrix, "The validation set").loc[analysis.validation.index]
-    labels, patients = analysis.validation["label"].to_numpy(bool), analysis.validation["patient"].to_numpy()
-    predictions.insert(0, "label", np.where(labels, signature.positive, signature.negative))
-    measures = dict(zip(MEASURES, measure(predictions["score"].to_numpy(), labels), strict=True))
+    screening.require_any(matrix.columns)
+    truth = analysis.validation
+    predictions = signature.classify(screening.passing(matrix), "The validation set").reindex(truth.index)
+    predictions.insert(0, "label", np.where(truth["label"], signature.positive, signature.negative))
+    scored = predictions["score"].notna()
+    labels, patients = truth.loc[scored, "label"].to_numpy(bool), truth.loc[scored, "patient"].to_numpy()
+    measures = dict(zip(MEASURES, measure(predictions.loc[scored, "score"].to_numpy(), labels), strict=True))
     lower, upper = auc_interval(measures["auc"], *patients_by_class(labels, patients))
     measures = {"auc": measures["auc"], "auc_lower": lower, "auc_upper": upper} | measures
-    return predictions.rename_axis("sample"), {
+    return screening.annotate(predictions.rename_axis("sample")), {
         f"validation_{name}": value for name, value in measures.items()
     }

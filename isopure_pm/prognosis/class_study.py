@@ -1,8 +1,7 @@
 """The paper's extra-prostatic extension study, for any two-class label."""
 
-import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -13,20 +12,22 @@ from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from isopure_pm.arrays import Bools, Floats, Ints
-from isopure_pm.data import find_column, read_sample_table
+from isopure_pm.data import find_column, patients_of, read_sample_table
+from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
 from isopure_pm.data.samples.labels import Classes, Label, two_classes
 from isopure_pm.data.samples.outcomes import account_for
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.kin import kin_groups
 from isopure_pm.errors import InputError
+from isopure_pm.prognosis.methods import MIXTURE, baseline_of, screen_methods
 from isopure_pm.prognosis.scaling import Scaling
-from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
 from isopure_pm.stats.classification import corrected_resampled_test
 from isopure_pm.stats.penalized.logistic import cross_validate_logistic
 from isopure_pm.stats.repeats import run_repeats
 from isopure_pm.stats.splits import stratified_folds
 
-logger = logging.getLogger(__name__)
 MIXINGS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _SMALLEST_CLASS = 5
 _TOLERANCE = 1e-7
@@ -34,6 +35,8 @@ _TOLERANCE = 1e-7
 
 @dataclass(frozen=True)
 class ClassComparison:
+    """What `compare_classes` returns; its example shows one."""
+
     table: pd.DataFrame
     """By method: held-out accuracy, balanced accuracy and AUC, and the tests against the baseline."""
     baseline: str
@@ -44,6 +47,8 @@ class ClassComparison:
     predictions: pd.DataFrame
     """A row for each method, round and patient: the held-out probability of the positive class."""
     label: Label
+    screening: Screening
+    """What the checks found."""
 
     @property
     def majority_accuracy(self) -> float:
@@ -55,6 +60,11 @@ class ClassComparison:
         """Accuracy, as rounds × methods."""
         return _accuracy_by_round(self.predictions)[self.table.index]
 
+    def _repr_html_(self) -> str:
+        task = f"{self.label.positive} against {self.label.negative}, in {len(self.label.values)} samples."
+        figures = self.table[["accuracy", "auc", "difference", "corrected_p"]]
+        return card("Classification, by kind of profile", task, *self.screening.sentences(), table=figures)
+
 
 def read_label(
     clinical: Any,
@@ -64,11 +74,29 @@ def read_label(
     positive: Classes = None,
     negative: Classes = None,
 ) -> tuple[Label, pd.Series]:
-    """The classes of `samples`, and the reason for each sample or row left out."""
+    """Read a two-class label for `compare_classes`.
+
+    Args:
+        clinical: a path or a DataFrame, with a row for each sample.
+        samples: the profiles' samples.
+        column: the column with the classes.
+        positive: the value, or values, of the positive class; by default, the one that is no baseline.
+        negative: likewise.
+
+    Returns:
+        The classes, and the reason for each sample or row left out.
+
+    Examples:
+        >>> clinical = pd.DataFrame({"sample": ["a", "b", "c"], "relapse": ["yes", "no", None]})
+        >>> label, dropped = read_label(clinical, ["a", "b", "c"], "relapse")
+        >>> label.positive, dropped.to_dict()
+        ('yes', {'c': 'in neither class'})
+    """
     ids = pd.Index([str(sample) for sample in samples], name="sample")
     table = read_sample_table(clinical, samples=ids)
     cells = find_column(table, column).loc[ids[ids.isin(table.index)].sort_values()]
     label = two_classes(cells, positive=positive, negative=negative, source=table.attrs["source"])
+    label = replace(label, patient_names=patients_of(label.values.index, table))
     return label, account_for(table, ids, dict.fromkeys(label.left_out, "in neither class"))
 
 
@@ -92,25 +120,60 @@ def compare_classes(
     folds: int = 10,
     mixings: Sequence[float] = MIXINGS,
     equalize_depth: bool = True,
+    ignore_checks: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> ClassComparison:
-    """Nested cross-validation of an elastic-net logistic model on each method's profiles (genes × samples).
+    """Nested cross-validation of an elastic-net logistic model on each method's profiles.
 
-    All methods get the same outer and inner folds. The baseline is "unpurified", or else the first.
+    All methods get the same outer and inner folds, which never part one patient's samples or copies.
+
+    Args:
+        profiles: by method, genes × samples (linear). The baseline is "unpurified", or else the first.
+        label: from `read_label`.
+        rounds: how often the cross-validation is repeated.
+        folds: outer folds, and as many inner ones.
+        mixings: the lasso's shares of the penalty to try.
+        equalize_depth: remove each sample's overall level before the log.
+        ignore_checks: keep the samples that failed a check. The result records it.
+        seed: for the folds.
+        jobs: processes; by default, one a core.
+        progress: told of each stage.
+
+    Returns:
+        Each method's held-out accuracy and AUC, and the tests between methods.
+
+    Examples:
+        >>> from isopure_pm import simulate
+        >>> cohort = simulate(30, 4, 100)
+        >>> label, _ = read_label(cohort.clinical, cohort.tumors.columns, "label")
+        >>> compare_classes({"bulk": cohort.tumors}, label, rounds=1, folds=3, mixings=[0.9], jobs=1).baseline
+        'bulk'
     """
+    check_class_study(label, rounds, folds)
+    profiles = {method: _of_samples(table, label.values.index, method) for method, table in profiles.items()}
+    screening, baseline = screen_methods(profiles, ignore_checks), baseline_of(profiles)
+    screening.warn()
+    label = replace(label, values=label.values.drop(list(screening.withheld)))
     check_class_study(label, rounds, folds)
     samples = label.values.index.sort_values()
     y = label.values.loc[samples].to_numpy(dtype=bool)
-    features = {name: _features(table, samples, name, equalize_depth) for name, table in profiles.items()}
+    kin = kin_groups(profiles[baseline][samples], label.patient_names).to_numpy()
+    patients_by_class = [np.unique(kin[side]).size for side in (y, ~y)]
+    if min(patients_by_class) < _SMALLEST_CLASS or kin.max() + 1 < folds:
+        raise InputError(
+            f"Counting copies and one patient's samples once, the classes have {patients_by_class[0]} and "
+            f"{patients_by_class[1]} patients. That takes {_SMALLEST_CLASS} of each, and one a fold."
+        )
+    features = {name: _features(table[samples], name, equalize_depth) for name, table in profiles.items()}
     keys, tasks = [], []
     for round_ in range(1, rounds + 1):
         rng = np.random.default_rng([seed, round_])
-        outer = stratified_folds(~y, folds, rng)
+        outer = stratified_folds(~y, folds, rng, kin)
         for fold in range(folds):
             held_out = outer == fold
-            inner = stratified_folds(~y[~held_out], folds, rng)
+            inner = stratified_folds(~y[~held_out], folds, rng, kin[~held_out])
             for method, x in features.items():
                 keys.append(({"method": method, "round": round_, "fold": fold + 1}, held_out))
                 tasks.append((x, y, held_out, inner, mixings))
@@ -122,20 +185,25 @@ def compare_classes(
         patients.append(pd.DataFrame(key | columns))
         chosen.append(key | {"accuracy": np.mean((probability > 0.5) == y[held_out])} | choice)
     predictions, by_fold = pd.concat(patients, ignore_index=True), pd.DataFrame(chosen)
-    baseline = "unpurified" if "unpurified" in features else next(iter(features))
     tests = _pairwise_tests(by_fold, predictions, list(dict.fromkeys([baseline, *features])), folds)
     against_baseline = tests[tests["against"] == baseline].set_index("method").drop(columns="against")
     table = _summary(predictions, by_fold).join(against_baseline)
-    return ClassComparison(table, baseline, tests, by_fold, predictions, label)
+    return ClassComparison(
+        screening.annotate(table, by_sample=False), baseline, tests, by_fold, predictions, label, screening
+    )
 
 
-def _features(profiles: pd.DataFrame, samples: pd.Index, method: str, equalize_depth: bool) -> Floats:
+def _of_samples(profiles: pd.DataFrame, samples: pd.Index, method: str) -> pd.DataFrame:
     profiles = profiles.rename(index=str, columns=str).sort_index()
     if not (lacking := samples.difference(profiles.columns)).empty:
         raise InputError(f"No {method} profile for {listing(lacking)}. Read the label for these samples.")
+    return profiles[samples]
+
+
+def _features(profiles: pd.DataFrame, method: str, equalize_depth: bool) -> Floats:
     # Every fit standardises again on its own training patients.
-    scaling = Scaling.of(profiles[samples], log=method != MIXTURE, equalize_depth=equalize_depth)
-    return scaling.standardize(profiles[samples]).to_numpy().T
+    scaling = Scaling.of(profiles, log=method != MIXTURE, equalize_depth=equalize_depth)
+    return scaling.standardize(profiles).to_numpy().T
 
 
 def _nested_fold(

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from isopure_pm.data.samples.outcomes import Outcomes
-from isopure_pm.prognosis.evaluation import stage_columns
+from isopure_pm.prognosis.adjustment import stage_columns
 from isopure_pm.prognosis.signature import Signature
 from isopure_pm.stats.cox import fit_cox
 

@@ -1,95 +1,231 @@
 """How well risk scores and groups predict a test cohort's survival."""
 
-from dataclasses import asdict, dataclass
+import logging
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
-from sksurv.exceptions import NoComparablePairException
-from sksurv.metrics import concordance_index_censored
+from sksurv.compare import compare_survival
 from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.util import Surv
 
-from isopure_pm.arrays import Floats
-from isopure_pm.data.samples.outcomes import Outcomes
+from isopure_pm.data.card import card
+from isopure_pm.data.samples.covariates import describe_covariate
+from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
+from isopure_pm.data.screening.findings import OVERRIDE, Screening
+from isopure_pm.errors import InputError
+from isopure_pm.prognosis.adjustment import Z_95, cox_table, read_covariates
+from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.prognosis.scoring import Scores
-from isopure_pm.stats.cox import fit_cox
+from isopure_pm.stats.concordance import concordance
 
-_Z_95 = float(stats.norm.ppf(0.975))
+logger = logging.getLogger(__name__)
+_PER_SD = {
+    "hazard_ratio": "hazard_ratio_per_sd",
+    "lower": "per_sd_lower",
+    "upper": "per_sd_upper",
+    "wald_p": "per_sd_p",
+    "proportional_hazards_p": "per_sd_proportional_hazards_p",
+}
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Figures that the data do not define are NaN, and `note` says why."""
+    """Figures that the data do not define are NaN, and `note` says why. Intervals are 95%."""
 
     patients: int
     events: int
     high_risk: int | None
     hazard_ratio: float = np.nan
-    """High against low risk, adjusted for stage where the outcomes have one."""
+    """High against low risk, adjusted for any stage and covariates."""
     lower: float = np.nan
     upper: float = np.nan
     wald_p: float = np.nan
     c_index: float = np.nan
-    """Harrell's concordance of the continuous score."""
+    """Harrell's concordance of the continuous score, unadjusted."""
+    c_index_lower: float = np.nan
+    c_index_upper: float = np.nan
+    hazard_ratio_per_sd: float = np.nan
+    """For one standard deviation of these patients' scores, adjusted likewise."""
+    per_sd_lower: float = np.nan
+    per_sd_upper: float = np.nan
+    per_sd_p: float = np.nan
+    log_rank_chi_square: float = np.nan
+    log_rank_p: float = np.nan
+    """Between the two risk groups, unadjusted."""
+    proportional_hazards_p: float = np.nan
+    """Small where the risk groups' hazard ratio changes with time."""
+    proportional_hazards_global_p: float = np.nan
+    """The same for all the terms of that model together."""
+    per_sd_proportional_hazards_p: float = np.nan
     note: str = ""
+
+    def sentences(self) -> list[str]:
+        """The figures that exist, in words."""
+        templates = {
+            "hazard_ratio": "Hazard ratio {hazard_ratio:.2f} (95% interval {lower:.2f} to {upper:.2f}, "
+            "Wald p {wald_p:.2g}), high against low risk.",
+            "hazard_ratio_per_sd": "Hazard ratio per SD of the score {hazard_ratio_per_sd:.2f} "
+            "({per_sd_lower:.2f} to {per_sd_upper:.2f}, p {per_sd_p:.2g}).",
+            "c_index": "C-index {c_index:.3f} ({c_index_lower:.3f} to {c_index_upper:.3f}); chance is 0.5.",
+            "log_rank_p": "Log-rank p {log_rank_p:.2g}.",
+            "proportional_hazards_p": "Test of proportional hazards: p {proportional_hazards_p:.2g}"
+            + (", so the hazard ratio changes with time." if self.proportional_hazards_p < 0.05 else "."),
+        }
+        known = [text.format(**vars(self)) for name, text in templates.items() if pd.notna(vars(self)[name])]
+        return [f"No hazard ratio: {self.note}.", *known] if self.note else known
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` returns; its example shows one."""
+
     scores: Scores
     outcomes: Outcomes
+    """Of the patients who were tested; its `dropped` has the reason for each of the others."""
     overall: Performance
     subgroups: pd.DataFrame
     """A row of `Performance` for each subgroup."""
+    covariates: pd.DataFrame | None = None
+    terms: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """A row for each term of the two Cox models: that of the risk groups, and that of the score."""
 
     @property
     def groups(self) -> pd.Series:
         """The risk group of each patient who has an outcome."""
         return self.scores.table["risk_group"].loc[self.outcomes.patients.index]
 
+    @property
+    def adjusted_for(self) -> list[str]:
+        """The stage, if there is one, and the covariates."""
+        return ["stage"] * self.outcomes.has_stage + ([] if self.covariates is None else [*self.covariates])
 
-def evaluate(scores: Scores, outcomes: Outcomes) -> Evaluation:
-    rows = [asdict(performance(scores, outcomes.subset(members))) for members in outcomes.subgroups.values()]
-    overall = performance(scores, outcomes)
+    def describe(self) -> str:
+        """Who was tested, and what the hazard ratios are adjusted for."""
+        return (
+            f"{self.overall.patients} patients with {self.overall.events} events; hazard ratios are adjusted "
+            f"for {', '.join(self.adjusted_for) or 'nothing'}."
+        )
+
+    def _repr_html_(self) -> str:
+        checks = self.scores.screening.sentences()
+        return card("Test of a survival signature", self.describe(), *self.overall.sentences(), *checks)
+
+
+def evaluate(scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None = None) -> Evaluation:
+    """Test risk scores against survival, in all patients and in each subgroup.
+
+    Args:
+        scores: from `score_patients`. Samples without a score are left out, as are the training patients.
+        outcomes: from `read_outcomes`. A stage adjusts the hazard ratios.
+        covariates: by sample, further columns to adjust for, such as `clinical[["age", "sex"]]`. Numbers
+            get one slope, and text or a categorical dtype a level each. A patient who lacks one is left out.
+
+    Returns:
+        Hazard ratios, the C-index, the log-rank test and the tests of proportional hazards.
+
+    Examples:
+        >>> from isopure_pm import prognosis, simulate
+        >>> cohort = simulate(90, 4, 200, signal=1.5)
+        >>> first, second = cohort.tumors.iloc[:, :50], cohort.tumors.iloc[:, 50:]
+        >>> training, test = (prognosis.read_outcomes(cohort.clinical, part) for part in (first, second))
+        >>> signature = prognosis.train_signature(first, training, prognosis.Settings(size=10))
+        >>> scores = prognosis.score_patients(signature, second)
+        >>> evaluate(scores, test, cohort.clinical[["batch"]]).describe()[-19:]
+        'adjusted for batch.'
+    """
+    seen = scores.copies | ({} if scores.roster is None else scores.roster.same_patients(outcomes))
+    screening = scores.screening.with_failed(
+        {s: why for s, why in seen.items() if s in outcomes.patients.index}
+    )
+    Screening({s: why for s, why in screening.failed.items() if s in seen}, ignored=screening.ignored).warn()
+    table = scores.table.copy()
+    table.loc[table.index.isin(list(screening.withheld)), ["risk_score", "risk_group"]] = np.nan
+    scores = replace(scores, table=screening.annotate(table), screening=screening)
+    outcomes = leave_out(outcomes, screening.withheld)
+    _require_patients(outcomes)
+    if covariates is not None:
+        covariates = read_covariates(covariates, outcomes)
+        for name, column in covariates.items():
+            logger.info("%s", describe_covariate(column.dropna(), is_category=column.dtype.kind != "f"))
+            outcomes = leave_out(outcomes, dict.fromkeys(column.index[column.isna()], f"without {name}"))
+    _require_patients(outcomes)
+    overall, terms = _assess(scores, outcomes, covariates)
+    rows = [
+        asdict(performance(scores, outcomes.subset(own), covariates)) for own in outcomes.subgroups.values()
+    ]
     subgroups = pd.DataFrame(rows, pd.Index(list(outcomes.subgroups), name="subgroup"), list(asdict(overall)))
-    return Evaluation(scores, outcomes, overall, subgroups)
+    models = (
+        pd.concat(terms, names=["model"]).reset_index() if terms else pd.DataFrame(columns=["model", "term"])
+    )
+    return Evaluation(scores, outcomes, overall, subgroups, covariates, models)
 
 
-def performance(scores: Scores, outcomes: Outcomes) -> Performance:
+def _require_patients(outcomes: Outcomes) -> None:
+    if outcomes.patients.empty:
+        raise InputError(
+            f"No patient is left to test ({count_reasons(outcomes.dropped)}). Test on patients who pass the "
+            f"checks and were not trained on. {OVERRIDE}"
+        )
+
+
+def performance(scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None = None) -> Performance:
+    return _assess(scores, outcomes, covariates)[0]
+
+
+def _assess(
+    scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None
+) -> tuple[Performance, dict[str, pd.DataFrame]]:
     table = scores.table.loc[outcomes.patients.index]
-    high = (table["risk_group"] == "high").to_numpy(dtype=bool)
+    risk, high = table["risk_score"], (table["risk_group"] == "high").rename("high risk")
     patients, events = len(table), int(outcomes.event.sum())
-    if table["risk_score"].isna().any():
-        return Performance(patients, events, None, note="the signature is empty")
+    if risk.isna().any():
+        return Performance(patients, events, None, note="the signature is empty"), {}
     counts = patients, events, int(high.sum())
     if patients < 2 or not events:
-        return Performance(*counts, note="too few patients" if patients < 2 else "no events")
+        return Performance(*counts, note="too few patients" if patients < 2 else "no events"), {}
+
+    index, error = concordance(risk.to_numpy(), outcomes.time, outcomes.event)
+    lower, upper = np.clip([index - Z_95 * error, index + Z_95 * error], 0, 1).tolist()
+    figures: dict[str, Any] = {"c_index": index, "c_index_lower": lower, "c_index_upper": upper}
+    models = {}
+    if high.nunique() == 1:
+        figures["note"] = "all patients are in one risk group"
+    else:
+        models["risk groups"] = cox_table(high, outcomes, covariates)
+        figures |= models["risk groups"].iloc[-1].to_dict() | _log_rank(high, outcomes)
+        if np.isnan(figures["hazard_ratio"]):
+            figures["note"] = "the events set no bound on the hazard ratio"
+    if risk.nunique() > 1:
+        models["score"] = cox_table((risk / risk.std()).rename("score, per SD"), outcomes, covariates)
+        figures |= models["score"].iloc[-1][list(_PER_SD)].rename(_PER_SD).to_dict()
+    return Performance(*counts, **figures), models
+
+
+def _log_rank(high: pd.Series, outcomes: Outcomes) -> dict[str, float]:
     try:
-        c_index = float(concordance_index_censored(outcomes.event, outcomes.time, table["risk_score"])[0])
-    except NoComparablePairException:
-        c_index = np.nan
-    if high.all() or not high.any():
-        return Performance(*counts, c_index=c_index, note="all patients are in one risk group")
-
-    fit = fit_cox(np.column_stack([stage_columns(outcomes), high]), outcomes.time, outcomes.event)
-    log_ratio, error = fit.coefficients[-1], fit.standard_errors[-1]
-    if np.isinf(error):
-        return Performance(*counts, c_index=c_index, note="the events set no bound on the hazard ratio")
-    ratio, lower, upper = np.exp(log_ratio + _Z_95 * error * np.array([0, -1, 1])).tolist()
-    return Performance(
-        *counts, ratio, lower, upper, float(2 * stats.norm.sf(abs(log_ratio) / error)), c_index
-    )
-
-
-def stage_columns(outcomes: Outcomes) -> Floats:
-    """Main stages (I, II, ...) as indicator columns; none where no stage was given."""
-    if not outcomes.has_stage:
-        return np.empty((len(outcomes.patients), 0))
-    return pd.get_dummies(outcomes.patients["stage"], drop_first=True).to_numpy(dtype=float)
+        statistic, p = compare_survival(Surv.from_arrays(outcomes.event, outcomes.time), high.to_numpy())
+    except np.linalg.LinAlgError:  # no event has patients of both groups at risk
+        return {}
+    return {"log_rank_chi_square": float(statistic), "log_rank_p": float(p)}
 
 
 def kaplan_meier(groups: pd.Series, outcomes: Outcomes) -> pd.DataFrame:
-    """For each risk group and observed time: the number at risk, survival, and its 95% log-log interval."""
+    """Kaplan-Meier curves, as a table.
+
+    Args:
+        groups: each patient's group, such as `Evaluation.groups`.
+        outcomes: from `read_outcomes`.
+
+    Returns:
+        For each group and observed time: the number at risk, survival, and its 95% log-log interval.
+
+    Examples:
+        >>> patients = pd.DataFrame({"time": [1, 2, 3, 4], "event": [True, True, False, False]})
+        >>> kaplan_meier(pd.Series(["low"] * 4), Outcomes(patients))["survival"].tolist()
+        [0.75, 0.5, 0.5, 0.5]
+    """
     columns = ["risk_group", "time", "at_risk", "events", "survival", "lower", "upper"]
     curves = []
     for group, patients in outcomes.patients.groupby(groups.loc[outcomes.patients.index]):

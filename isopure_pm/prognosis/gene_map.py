@@ -4,27 +4,27 @@ from typing import Any
 
 import pandas as pd
 
-from isopure_pm.data import gene_keys, read_table
+from isopure_pm.data import gene_keys, match_genes, read_table
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
+from isopure_pm.prognosis.scaling import is_share
 
 
 def link_genes(wanted: pd.Index, present: pd.Index, gene_map: Any = None) -> pd.DataFrame:
     """The pairs of a `wanted` (training) and a `present` (test) ID that name the same gene.
 
     `gene_map` is a path or DataFrame with a column of each kind of ID, in any order and among any others;
-    they are known by their contents. Without one, the IDs themselves must match.
+    they are known by their contents. Without one, symbols, Ensembl and Entrez IDs match one another.
     """
-    training = pd.DataFrame({"wanted": wanted, "wanted_key": gene_keys(wanted)})
-    test = pd.DataFrame({"present": present, "present_key": gene_keys(present)})
     if gene_map is None:
-        pairs = pd.DataFrame({"wanted_key": test["present_key"], "present_key": test["present_key"]})
+        links = _matched(wanted, present)
     else:
+        training = pd.DataFrame({"wanted": wanted, "wanted_key": gene_keys(wanted)})
+        test = pd.DataFrame({"present": present, "present_key": gene_keys(present)})
         pairs = _read_pairs(gene_map, training["wanted_key"], test["present_key"])
-    links = training.merge(pairs.drop_duplicates()).merge(test)[["wanted", "present"]]
-    # IDs that differ only in what matching ignores, such as letter case, must not be mixed up.
-    if gene_map is None:
-        links = links[(links["wanted"] == links["present"]) | ~links["wanted"].isin(present)]
+        links = training.merge(pairs.drop_duplicates()).merge(test)[["wanted", "present"]]
+        if (shares := is_share(wanted)).any():
+            links = pd.concat([links, _matched(wanted[shares], present)])
     if links.empty:
         remedy = "Give a --gene-map with a column of each kind of ID" if gene_map is None else "Check the map"
         raise InputError(
@@ -32,6 +32,11 @@ def link_genes(wanted: pd.Index, present: pd.Index, gene_map: Any = None) -> pd.
             f"{listing(present, 3)}. {remedy}."
         )
     return links
+
+
+def _matched(wanted: pd.Index, present: pd.Index) -> pd.DataFrame:
+    positions = match_genes(wanted, present)
+    return pd.DataFrame({"wanted": wanted[positions >= 0], "present": present[positions[positions >= 0]]})
 
 
 def translate(profiles: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from isopure_pm.data.card import card
 from isopure_pm.errors import InputError
 
 _FEWEST_SAMPLES = 4
@@ -13,6 +14,8 @@ _FEWEST_SAMPLES = 4
 
 @dataclass(frozen=True)
 class Agreement:
+    """What `pathologist_agreement` returns; its example shows one."""
+
     samples: pd.DataFrame
     """By sample: `purity`, each reading, their mean as `pathologists`, and the `status`."""
     table: pd.DataFrame
@@ -20,12 +23,28 @@ class Agreement:
     limit: float
     """The difference between two pathologists beyond which a sample is dropped; NaN with one pathologist."""
 
+    def _repr_html_(self) -> str:
+        return card("Purity against pathologists", table=self.table)
+
 
 def pathologist_agreement(purity: pd.Series, readings: pd.DataFrame) -> Agreement:
-    """Compare purity with one or two columns of readings; all are fractions, indexed by sample.
+    """Compare purity with one or two columns of readings.
 
     With two, the paper's rule applies: it keeps the samples that both have read, and on which they differ
     by no more than one standard deviation of their differences.
+
+    Args:
+        purity: fractions, by sample.
+        readings: fractions, with a column for each pathologist.
+
+    Returns:
+        Correlations and differences, and each sample's status.
+
+    Examples:
+        >>> purity = pd.Series([0.2, 0.4, 0.6, 0.8])
+        >>> readings = pd.DataFrame({"reader": [0.3, 0.6, 0.5, 0.9]})
+        >>> pathologist_agreement(purity, readings).table["spearman"].round(2).to_dict()
+        {'all read': 0.8}
     """
     if readings.shape[1] not in (1, 2) or readings.columns.has_duplicates:
         raise InputError("Name one or two different --pathologist columns.")

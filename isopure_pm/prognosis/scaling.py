@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.names import listing
+from isopure_pm.data.screening.likeness import OTHER_UNIT
 from isopure_pm.errors import InputError
 
 FEWEST_GENES_FOR_DEPTH = 200
 """With fewer genes, a shift of them all may be biology, so it is left alone."""
+SHARE = "share of "
+"""Rows named like this are proportions of a tumour, not genes: neither logged nor divided by depth."""
 _FLOOR_SHARE = 1e-3
 _CONSTANT = 1e-9
 _LEAST_DISTANCE_LIMIT = 1.5
@@ -35,17 +38,19 @@ class Scaling:
     def of(cls, profiles: pd.DataFrame, *, log: bool = True, equalize_depth: bool = True) -> "Scaling":
         """Measure a cohort (genes × samples, linear)."""
         values = _checked_values(profiles, log)
-        equalize_depth = equalize_depth and log and len(values) >= FEWEST_GENES_FOR_DEPTH
         typical, depths, floor = np.median(values, axis=1), np.ones(values.shape[1]), 0.0
+        is_gene = ~is_share(profiles.index)
+        log, genes = log and bool(is_gene.any()), values[is_gene]
+        equalize_depth = equalize_depth and log and len(genes) >= FEWEST_GENES_FOR_DEPTH
         if equalize_depth:
-            totals = np.maximum(values.sum(axis=0), np.finfo(float).tiny)
-            typical = np.median(values / totals, axis=1) * np.median(totals)
-            depths = _depths(values, typical, profiles.columns)
+            totals = np.maximum(genes.sum(axis=0), np.finfo(float).tiny)
+            typical[is_gene] = np.median(genes / totals, axis=1) * np.median(totals)
+            depths = _depths(genes, typical[is_gene], profiles.columns)
         if log:
-            values = values / depths
-            least = values.min(where=values > 0, initial=values.max() or 1.0)
-            floor = float(max(_FLOOR_SHARE * typical.mean(), least / 2))
-            values = np.log2(np.maximum(values, floor))
+            genes = genes / depths
+            least = genes.min(where=genes > 0, initial=genes.max() or 1.0)
+            floor = float(max(_FLOOR_SHARE * typical[is_gene].mean(), least / 2))
+            values = _logged(values, is_gene, depths, floor)
         centre, spread = np.median(values, axis=1), values.std(axis=1)
         spread[spread < _CONSTANT] = 0
         distances = _distances(_standardized(values, centre, spread))
@@ -62,35 +67,36 @@ class Scaling:
         """z for any of this scaling's genes, without those that did not vary."""
         return self._measure(profiles)[0]
 
-    def check_platform(self, profiles: pd.DataFrame, cohort_name: str) -> None:
-        """Refuse samples whose values cannot have come from the same process as the cohort's."""
+    def strangers(self, profiles: pd.DataFrame) -> dict[str, str]:
+        """The reason, for each sample whose values cannot have come from the same process as the cohort's."""
+        if profiles.empty:
+            return {}
         z, depths = self._measure(profiles)
-        distances = _distances(z.to_numpy())
-        folds = np.maximum(depths, 1 / depths)
-        if (strange := distances > self.distance_limit).any():
-            evidence = (
-                f"a typical gene lies {distances[strange].min():.1f} or more standard deviations from its "
-                f"centre (the limit is {self.distance_limit:.1f})"
-            )
-        elif (strange := folds > self.depth_limit).any():
-            evidence = f"the values differ in size {folds[strange].min():,.0f}-fold or more"
-        else:
-            return
-        raise InputError(
-            f"{listing(profiles.columns[strange])} cannot be scaled by {cohort_name}: {evidence}. That shows "
-            "another platform, other units, or purified set against unpurified profiles. Give --reference "
-            "a cohort that was measured and processed in the same way as these samples."
+        far, deep = (
+            _distances(z.to_numpy()) > self.distance_limit,
+            np.maximum(depths, 1 / depths) > self.depth_limit,
         )
+        reasons = dict.fromkeys(profiles.columns[deep], OTHER_UNIT)
+        return reasons | dict.fromkeys(profiles.columns[far], "most genes lie far from the cohort's values")
 
     def _measure(self, profiles: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:
         typical, centre, spread = self.genes.loc[profiles.index].to_numpy().T
         values, depths = _checked_values(profiles, self.log), np.ones(profiles.shape[1])
-        if self.equalize_depth and len(values) >= FEWEST_GENES_FOR_DEPTH:
-            depths = _depths(values, typical, profiles.columns)
+        is_gene = ~is_share(profiles.index)
+        if self.equalize_depth and is_gene.sum() >= FEWEST_GENES_FOR_DEPTH:
+            depths = _depths(values[is_gene], typical[is_gene], profiles.columns)
         if self.log:
-            values = np.log2(np.maximum(values / depths, self.floor))
+            values = _logged(values, is_gene, depths, self.floor)
         z = _standardized(values, centre, spread)
         return pd.DataFrame(z, profiles.index[spread > 0], profiles.columns), depths
+
+
+def is_share(rows: pd.Index) -> Bools:
+    return np.asarray(rows.astype(str).str.startswith(SHARE), dtype=bool)
+
+
+def _logged(values: Floats, is_gene: Bools, depths: Floats, floor: float) -> Floats:
+    return np.where(is_gene[:, None], np.log2(np.maximum(values / depths, floor)), values)
 
 
 def _checked_values(profiles: pd.DataFrame, log: bool) -> Floats:

@@ -1,16 +1,21 @@
 """Risk scores and groups for new patients. No outcome ever reaches this module."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools
+from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
+from isopure_pm.data.screening.findings import OVERRIDE, Screening
+from isopure_pm.data.screening.likeness import Likeness
+from isopure_pm.data.screening.provenance import carried_checks
 from isopure_pm.errors import InputError, worded
 from isopure_pm.prognosis.gene_map import link_genes, translate
+from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scaling import FEWEST_GENES_FOR_DEPTH, Scaling
 from isopure_pm.prognosis.signature import Signature
 
@@ -24,12 +29,24 @@ CentreOn = Literal["auto", "self", "training"]
 
 @dataclass(frozen=True)
 class Scores:
+    """What `score_patients` returns; its example shows one."""
+
     table: pd.DataFrame
-    """By sample: `risk_score`, and `risk_group` (high or low). Both are missing for an empty signature."""
+    """By sample: `risk_score`, and `risk_group` (high or low). Both are missing for an empty signature, and
+    for a sample that failed a check, which has a `reason`."""
     centred_on: str
     """self, training or reference."""
     missing_genes: list[str]
     """Genes of the signature that are absent or constant here, and count as average."""
+    screening: Screening = field(default_factory=Screening)
+    """What the checks found."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The samples that the signature was trained on, under any name."""
+    roster: Roster | None = None
+
+    def _repr_html_(self) -> str:
+        basis = f"{len(self.table):,} samples; centred on: {self.centred_on}."
+        return card("Risk scores", basis, *self.screening.sentences(), table=self.table)
 
 
 def score_patients(
@@ -39,39 +56,108 @@ def score_patients(
     reference: pd.DataFrame | None = None,
     centre_on: CentreOn = "auto",
     gene_map: Any = None,
+    ignore_checks: bool = False,
 ) -> Scores:
-    """Score every sample of `profiles` (genes × samples, linear).
+    """Give each sample a risk score and a group. By default, neither depends on the other samples.
 
-    A cohort of 20 or more is centred and scaled on itself, as in the paper. Fewer patients take the
-    training set's scaling, and any number take that of `reference`, a cohort from their own platform.
+    Args:
+        signature: from `train_signature` or `load_signature`.
+        profiles: genes × samples, linear, and of the kind that the signature was trained on.
+        reference: centre and scale on this cohort, from the patients' own platform.
+        centre_on: "self" centres and scales a cohort of 20 or more on itself, as in the paper. Otherwise
+            it takes the scaling of `reference`, or else of the training set.
+        gene_map: a table that pairs the training IDs with these, such as probes.
+        ignore_checks: score samples that failed a check, and another kind of profile. The result records it.
+
+    Returns:
+        The scores. A sample that failed a check has none, and a reason.
+
+    Examples:
+        >>> from isopure_pm import prognosis, simulate
+        >>> cohort = simulate(60, 4, 200, signal=1.5)
+        >>> outcomes = prognosis.read_outcomes(cohort.clinical, cohort.tumors.columns)
+        >>> signature = prognosis.train_signature(cohort.tumors, outcomes, prognosis.Settings(size=10))
+        >>> list(score_patients(signature, simulate(70, 4, 200, signal=1.5).tumors.iloc[:, -1:]).table)
+        ['risk_score', 'risk_group']
     """
-    profiles = profiles.rename(index=str, columns=str)
-    genes = signature.scaling.genes.index
-    profiles = translate(profiles, link_genes(genes, profiles.index, gene_map))
     centred_on = _basis(centre_on, profiles.shape[1], reference)
-    if reference is not None:
-        reference = reference.rename(index=str, columns=str)
-        reference = translate(reference, link_genes(genes, reference.index, gene_map))
-        shared = profiles.index.intersection(reference.index)
-        profiles, reference = profiles.loc[shared], reference.loc[shared]
-
-    scaling = signature.scaling
+    profiles, screening = _admit(signature, profiles, gene_map, ignore_checks)
+    scaling, record = signature.scaling, signature.trained_on
+    likeness = None if record is None else record.likeness
     if centred_on != "training":
-        cohort = profiles if reference is None else reference
-        scaling = Scaling.of(cohort, log=scaling.log, equalize_depth=scaling.equalize_depth)
-    if centred_on == "self" and np.allclose(scaling.genes, signature.scaling.genes.loc[scaling.genes.index]):
-        logger.warning("These are the training patients, on whom any signature looks better than it is.")
-    if centred_on != "self":
-        scaling.check_platform(profiles, f"the {centred_on} cohort")
+        cohort, found = profiles, screening
+        if reference is not None:
+            cohort, found = _admit(signature, reference, gene_map, ignore_checks)
+            shared = profiles.index.intersection(cohort.index)
+            profiles, cohort = profiles.loc[shared], cohort.loc[shared]
+            screening = screening.joined(Screening(doubts=found.doubts), "reference ")
+        scaling, likeness = _scaling_of(signature, found.passing(cohort), ignore_checks)
     if signature.scaling.equalize_depth and len(profiles) < FEWEST_GENES_FOR_DEPTH:
         logger.warning("%d genes are too few to equalise depth; values are taken as they are.", len(profiles))
 
-    return score_standardized(signature, scaling.standardize(profiles), centred_on)
+    strangers = {} if likeness is None else likeness.strangers(screening.passing(profiles))
+    if centred_on != "self":
+        strangers = scaling.strangers(screening.with_failed(strangers).passing(profiles)) | strangers
+    screening = screening.with_failed(strangers)
+    passing = screening.passing(profiles)
+    if passing.empty and strangers:
+        raise InputError(
+            f"{listing(strangers)} cannot be scaled by the {centred_on} cohort: "
+            f"{next(iter(strangers.values()))}. That shows another platform, other units, or profiles that "
+            "were purified in another way. Give --reference a cohort that was measured and processed in the "
+            f"same way as these samples, or centre {SMALLEST_COHORT} or more on themselves with "
+            "--centre-on self."
+        )
+    screening.require_any(profiles.columns)
+    screening.warn()
+
+    copies = {} if signature.roster is None else signature.roster.copies(passing)
+    if len(copies) == passing.shape[1]:
+        logger.warning("These are the training patients, on whom any signature looks better than it is.")
+    scores = score_standardized(signature, scaling.standardize(passing), centred_on)
+    table = screening.annotate(scores.table.reindex(profiles.columns.rename("sample")))
+    return replace(scores, table=table, screening=screening, copies=copies, roster=signature.roster)
+
+
+def _admit(
+    signature: Signature, profiles: pd.DataFrame, gene_map: Any, ignore: bool
+) -> tuple[pd.DataFrame, Screening]:
+    """Profiles on the signature's genes, and the checks that they bring."""
+    profiles, record = profiles.rename(index=str, columns=str), signature.trained_on
+    if profiles.columns.has_duplicates:
+        repeated = listing(profiles.columns[profiles.columns.duplicated()].unique())
+        raise InputError(f"The profiles repeat the samples {repeated}. Keep one of each.")
+    screening = (
+        carried_checks(profiles, ignore=ignore) if record is None else record.admit(profiles, ignore=ignore)
+    )
+    return translate(profiles, link_genes(signature.scaling.genes.index, profiles.index, gene_map)), screening
+
+
+def _scaling_of(signature: Signature, cohort: pd.DataFrame, ignore: bool) -> tuple[Scaling, Likeness]:
+    """A cohort's own scaling, which its junk has no part in."""
+    likeness = Likeness.of(cohort)
+    if signature.trained_on is not None:
+        # In a cohort that is all junk, junk would be typical.
+        expected = max(likeness.correlation, signature.trained_on.likeness.correlation)
+        likeness = replace(likeness, correlation=expected)
+    cohort = Screening(likeness.strangers(cohort), ignored=ignore).passing(cohort)
+    if cohort.shape[1] < SMALLEST_COHORT:
+        raise InputError(
+            f"Only {cohort.shape[1]} samples of the cohort to centre on pass the checks; that takes "
+            f"{SMALLEST_COHORT}. {OVERRIDE}"
+        )
+    own = signature.scaling
+    return Scaling.of(cohort, log=own.log, equalize_depth=own.equalize_depth), likeness
 
 
 def training_scores(signature: Signature, profiles: pd.DataFrame) -> Scores:
     """The scores of the training patients themselves, whose median is the threshold."""
-    return score_standardized(signature, signature.scaling.standardize(profiles), "training")
+    screening = signature.screening
+    scores = score_standardized(
+        signature, signature.scaling.standardize(screening.passing(profiles)), "training"
+    )
+    table = screening.annotate(scores.table.reindex(profiles.columns.rename("sample")))
+    return replace(scores, table=table, screening=screening)
 
 
 def score_standardized(signature: Signature, z: pd.DataFrame, centred_on: str) -> Scores:
@@ -101,9 +187,7 @@ def _basis(centre_on: str, n_samples: int, reference: pd.DataFrame | None) -> st
             f"{n_samples} samples are too few to centre on themselves; that takes {SMALLEST_COHORT}. "
             "Score them against the training set's scaling or a --reference cohort."
         )
-    if centre_on == "auto":
-        return "self" if n_samples >= SMALLEST_COHORT else "training"
-    return centre_on
+    return "training" if centre_on == "auto" else centre_on
 
 
 def _check_coverage(coefficients: pd.Series, usable: Bools) -> None:

@@ -1,29 +1,41 @@
 """Train a survival signature: an elastic-net Cox model on standardised profiles, and its threshold."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.kin import kin_groups
+from isopure_pm.data.screening.training import TrainingRecord, describe_kind, screen_cohort
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.scaling import Scaling
+from isopure_pm.prognosis.leaving_out import leave_out
+from isopure_pm.prognosis.roster import Roster
+from isopure_pm.prognosis.scaling import Scaling, is_share
 from isopure_pm.progress import Progress, silent
 from isopure_pm.stats.coxnet import CoxProblem
 from isopure_pm.stats.splits import stratified_folds
 
 logger = logging.getLogger(__name__)
 FEWEST_PATIENTS = 10
+_FEWEST_FOLDS = 3
 _SHORT_PATH = 45
 _RISING = 10
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How a signature is trained. The defaults are the paper's, but for `equalize_depth`."""
+    """How a signature is trained. The defaults are the paper's, but for `equalize_depth`.
+
+    Examples:
+        >>> Settings(size=20).mixing
+        0.1
+    """
 
     mixing: float = 0.1
     """The lasso's share of the penalty."""
@@ -43,7 +55,7 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 < self.mixing <= 1:
             raise InputError(f"--mixing is {self.mixing}; it must be above 0 and at most 1.")
-        if self.folds < 3 or self.fold_repeats < 1:
+        if self.folds < _FEWEST_FOLDS or self.fold_repeats < 1:
             raise InputError("Cross-validation needs 3 or more --folds and 1 or more --fold-repeats.")
         if self.penalty is not None and self.size is not None:
             raise InputError("--penalty and --size each fix the penalty. Give one of them.")
@@ -53,7 +65,10 @@ class Settings:
 
 @dataclass(frozen=True)
 class Signature:
-    """A risk score, Σ coefficient × z; patients above `threshold` are at high risk."""
+    """A risk score, Σ coefficient × z; patients above `threshold` are at high risk.
+
+    `train_signature` makes one, and `load_signature` reads one.
+    """
 
     coefficients: pd.Series
     """Log hazard ratio per standard deviation, by gene, strongest first. It may be empty."""
@@ -65,15 +80,30 @@ class Signature:
     n_events: int
     curve: pd.DataFrame | None = None
     """The cross-validation curve: `penalty`, `genes`, `deviance` and `standard_error`."""
+    trained_on: TrainingRecord | None = None
+    """The kind of profile and the model. A file of format version 1 has no such record."""
+    roster: Roster | None = None
+    """Marks of the training patients, whom a test leaves out."""
+    screening: Screening = field(default_factory=Screening)
+    """What the checks found among the training samples. signature.json does not hold it."""
 
     @property
     def empty(self) -> bool:
+        """Whether no gene has a coefficient."""
         return self.coefficients.empty
 
     def table(self) -> pd.DataFrame:
+        """By gene: `coefficient`, `hazard_ratio_per_sd`, and the `centre` and `spread` of its logs."""
         genes = self.scaling.genes.loc[self.coefficients.index, ["centre", "spread"]]
         effects = {"coefficient": self.coefficients, "hazard_ratio_per_sd": np.exp(self.coefficients)}
         return pd.DataFrame(effects).join(genes).rename_axis("gene")
+
+    def _repr_html_(self) -> str:
+        kind = "" if self.trained_on is None else f", on {describe_kind(self.trained_on.model)}"
+        origin = (
+            f"{len(self.coefficients)} genes, from {self.n_patients} patients with {self.n_events} events"
+        )
+        return card("Survival signature", f"{origin}{kind}.", *self.screening.sentences(), table=self.table())
 
 
 def train_signature(
@@ -81,26 +111,77 @@ def train_signature(
     outcomes: Outcomes,
     settings: Settings | None = None,
     *,
+    ignore_checks: bool = False,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Signature:
-    """Fit a signature to the patients of `outcomes`; `profiles` is genes × samples, on the linear scale.
+    """Fit a signature to the patients of `outcomes`. One patient's samples, and copies, share a fold.
 
-    The folds depend on the seed and the outcomes alone, so every kind of profile gets the same ones.
+    Args:
+        profiles: genes × samples, on the linear scale. A fit's `cancer_profiles` bring its checks along.
+        outcomes: from `read_outcomes`.
+        settings: by default, the paper's.
+        ignore_checks: train on samples that failed a check too. The signature records it.
+        jobs: processes for the folds; by default, one a core.
+        progress: told of each stage.
+
+    Returns:
+        The signature, which is empty if no set of genes predicted survival better than none.
+
+    Examples:
+        >>> from isopure_pm import prognosis, simulate
+        >>> cohort = simulate(60, 4, 200, signal=1.5)
+        >>> outcomes = prognosis.read_outcomes(cohort.clinical, cohort.tumors.columns)
+        >>> len(train_signature(cohort.tumors, outcomes, Settings(size=10)).coefficients)
+        10
     """
     settings = settings or Settings()
     check_trainable(outcomes, settings)
+    screening = screen_cohort(of_patients(profiles, outcomes), ignore=ignore_checks)
+    screening.warn()
+    outcomes = leave_out(outcomes, screening.withheld)
+    check_trainable(outcomes, settings)
+    profiles = of_patients(profiles, outcomes)
+    kin = kin_groups(profiles, outcomes.patient_names)
+    signature = fit_signature(profiles, outcomes, kin, settings, jobs=jobs, progress=progress)
+    return with_record(signature, profiles, outcomes, kin, screening)
+
+
+def of_patients(profiles: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
     profiles = profiles.rename(index=str, columns=str)
     if not (lacking := outcomes.patients.index.difference(profiles.columns)).empty:
         raise InputError(f"No profile for {listing(lacking)}. Read the outcomes for these profiles' samples.")
-    profiles = profiles[outcomes.patients.index].sort_index()
+    return profiles[outcomes.patients.index].sort_index()
+
+
+def with_record(
+    signature: Signature, profiles: pd.DataFrame, outcomes: Outcomes, kin: pd.Series, screening: Screening
+) -> Signature:
+    """A signature that knows what, and whom, it was trained on."""
+    genes = of_patients(profiles.loc[~is_share(profiles.index)], outcomes)
+    record = TrainingRecord.of(genes, screening)
+    roster = Roster.of(genes, outcomes, record.likeness.typical, kin)
+    return replace(signature, trained_on=record, roster=roster, screening=screening)
+
+
+def fit_signature(
+    profiles: pd.DataFrame,
+    outcomes: Outcomes,
+    kin: pd.Series,
+    settings: Settings,
+    *,
+    jobs: int | None = 1,
+    progress: Progress = silent,
+) -> Signature:
+    """The folds depend on the seed, the outcomes and `kin` alone, so every kind of profile gets the same."""
+    profiles = of_patients(profiles, outcomes)
     scaling = Scaling.of(profiles, log=settings.log, equalize_depth=settings.equalize_depth)
     z = scaling.standardize(profiles)
     if z.empty:
         raise InputError("No gene differs between the training patients. Check the profiles.")
 
     problem = CoxProblem(z.to_numpy().T, outcomes.time, outcomes.event, settings.mixing)
-    penalty, beta, curve = _choose(problem, settings, jobs, progress)
+    penalty, beta, curve = _choose(problem, kin[profiles.columns].to_numpy(), settings, jobs, progress)
     coefficients = pd.Series(beta, z.index.rename("gene"), name="coefficient")[beta != 0]
     return Signature(
         coefficients=coefficients.sort_values(key=np.abs, ascending=False, kind="stable"),
@@ -127,7 +208,7 @@ def check_trainable(outcomes: Outcomes, settings: Settings) -> None:
 
 
 def _choose(
-    problem: CoxProblem, settings: Settings, jobs: int | None, progress: Progress
+    problem: CoxProblem, kin: Ints, settings: Settings, jobs: int | None, progress: Progress
 ) -> tuple[float, Floats, pd.DataFrame | None]:
     if settings.size is not None:
         return *problem.of_size(settings.size), None
@@ -140,7 +221,14 @@ def _choose(
     progress("Following the penalty path", 0, None)
     penalties = problem.penalty_grid()
     rng = np.random.default_rng(settings.seed)
-    folds = [stratified_folds(~problem.event, settings.folds, rng) for _ in range(settings.fold_repeats)]
+    with_event = np.unique(kin[problem.event])
+    if with_event.size < _FEWEST_FOLDS:
+        raise InputError(
+            f"The samples with an event are of only {with_event.size} patients, or are copies. "
+            f"Cross-validation needs {_FEWEST_FOLDS}."
+        )
+    censored, n_folds = ~np.isin(kin, with_event), min(settings.folds, with_event.size)
+    folds = [stratified_folds(censored, n_folds, rng, kin) for _ in range(settings.fold_repeats)]
     for length in (_SHORT_PATH, penalties.size) if settings.stop_early else (penalties.size,):
         path = problem.path(penalties[:length])
         result = problem.cross_validate(

@@ -31,6 +31,20 @@ def clarke(tumors: pd.DataFrame, normals: pd.DataFrame, *, paired: bool = False)
     cancer cells have switched off put a floor of 1 − α under the ratios. Noise drags the very lowest
     below it, so 1 − α is read at the knee of the sorted ratios. Then c = (t − (1 − α)·b)/α, floored at
     the tumour's smallest positive value.
+
+    Args:
+        tumors: genes × samples, linear.
+        normals: likewise.
+        paired: whether each normal is named after its tumour.
+
+    Returns:
+        `purity`, `cancer_profiles`, each tumour's `matched_normal`, and the share of its genes `floored`.
+
+    Examples:
+        >>> from isopure_pm import simulate
+        >>> cohort = simulate(10, 4, 200)
+        >>> clarke(cohort.tumors, cohort.normals).cancer_profiles.shape
+        (200, 10)
     """
     if not tumors.index.equals(normals.index):
         raise InputError("Tumours and normals need the same genes; isopure_pm.data.load_cohort aligns them.")

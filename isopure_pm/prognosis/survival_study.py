@@ -1,6 +1,5 @@
 """The paper's survival benchmark: one signature for each kind of profile, on identical folds."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import permutations
@@ -9,23 +8,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.names import listing
-from isopure_pm.data.samples.outcomes import Outcomes
+from isopure_pm.data.card import card
+from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.kin import kin_groups
+from isopure_pm.data.screening.likeness import Likeness
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.contrasts import gene_overlap, likelihood_ratio, stage_enrichment
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
+from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.prognosis.learning_curve import learning_curve, subset_sizes
+from isopure_pm.prognosis.leaving_out import leave_out
+from isopure_pm.prognosis.methods import MIXTURE, baseline_of, passing, screen_methods
+from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scoring import SMALLEST_COHORT
-from isopure_pm.prognosis.signature import Settings, Signature, check_trainable
+from isopure_pm.prognosis.signature import Settings, Signature, check_trainable, of_patients, with_record
 from isopure_pm.prognosis.trials import Trial, pair_cohorts
 from isopure_pm.progress import Progress, silent
 from isopure_pm.stats.repeats import run_repeats
 
-logger = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class SurvivalComparison:
+    """What `compare_survival` returns; its example shows one."""
+
     table: pd.DataFrame
     """By method: figures on the first seed, their range over all seeds, and contrasts with the baseline."""
     baseline: str
@@ -43,6 +49,13 @@ class SurvivalComparison:
     training: Outcomes
     test: Outcomes
     notes: list[str]
+    screening: Screening
+    """What the checks found in both cohorts. Its samples' names start with "training" or "test"."""
+
+    def _repr_html_(self) -> str:
+        figures = self.table[["genes", "hazard_ratio", "lower", "upper", "c_index", "adds_to_baseline_p"]]
+        cohorts = f"Trained on {len(self.training.patients)} patients; tested on {len(self.test.patients)}."
+        return card("Survival, by kind of profile", cohorts, *self.screening.sentences(), table=figures)
 
 
 def compare_survival(
@@ -56,29 +69,78 @@ def compare_survival(
     repeats: int = 5,
     subsets: int = 10,
     sizes: Sequence[int] = (),
+    ignore_checks: bool = False,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> SurvivalComparison:
-    """Train on one cohort and test on another, for each method's profiles (genes × samples, linear).
-
-    The baseline is the method called "unpurified", or else the first. One called "mixture" holds
-    proportions, which are not logged and need no gene map.
+    """Train on one cohort and test on another, which is centred on itself, for each method's profiles.
 
     Args:
+        training_profiles: by method, genes × samples (linear), as from `baselines.paired_profiles`. The
+            baseline is the method called "unpurified", or else the first. One called "mixture", and rows
+            named "share of ...", hold proportions, which are not logged and need no gene map.
+        training: those patients' outcomes.
+        test_profiles: the same methods' profiles of the test cohort.
+        test: its outcomes. Training patients, and copies of their samples, are left out.
+        gene_map: a table that pairs the two cohorts' gene IDs, such as probes.
+        settings: how each signature is trained.
         repeats: how many seeds, from `settings.seed` up, divide the training patients into folds.
-        subsets, sizes: the learning curve's random subsets at each training size; 0 subsets skips it.
+        subsets: the learning curve's random subsets at each size; 0 skips it.
+        sizes: its numbers of training patients.
+        ignore_checks: keep the samples that failed a check. The result records it.
+        jobs: processes; by default, one a core.
+        progress: told of each stage.
+
+    Returns:
+        Each method's signature and figures, and its contrasts with the baseline.
+
+    Examples:
+        >>> from isopure_pm import prognosis, simulate
+        >>> cohort = simulate(80, 4, 200, signal=1.5)
+        >>> parts = cohort.tumors.iloc[:, :50], cohort.tumors.iloc[:, 50:]
+        >>> training, test = (prognosis.read_outcomes(cohort.clinical, part) for part in parts)
+        >>> ours, theirs = ({"unpurified": part} for part in parts)
+        >>> options = {"settings": Settings(size=10), "repeats": 1, "subsets": 0, "jobs": 1}
+        >>> compare_survival(ours, training, theirs, test, **options).table["genes"].to_dict()
+        {'unpurified': 10}
     """
     settings = settings or Settings()
     check_study(training, test, settings, repeats=repeats, subsets=subsets, sizes=sizes)
-    trials, notes = pair_cohorts(training_profiles, training, test_profiles, test, gene_map, settings)
-    baseline = "unpurified" if "unpurified" in trials else next(iter(trials))
+    if not training_profiles or set(training_profiles) != set(test_profiles):
+        raise InputError(
+            f"Training has the methods {list(training_profiles)}, and the test cohort {list(test_profiles)}. "
+            "Give both the same ones."
+        )
+    baseline = baseline_of(training_profiles)
+    ours = screen_methods({m: of_patients(p, training) for m, p in training_profiles.items()}, ignore_checks)
+    training = leave_out(training, ours.withheld)
+    check_trainable(training, settings)
+    bulk = of_patients(training_profiles[baseline], training)
+    kin = kin_groups(bulk, training.patient_names)
+    roster = Roster.of(bulk, training, Likeness.of(bulk).typical, kin)
+    seen = _trained_on(
+        roster, bulk.index, test_profiles[baseline], test, None if baseline == MIXTURE else gene_map
+    )
+    theirs = screen_methods(test_profiles, ignore_checks).with_failed(seen)
+    test = leave_out(test, theirs.withheld)
+    check_study(training, test, settings, repeats=repeats, subsets=subsets, sizes=sizes)
+    screening = _of_both(ours, theirs)
+    screening.warn()
+    trials, notes = pair_cohorts(
+        training_profiles, training, kin, passing(test_profiles, theirs), test, gene_map, settings
+    )
 
     runs = [(method, settings.seed + repeat) for repeat in range(repeats) for method in trials]
     tasks = [(replace(trials[m], settings=replace(trials[m].settings, seed=seed)),) for m, seed in runs]
     results = run_repeats(Trial.run, tasks, stage="Training signatures", jobs=jobs, progress=progress)
     first = dict(zip(trials, results, strict=False))
-    signatures = {method: result.signature for method, result in first.items()}
-    evaluations = {method: evaluate(result.scores, test) for method, result in first.items()}
+    signatures = {
+        method: with_record(result.signature, trials[method].training_profiles, training, kin, ours)
+        for method, result in first.items()
+    }
+    evaluations = {
+        method: evaluate(replace(result.scores, screening=theirs), test) for method, result in first.items()
+    }
     by_seed = pd.DataFrame(
         {"method": method, "seed": seed, **result.figures()}
         for (method, seed), result in zip(runs, results, strict=True)
@@ -99,8 +161,9 @@ def compare_survival(
     )
     table = table.join(_matched_size(trials, baseline, signatures, jobs, progress))
     counts = ["high_risk", "shared_genes", "same_sign", "reclassified", "matched_genes"]
+    table = table[[*table.columns.drop("note"), "note"]].astype(dict.fromkeys(counts, "Int64"))
     return SurvivalComparison(
-        table=table[[*table.columns.drop("note"), "note"]].astype(dict.fromkeys(counts, "Int64")),
+        table=screening.annotate(table, by_sample=False),
         baseline=baseline,
         signatures=signatures,
         evaluations=evaluations,
@@ -111,7 +174,8 @@ def compare_survival(
         learning_curve=learning_curve(trials, subsets, sizes, jobs=jobs, progress=progress),
         training=training,
         test=test,
-        notes=notes + _shared_patients(training, test),
+        notes=notes,
+        screening=screening,
     )
 
 
@@ -127,25 +191,32 @@ def check_study(
     """Refuse, before any long work, a comparison that could not finish."""
     check_trainable(training, settings)
     if len(test.patients) < SMALLEST_COHORT or not test.event.any():
+        left_out = f" (left out: {count_reasons(test.dropped)})" if len(test.dropped) else ""
         raise InputError(
-            f"The test cohort has {len(test.patients)} patients and {test.event.sum()} events. A comparison "
-            f"needs {SMALLEST_COHORT} patients and some events; `signature test` scores fewer."
+            f"The test cohort has {len(test.patients)} patients and {test.event.sum()} events{left_out}. "
+            f"A comparison needs {SMALLEST_COHORT} patients and some events; `signature test` scores fewer."
         )
     if repeats < 1 or subsets < 0:
         raise InputError("--repeats must be 1 or more, and --subsets 0 or more.")
     subset_sizes(training, settings, sizes)
 
 
-def _shared_patients(training: Outcomes, test: Outcomes) -> list[str]:
-    """Cohorts often reuse IDs, so a patient counts as shared only if the outcome is the same too."""
-    both = training.patients.index.intersection(test.patients.index)
-    ours, theirs = (outcomes.patients.loc[both, ["time", "event"]] for outcomes in (training, test))
-    same = both[(ours == theirs).all(axis=1)]
-    if same.empty:
-        return []
-    note = f"{listing(same, 3)} are in both cohorts with the same outcome, which flatters every method."
-    logger.warning(note)
-    return [note]
+def _trained_on(
+    roster: Roster, genes: pd.Index, profiles: pd.DataFrame, test: Outcomes, gene_map: Any
+) -> dict[str, str]:
+    profiles = of_patients(profiles, test)
+    return roster.copies(
+        translate(profiles, link_genes(genes, profiles.index, gene_map))
+    ) | roster.same_patients(test)
+
+
+def _of_both(training: Screening, test: Screening) -> Screening:
+    both = Screening(ignored=training.ignored)
+    for cohort, found in (("training ", training), ("test ", test)):
+        both = both.joined(
+            replace(found, failed={cohort + s: why for s, why in found.failed.items()}), cohort
+        )
+    return both
 
 
 def _over_seeds(by_seed: pd.DataFrame) -> pd.DataFrame:

@@ -11,13 +11,12 @@ from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.evaluation import Performance, performance
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.prognosis.scaling import Scaling
+from isopure_pm.prognosis.methods import MIXTURE
+from isopure_pm.prognosis.scaling import Scaling, is_share
 from isopure_pm.prognosis.scoring import Scores, score_standardized
-from isopure_pm.prognosis.signature import Settings, Signature, train_signature
+from isopure_pm.prognosis.signature import Settings, Signature, fit_signature
 
 logger = logging.getLogger(__name__)
-MIXTURE = "mixture"
-"""The method whose rows are proportions of normals and of cancer, not genes."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,14 @@ class TrialResult:
 class Trial:
     training_profiles: pd.DataFrame
     training: Outcomes
+    kin: pd.Series
     test_z: pd.DataFrame
     """The test cohort, centred and scaled on itself."""
     test: Outcomes
     settings: Settings
 
     def run(self) -> TrialResult:
-        signature = train_signature(self.training_profiles, self.training, self.settings, jobs=1)
+        signature = fit_signature(self.training_profiles, self.training, self.kin, self.settings)
         scores = score_standardized(signature, self.test_z, "self")
         return TrialResult(signature, scores, performance(scores, self.test))
 
@@ -48,37 +48,35 @@ class Trial:
 def pair_cohorts(
     training_profiles: Mapping[str, pd.DataFrame],
     training: Outcomes,
+    kin: pd.Series,
     test_profiles: Mapping[str, pd.DataFrame],
     test: Outcomes,
     gene_map: Any,
     settings: Settings,
 ) -> tuple[dict[str, Trial], list[str]]:
     """A trial for each method, on the rows that both cohorts measure, and notes on what they share."""
-    if not training_profiles or set(training_profiles) != set(test_profiles):
-        raise InputError(
-            f"Training has the methods {list(training_profiles)}, and the test cohort {list(test_profiles)}. "
-            "Give both the same ones."
-        )
     trials, notes = {}, []
     for method in training_profiles:
         ours, theirs = (p[method].rename(index=str, columns=str) for p in (training_profiles, test_profiles))
-        if method == MIXTURE:
+        proportions = method == MIXTURE or is_share(ours.index).all()
+        if proportions:
             links = link_genes(ours.index, theirs.index)
         else:
             links = link_genes(ours.index, theirs.index, gene_map)
         theirs = translate(theirs, links)
-        if method != MIXTURE:
-            notes.append(f"The cohorts share {len(theirs):,} of the training cohort's {len(ours):,} genes.")
+        if not proportions:
+            shared, own_genes = ((~is_share(table.index)).sum() for table in (theirs, ours))
+            notes.append(f"The cohorts share {shared:,} of the training cohort's {own_genes:,} genes.")
         elif len(theirs) < len(ours):
             notes.append(
                 "The cohorts have different normal panels, so purity is their only shared proportion."
             )
-        own = replace(settings, log=False) if method == MIXTURE else settings
+        own = replace(settings, log=False) if proportions else settings
         z = Scaling.of(theirs, log=own.log, equalize_depth=own.equalize_depth).standardize(theirs)
         if z.empty:
             raise InputError(f"The test cohort's {method} profiles are all alike. Leave that method out.")
         # Only genes that vary in the test cohort: any other would take weight and give nothing.
-        trials[method] = Trial(ours.loc[z.index], training, z, test, own)
+        trials[method] = Trial(ours.loc[z.index], training, kin, z, test, own)
     notes = list(dict.fromkeys(notes))
     for note in notes:
         logger.info(note)

@@ -3,11 +3,13 @@
 statsmodels' PHReg does not tell a covariate without a bound from one with a wide interval.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import chi2
 
-from isopure_pm.arrays import Bools, Floats
+from isopure_pm.arrays import Bools, Floats, Ints
 
 _MOST_STEPS = 60
 _LARGEST_STEP = 5.0
@@ -57,6 +59,33 @@ def fit_cox(covariates: Floats, time: Floats, event: Bools) -> CoxFit:
     return CoxFit(coefficients, standard_errors, likelihood, len(kept))
 
 
+def proportional_hazards(
+    fit: CoxFit, covariates: Floats, time: Floats, event: Bools, terms: Sequence[Ints]
+) -> Floats:
+    """For each set of columns, the p-value of a score test that their effects change with time.
+
+    This is Grambsch and Therneau's test, with time as one less the Kaplan-Meier estimate just before it.
+    It is NaN for a term that has no finite estimate.
+    """
+    order, known = np.argsort(time, kind="stable"), np.flatnonzero(fit.coefficients)
+    x, time, event = (covariates - covariates.mean(axis=0))[np.ix_(order, known)], time[order], event[order]
+    times, tie, tied = np.unique(time[event], return_inverse=True, return_counts=True)
+    survival = np.cumprod(1 - tied / (time.size - np.searchsorted(time, times)))
+    clock = 1 - np.append(1, survival)[tie]
+    clock -= clock.mean()
+    (_, _, plain), (_, score, mixed), (_, _, timed) = (
+        _efron(fit.coefficients[known], x, time, event, clock**power) for power in range(3)
+    )
+    variance = timed - mixed @ np.linalg.pinv(plain, hermitian=True) @ mixed
+    p_values = np.full(len(terms), np.nan)
+    for number, term in enumerate(terms):
+        own = np.isin(known, term) & np.isfinite(fit.standard_errors[known])
+        block = variance[np.ix_(own, own)]
+        if own.any() and np.linalg.eigvalsh(block)[0] > _SETTLED:
+            p_values[number] = chi2.sf(score[own] @ np.linalg.solve(block, score[own]), own.sum())
+    return p_values
+
+
 def _independent(information: Floats) -> list[int]:
     kept: list[int] = []
     for column in range(len(information)):
@@ -66,8 +95,13 @@ def _independent(information: Floats) -> list[int]:
     return kept
 
 
-def _efron(beta: Floats, x: Floats, time: Floats, event: Bools) -> tuple[float, Floats, Floats]:
-    """Log partial likelihood, its gradient and the information, for patients in order of time."""
+def _efron(
+    beta: Floats, x: Floats, time: Floats, event: Bools, by_event: Floats | float = 1.0
+) -> tuple[float, Floats, Floats]:
+    """Log partial likelihood, its gradient and the information, for patients in order of time.
+
+    `by_event` weighs each event's part in the last two.
+    """
     eta = x @ beta
     weight = np.exp(eta - eta.max())
     event_times, tie, tied = np.unique(time[event], return_inverse=True, return_counts=True)
@@ -81,11 +115,11 @@ def _efron(beta: Floats, x: Floats, time: Floats, event: Bools) -> tuple[float, 
     sums = at_risk[tie] - gone[:, None] * dying[tie]
     total, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
 
-    hazard = np.cumsum(np.bincount(first_at_risk[tie], 1 / total, len(x)))
-    hazard[event] -= np.bincount(tie, gone / total)[tie]
+    hazard = np.cumsum(np.bincount(first_at_risk[tie], by_event / total, len(x)))
+    hazard[event] -= np.bincount(tie, by_event * gone / total)[tie]
     expected = weight * hazard
     return (
         float((eta[event] - eta.max() - np.log(total)).sum()),
-        x.T @ (event - expected),
-        (x.T * expected) @ x - means.T @ means,
+        (x[event].T * by_event).sum(axis=1) - x.T @ expected,
+        (x.T * expected) @ x - (means.T * by_event) @ means,
     )

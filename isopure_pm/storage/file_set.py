@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.data.screening.findings import Screening
 from isopure_pm.storage.envelope import FILE_NAME
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
@@ -27,3 +28,12 @@ def fill_stage(files: Files, stage: Path) -> None:
             (stage / name).write_text(content, encoding="utf-8")
         else:
             write_json(content, stage / name, seal=name == FILE_NAME)
+
+
+def with_checks(files: Files, summary: dict[str, Any], screening: Screening) -> Files:
+    """Add checks.tsv and summary.json, and mark every table of a result that is in doubt."""
+    marked = {
+        name: screening.annotate(content, by_sample=False) if isinstance(content, pd.DataFrame) else content
+        for name, content in files.items()
+    }
+    return marked | {"checks.tsv": screening.table(), "summary.json": summary | screening.summary()}

@@ -47,8 +47,8 @@ def test_every_method_finds_the_planted_genes(cohort):
 
 def test_validation_samples_shape_nothing(cohort, find):
     grid = {"inputs": ["counts", "cpm"], "selectors": ["limma", "sva"]}
-    first = find(grid=grid)
-    second = find(scrambled(cohort[0], first.validation.index), grid=grid)
+    first = find(grid=grid, ignore_checks=True)
+    second = find(scrambled(cohort[0], first.validation.index), grid=grid, ignore_checks=True)
     assert_frame_equal(first.models, second.models, check_exact=True)
     assert_frame_equal(first.genes, second.genes, check_exact=True)
     assert_frame_equal(first.predict(cohort[0]), second.predict(cohort[0]), check_exact=True)

@@ -1,4 +1,4 @@
-"""Against frozen outputs of glmnet and survival; reference/make_reference.R makes them."""
+"""Against frozen outputs of glmnet and survival; the scripts in reference/ make them."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from isopure_pm.prognosis import (
+    Scores,
     Settings,
     evaluate,
     kaplan_meier,
@@ -62,7 +63,9 @@ def test_cross_validation_curve(name):
 def scores():
     profiles, _ = cohort("test")
     return {
-        role: score_patients(train_signature(*cohort(name), Settings(penalty=penalty)), profiles)
+        role: score_patients(
+            train_signature(*cohort(name), Settings(penalty=penalty)), profiles, centre_on="self"
+        )
         for role, name, penalty in (("first", "wide", 0.8), ("second", "tied", 0.3))
     }
 
@@ -97,3 +100,37 @@ def test_kaplan_meier_curves_and_numbers_at_risk(scores):
     expected = frozen("test_kaplan_meier").astype({"time": float}).set_index(keys).sort_index()
     assert list(ours.index) == list(expected.index)
     assert_allclose(ours.to_numpy(dtype=np.float64), expected, rtol=1e-6)
+
+
+def adjusted_evaluations():
+    """On R's own scores, so that only the statistics are compared."""
+    clinical = frozen("test").iloc[:, :3].join(frozen("test_covariates")).rename(index="p{:03d}".format)
+    risk = frozen("test_scores").set_axis(clinical.index)
+    groups = risk["first.high"].map({True: "high", False: "low"})
+    table = pd.DataFrame({"risk_score": risk["first.score"], "risk_group": groups})
+
+    def tested(table, clinical, covariates=None, **columns):
+        outcomes = read_outcomes(clinical.rename_axis("sample"), clinical.index, **columns)
+        return evaluate(Scores(table, "self", []), outcomes, covariates and clinical[covariates])
+
+    return {
+        "unadjusted": tested(table, clinical),
+        "stage and covariates": tested(table, clinical, ["age", "smoking"], stage="stage"),
+        "tied": tested(table.round(1), clinical.assign(time=np.ceil(clinical["time"] / 12)), ["age"]),
+    }
+
+
+def test_covariates_intervals_log_rank_and_proportional_hazards():
+    evaluations = adjusted_evaluations()
+    full = evaluations["stage and covariates"]
+    ours = {name: vars(e.overall) for name, e in evaluations.items()} | {
+        "stage IB": full.subgroups.loc["stage IB"]
+    }
+    for name, expected in frozen("test_adjusted").set_index("name").iterrows():
+        assert_allclose([ours[name][figure] for figure in expected.index], expected, rtol=1e-5, err_msg=name)
+    assert full.outcomes.dropped.value_counts().to_dict() == {"without age": 3, "without smoking": 1}
+
+    expected = frozen("test_terms").set_index("term")
+    terms = full.terms[full.terms["model"] == "risk groups"].set_index("term")
+    order = ["high risk", "stage II", "stage III", "age", "smoking former", "smoking never"]
+    assert_allclose(terms.loc[order, expected.columns], expected, rtol=1e-5)

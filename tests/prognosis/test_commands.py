@@ -2,10 +2,11 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from isopure_pm.prognosis import evaluate, score_patients
+from isopure_pm.prognosis import evaluate, read_outcomes, score_patients
 from isopure_pm.storage.prognosis.files import NAMES
 
 COLUMNS = "--time", "time", "--event", "event"
@@ -58,7 +59,24 @@ def test_train_then_test_gives_the_librarys_figures(run, study, signature, tmp_p
     assert written["dropped"] == {"without a profile": 80}
     assert f"ratio {expected.overall.hazard_ratio:.2f}" in text
     assert (tmp_path / "t" / "report.html").read_text().count("<img") == 3
-    assert tables(tmp_path / "s") | {"signature.json"} == set(NAMES["train"])
+    assert tables(tmp_path / "s") | {"signature.json", "training_marks.json"} == set(NAMES["train"])
+
+
+def test_covariates_reach_the_summary_the_table_and_the_page(run, study, signature, saved, tmp_path):
+    clinical = study.test.clinical.assign(Age=["unknown", *np.random.default_rng(0).integers(40, 80, 119)])
+    clinical.to_csv(tmp_path / "c.csv")
+    status, text = run(
+        "signature", "test", saved, "test.tsv", tmp_path / "c.csv", *COLUMNS,
+        "--covariate", "age", "--covariate", "batch", "--out", tmp_path / "t",
+    )  # fmt: skip
+    outcomes = read_outcomes(clinical, clinical.index)
+    expected = evaluate(score_patients(signature, study.test.tumors), outcomes, clinical[["Age", "batch"]])
+    written = summary(tmp_path / "t")
+    assert (status, written["adjusted_for"], written["dropped"]) == (0, ["Age", "batch"], {"without Age": 1})
+    assert {name: written[name] for name in vars(expected.overall)} == pytest.approx(vars(expected.overall))
+    assert "Age" in set(pd.read_csv(tmp_path / "t" / "cox.tsv", sep="\t")["term"])
+    for shown in (text, (tmp_path / "t" / "report.html").read_text()):
+        assert all(sentence in shown for sentence in expected.overall.sentences())
 
 
 def test_an_empty_signature_is_saved_and_tested_without_figures(run, tmp_path):

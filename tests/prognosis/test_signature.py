@@ -103,9 +103,9 @@ def test_too_few_events_are_refused(study):
 @given(st.integers(0, 999))
 def test_sequencing_depth_changes_no_score(study, signature, seed):
     depths = np.random.default_rng(seed).lognormal(3, 1, 120)
-    assert_allclose(
-        risk(signature, study.test.tumors * depths), risk(signature, study.test.tumors), atol=1e-9
-    )
+    for factors, centre_on in ((depths, "self"), (depths**0.25, "auto")):
+        deeper, plain = (risk(signature, study.test.tumors * f, centre_on=centre_on) for f in (factors, 1))
+        assert_allclose(deeper, plain, atol=1e-9)
 
 
 def test_one_patient_scores_as_in_the_cohort_whose_scaling_is_used(study, signature):
@@ -115,12 +115,14 @@ def test_one_patient_scores_as_in_the_cohort_whose_scaling_is_used(study, signat
     ):
         alone = score_patients(signature, cohort.iloc[:, [3]], **options)
         assert alone.centred_on == ("reference" if options else "training")
-        assert alone.table["risk_score"].item() == pytest.approx(risk(signature, cohort).iloc[3])
+        assert alone.table["risk_score"].item() == pytest.approx(
+            risk(signature, cohort, centre_on="self").iloc[3]
+        )
 
 
 def test_new_patients_of_the_training_platform_are_all_accepted(study, signature):
     against_training = risk(signature, study.test.tumors, centre_on="training")
-    assert against_training.corr(risk(signature, study.test.tumors)) > 0.99
+    assert against_training.corr(risk(signature, study.test.tumors, centre_on="self")) > 0.99
 
 
 @pytest.mark.parametrize("platform", ["probe affinities", "other units", "logs"])
@@ -136,6 +138,13 @@ def test_a_patient_from_another_platform_needs_a_reference(study, signature, pla
     assert risk(signature, other.iloc[:, :15], reference=other).corr(risk(signature, tumors)) > 0.9
     with pytest.raises(InputError, match="the reference cohort"):
         score_patients(signature, tumors.iloc[:, :1], reference=other)
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 19, 20, 60]))
+def test_a_risk_group_does_not_depend_on_who_else_is_in_the_file(study, signature, seed, size):
+    some = study.test.tumors.sample(size, axis=1, random_state=seed)
+    among_all = score_patients(signature, study.test.tumors).table.loc[some.columns]
+    assert_frame_equal(score_patients(signature, some).table, among_all, check_names=False)
 
 
 def test_a_few_patients_cannot_be_centred_on_themselves(study, signature):

@@ -84,10 +84,12 @@ def test_a_subset_without_enough_events_is_refused(study):
         compare(study, subsets=1, sizes=[5])
 
 
-def test_patients_in_both_cohorts_are_pointed_out(study):
-    profiles, outcomes = {"unpurified": study.training.tumors}, study.training.outcomes
-    result = compare_survival(profiles, outcomes, profiles, outcomes, repeats=1, subsets=0, jobs=1)
-    assert "in both cohorts" in result.notes[-1]
+def test_patients_in_both_cohorts_are_refused_or_pointed_out(study):
+    both = [{"unpurified": study.training.tumors}, study.training.outcomes] * 2
+    with pytest.raises(InputError, match="80 of a training patient"):
+        compare_survival(*both, repeats=1, subsets=0, jobs=1)
+    result = compare_survival(*both, repeats=1, subsets=0, jobs=1, ignore_checks=True)
+    assert "of a training patient" in result.screening.sentences()[0]
 
 
 @pytest.mark.parametrize(

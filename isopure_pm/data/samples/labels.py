@@ -33,6 +33,7 @@ class Label:
     positive: str
     negative: str
     left_out: list[str]
+    patient_names: pd.Series | None = None
 
 
 def two_classes(

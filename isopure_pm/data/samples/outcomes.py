@@ -13,6 +13,7 @@ from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.samples.codings import parse_events, parse_stages
 from isopure_pm.data.samples.follow_up import survival_times
 from isopure_pm.data.samples.normals import known_normals
+from isopure_pm.data.samples.patients import patients_of
 from isopure_pm.data.samples.table import find_column, read_sample_table
 from isopure_pm.data.sources.tcga import are_barcodes, by_patient
 from isopure_pm.data.vocabulary import categories
@@ -37,6 +38,8 @@ class Outcomes:
     """The reason, for each sample of the profiles or row of the table that is not among the patients."""
     subgroups: dict[str, pd.Index] = field(default_factory=dict)
     time_name: str = "time"
+    patient_names: pd.Series | None = None
+    """The patient that each sample comes from, by which splits keep a patient whole."""
 
     @property
     def time(self) -> Floats:
@@ -51,7 +54,9 @@ class Outcomes:
         return "stage" in self.patients
 
     def subset(self, patients: pd.Index) -> "Outcomes":
-        return Outcomes(self.patients.loc[patients], time_name=self.time_name)
+        return Outcomes(
+            self.patients.loc[patients], time_name=self.time_name, patient_names=self.patient_names
+        )
 
 
 def read_outcomes(
@@ -122,7 +127,7 @@ def read_outcomes(
     for wanted in _texts(subgroups):
         with _reading(table, wanted) as column:
             groups |= _value_groups(column.loc[patients.index])
-    return Outcomes(patients, dropped, groups, time_name)
+    return Outcomes(patients, dropped, groups, time_name, patients_of(patients.index, table))
 
 
 def account_for(table: pd.DataFrame, ids: pd.Index, reasons: dict[str, str]) -> pd.Series:

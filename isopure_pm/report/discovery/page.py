@@ -27,6 +27,7 @@ def discovery_page(result: DiscoveryState) -> str:
     positive = controls["analysis"] == "positive control"
     return render(
         "discovery.html",
+        result=result,
         summary=summary,
         best=describe(result.signature.model),
         measures=pd.DataFrame([{name: summary[f"validation_{name}"] for name in MEASURES}], dtype=float),

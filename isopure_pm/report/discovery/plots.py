@@ -22,7 +22,7 @@ _BOXES: dict[str, Any] = {
 
 def roc_plot(result: DiscoveryState) -> Figure:
     """The validation set's ROC curve, and its scores by true class."""
-    summary, table = result.summary, result.validation
+    summary, table = result.summary, result.validation.dropna(subset="score")
     positive = table["label"] == summary["positive"]
     figure, (curve, scores) = new_figure(8, 3.7, 1, 2)
     curve.plot([0, 1], [0, 1], color=_GREY, linestyle=":")

@@ -10,6 +10,8 @@ from isopure_pm.report.prognosis.survival_plots import plot_hazard_ratios, plot_
 
 _LEVEL = 0.05
 _PAPERS_SUBGROUP = "stage IB"
+_SUBGROUP_COLUMNS = ["subgroup", "method", "patients", "events", "hazard_ratio", "lower", "upper", "wald_p"]
+_SUBGROUP_COLUMNS += ["c_index", "adds_to_baseline_p"]
 
 
 def survival_verdict(study: SurvivalComparison) -> str:
@@ -50,7 +52,7 @@ def survival_page(study: SurvivalComparison) -> str:
     if subgroups:
         added = tests[tests["held"] == study.baseline].set_index(["patients", "added"])["p"]
         by_subgroup = by_subgroup.join(added.rename("adds_to_baseline_p"), on=["subgroup", "method"])
-        by_subgroup = by_subgroup.dropna(subset="hazard_ratio").drop(columns=["note", "high_risk"])
+        by_subgroup = by_subgroup.dropna(subset="hazard_ratio")[_SUBGROUP_COLUMNS]
     has_curve = study.learning_curve["c_index"].notna().any()
     return render(
         "comparison_survival.html",

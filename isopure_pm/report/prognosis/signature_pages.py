@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from isopure_pm.prognosis import Evaluation, Outcomes, Signature
+from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.report.page import render
 from isopure_pm.report.prognosis import survival_plots as plots
 
@@ -15,7 +16,7 @@ def training_page(signature: Signature, outcomes: Outcomes) -> str:
     return render(
         "signature_training.html",
         signature=signature,
-        dropped=outcomes.dropped,
+        dropped=leave_out(outcomes, signature.screening.withheld).dropped,
         curve=None if signature.curve is None else plots.plot_cross_validation(signature),
         coefficients=None if signature.empty else plots.plot_coefficients(signature),
     )

@@ -49,7 +49,7 @@ def _panels(panels: list[tuple[str, Evaluation, Outcomes]]) -> Figure:
 
 
 def _draw_panel(axis: Any, below: Any, title: str, evaluation: Evaluation, outcomes: Outcomes) -> None:
-    result = performance(evaluation.scores, outcomes)
+    result = performance(evaluation.scores, outcomes, evaluation.covariates)
     verdict = result.note or f"HR {result.hazard_ratio:.2f} ({result.lower:.2f} to {result.upper:.2f})"
     end = max(outcomes.time.max(initial=0) * 1.02, 1e-9)
     ticks = [tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if tick <= end]

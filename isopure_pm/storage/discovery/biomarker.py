@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
@@ -28,6 +29,8 @@ def biomarker_text(signature: Biomarker) -> str:
     content = {
         "model": signature.model._asdict(),
         **{name: getattr(signature, name) for name in _PLAIN_FIELDS},
+        "trained_on": None if signature.trained_on is None else signature.trained_on.to_record(),
+        "purified_by": signature.purified_by,
         "tmm_divisor": None if tmm is None else tmm.divisor,
         "prior_share": signature.normaliser.prior_share,
         "state": {name: array.tolist() for name, array in signature.state.items()},
@@ -37,7 +40,25 @@ def biomarker_text(signature: Biomarker) -> str:
 
 
 def load_signature(folder: str | Path, *, predictor: Predictor | str | Path | None = None) -> Biomarker:
-    """Read a saved signature. No code is stored, so one with a predictor of your own needs it again."""
+    """Read a saved biomarker.
+
+    Args:
+        folder: what `discover` wrote, or its signature.json.
+        predictor: your own, or its file, if that won. No code is stored with a signature.
+
+    Returns:
+        The biomarker, ready to `predict`.
+
+    Examples:
+        >>> import tempfile
+        >>> from isopure_pm import discovery, simulate
+        >>> cohort = simulate(40, 4, 300, signal=2)
+        >>> grid = discovery.Grid("cpm", 0, "limma", sizes=10, predictors="svm", splits=2)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     discovery.discover(cohort.tumors, cohort.clinical, "label", grid=grid, jobs=1).save(folder)
+        ...     load_signature(folder).positive
+        'case'
+    """
     own = load_method(predictor, Predictor) if isinstance(predictor, str | Path) else predictor
     return _ENVELOPE.open(folder, lambda content, path: _from_content(content, own, path))
 
@@ -54,6 +75,8 @@ def _from_content(content: dict[str, Any], own: Predictor | None, path: Path) ->
         background=background,
         normaliser=Normaliser(model.input, tmm, float(content["prior_share"])),
         predictor=predictor,
+        trained_on=TrainingRecord.from_record(content["trained_on"]) if content.get("trained_on") else None,
+        purified_by=content.get("purified_by"),
         state=plain_state(content["state"]),
         **{name: content[name] for name in _PLAIN_FIELDS},
     )

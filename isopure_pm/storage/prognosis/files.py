@@ -9,40 +9,70 @@ import pandas as pd
 from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.class_study import ClassComparison
 from isopure_pm.prognosis.evaluation import Evaluation, kaplan_meier
+from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.prognosis.pathology import Agreement
 from isopure_pm.prognosis.scoring import Scores, training_scores
 from isopure_pm.prognosis.signature import Signature
 from isopure_pm.prognosis.survival_study import SurvivalComparison
 from isopure_pm.storage.envelope import FILE_NAME
-from isopure_pm.storage.file_set import Files, write_files
-from isopure_pm.storage.prognosis.signature import signature_record
+from isopure_pm.storage.file_set import Files, with_checks, write_files
+from isopure_pm.storage.prognosis.signature import ROSTER_FILE, roster_record, signature_record
 
 NAMES = {
-    "train": (FILE_NAME, "signature.tsv", "cross_validation.tsv", "risk_scores.tsv", "dropped.tsv"),
+    "train": (
+        FILE_NAME,
+        "signature.tsv",
+        "cross_validation.tsv",
+        "risk_scores.tsv",
+        "dropped.tsv",
+        "checks.tsv",
+        ROSTER_FILE,
+    ),
     "survival": (
         *("comparison.tsv", "repeats.tsv", "subgroups.tsv", "risk_scores.tsv", "signatures.tsv"),
         *("likelihood_ratios.tsv", "reclassified.tsv", "stage_enrichment.tsv", "learning_curve.tsv"),
-        "dropped.tsv",
+        *("dropped.tsv", "checks.tsv"),
     ),
-    "class": ("comparison.tsv", "tests.tsv", "folds.tsv", "predictions.tsv", "dropped.tsv"),
+    "class": ("comparison.tsv", "tests.tsv", "folds.tsv", "predictions.tsv", "dropped.tsv", "checks.tsv"),
 }
 """The tables of each long command, so that a clash with a user's file is found before the work."""
 
 
 def save_signature(signature: Signature, folder: str | Path, *, overwrite: bool = False) -> None:
-    """Write a folder that `load_signature` and `isopure-pm signature test` read."""
+    """Write a folder that `load_signature` and `isopure-pm signature test` read.
+
+    Args:
+        signature: from `train_signature`.
+        folder: where to. Its signature.json holds nothing about any one patient.
+        overwrite: replace an earlier result there.
+
+    Examples:
+        >>> import tempfile
+        >>> from isopure_pm import prognosis, simulate
+        >>> cohort = simulate(60, 4, 200, signal=1.5)
+        >>> outcomes = prognosis.read_outcomes(cohort.clinical, cohort.tumors.columns)
+        >>> signature = prognosis.train_signature(cohort.tumors, outcomes, prognosis.Settings(size=10))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save_signature(signature, folder)
+        ...     (Path(folder) / "signature.json").exists()
+        True
+    """
     write_files(signature_files(signature), folder, overwrite=overwrite)
 
 
 def signature_files(signature: Signature) -> Files:
-    files: Files = {FILE_NAME: signature_record(signature), "signature.tsv": signature.table()}
+    genes = signature.screening.annotate(signature.table(), by_sample=False)
+    files: Files = {FILE_NAME: signature_record(signature), "signature.tsv": genes}
+    if signature.roster is not None:
+        files[ROSTER_FILE] = roster_record(signature.roster)
     return files if signature.curve is None else files | {"cross_validation.tsv": signature.curve}
 
 
 def training_files(signature: Signature, profiles: pd.DataFrame, outcomes: Outcomes) -> Files:
     scores = training_scores(signature, profiles[outcomes.patients.index])
     summary = {"patients": signature.n_patients, "events": signature.n_events, "penalty": signature.penalty}
-    return signature_files(signature) | score_files(signature, scores, summary, outcomes.dropped)
+    dropped = leave_out(outcomes, signature.screening.withheld).dropped
+    return signature_files(signature) | score_files(signature, scores, summary, dropped)
 
 
 def score_files(
@@ -56,24 +86,28 @@ def score_files(
         "missing_genes": scores.missing_genes,
         "threshold": signature.threshold,
         "centred_on": scores.centred_on,
-        "scored": len(scores.table),
+        "scored": len(scores.table) - len(scores.screening.withheld),
     }
-    if dropped is None:
-        return {"risk_scores.tsv": scores.table, "summary.json": summary}
-    summary = summary | {"dropped": _counts(dropped)}
-    return {"risk_scores.tsv": scores.table, "dropped.tsv": dropped.to_frame(), "summary.json": summary}
+    files: Files = {"risk_scores.tsv": scores.table}
+    if dropped is not None:
+        summary["dropped"], files["dropped.tsv"] = _counts(dropped), dropped.to_frame()
+    return with_checks(files, summary, scores.screening)
 
 
 def evaluation_files(signature: Signature, evaluation: Evaluation) -> Files:
     outcomes = evaluation.outcomes
     figures = asdict(evaluation.overall) | {
         "stage_adjusted": outcomes.has_stage,
+        "adjusted_for": evaluation.adjusted_for,
         "subgroups": _records(evaluation.subgroups),
     }
-    return score_files(signature, evaluation.scores, figures, outcomes.dropped) | {
+    tables = {
         "subgroups.tsv": evaluation.subgroups,
+        "cox.tsv": evaluation.terms,
         "kaplan_meier.tsv": kaplan_meier(evaluation.groups, outcomes),
     }
+    marked = {name: evaluation.scores.screening.annotate(t, by_sample=False) for name, t in tables.items()}
+    return score_files(signature, evaluation.scores, figures, outcomes.dropped) | marked
 
 
 def survival_files(study: SurvivalComparison) -> Files:
@@ -90,9 +124,8 @@ def survival_files(study: SurvivalComparison) -> Files:
         "dropped": {name: _counts(outcomes.dropped) for name, outcomes in cohorts.items()},
         "notes": study.notes,
     }
-    return {
+    files: Files = {
         "comparison.tsv": study.table,
-        "summary.json": summary,
         "repeats.tsv": study.repeats,
         "subgroups.tsv": stacked({m: e.subgroups for m, e in study.evaluations.items()}),
         "risk_scores.tsv": stacked({m: e.scores.table for m, e in study.evaluations.items()}),
@@ -103,6 +136,7 @@ def survival_files(study: SurvivalComparison) -> Files:
         "learning_curve.tsv": study.learning_curve,
         "dropped.tsv": stacked({name: o.dropped.to_frame() for name, o in cohorts.items()}, "cohort"),
     }
+    return with_checks(files, summary, study.screening)
 
 
 def class_files(study: ClassComparison, dropped: pd.Series) -> Files:
@@ -115,14 +149,14 @@ def class_files(study: ClassComparison, dropped: pd.Series) -> Files:
         "methods": _records(study.table),
         "dropped": _counts(dropped),
     }
-    return {
+    files: Files = {
         "comparison.tsv": study.table,
-        "summary.json": summary,
         "tests.tsv": study.tests,
         "folds.tsv": study.folds,
         "predictions.tsv": study.predictions,
         "dropped.tsv": dropped.to_frame(),
     }
+    return with_checks(files, summary, study.screening)
 
 
 def agreement_files(agreement: Agreement) -> Files:

@@ -1,0 +1,35 @@
+"""Profiles from a fit's folder, with the model and the checks that belong to them."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm.data import read_expression
+from isopure_pm.data.screening.provenance import profiles_of, stamped_like
+
+_TABLE = "cancer_profiles.tsv"
+
+
+def of_saved_fit(source: Any) -> pd.DataFrame | None:
+    """The cancer profiles, if `source` is a fit's folder, its fit.nc or its cancer_profiles.tsv."""
+    if not isinstance(source, str | PathLike):
+        return None
+    path = Path(source).resolve()
+    folder = path.parent if path.name in (_TABLE, "fit.nc") else path
+    if not (folder / "fit.nc").is_file():
+        return read_expression(path / _TABLE) if (path / _TABLE).is_file() else None
+    from isopure_pm.storage.result_folder import load
+
+    profiles = profiles_of(load(folder, posterior=False))
+    # The table may have been cut down by its owner. The reader refuses one with withheld samples.
+    if path.name == _TABLE and profiles.notna().all(axis=None):
+        return stamped_like(read_expression(path), profiles)
+    return profiles
+
+
+def profiles_or_source(source: Any) -> Any:
+    """A saved fit's cancer profiles; anything else as it is."""
+    profiles = of_saved_fit(source)
+    return source if profiles is None else profiles

@@ -1,0 +1,72 @@
+"""The model and the failed checks behind purified profiles, carried in the table's `attrs`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm.data import read_expression
+from isopure_pm.data.screening.findings import NO_PROFILE, Screening
+
+_KEY = "purification"
+# These name samples, but not ones whose profile is in doubt: normals, and tumours that look pure.
+_NOT_OF_PROFILES = ("clean_panel", "purity_within_bounds")
+_FEWEST_GENES = 20
+
+
+def stamp(profiles: pd.DataFrame, model: str, checks: Iterable[Any]) -> pd.DataFrame:
+    """Mark a table, in place, as the work of a model with these checks."""
+    failed: dict[str, str] = {}
+    doubts = {}
+    for check in checks:
+        if check.passed:
+            continue
+        if check.samples and check.name not in _NOT_OF_PROFILES:
+            failed = dict.fromkeys(check.samples, f"failed the fit's check {check.name}") | failed
+        else:
+            doubts[check.name] = check.sentence
+    profiles.attrs[_KEY] = {"model": model, "failed": failed, "doubts": doubts}
+    return profiles
+
+
+def stamped_like(profiles: pd.DataFrame, source: Any) -> pd.DataFrame:
+    """Give a table, in place, the mark of the one that it was made from, if that has any."""
+    if mark := _mark(source):
+        profiles.attrs[_KEY] = mark
+    return profiles
+
+
+def read_profiles(source: Any, **options: Any) -> pd.DataFrame:
+    """`read_expression`, but for a fit's profiles, which keep their mark and their withheld samples."""
+    return source.rename(index=str, columns=str) if _mark(source) else read_expression(source, **options)
+
+
+def profiles_of(purification: Any) -> pd.DataFrame:
+    """The marked profiles of a fit, or of any object with `cancer_profiles`."""
+    profiles = purification.cancer_profiles
+    if _mark(profiles):
+        return profiles
+    model, checks = getattr(purification, "model", "your own"), getattr(purification, "checks", {})
+    return stamp(profiles.copy(deep=False), model, checks.values())
+
+
+def model_of(profiles: Any) -> str | None:
+    """The model that purified a table; None for one that does not come from a fit."""
+    return _mark(profiles).get("model")
+
+
+def carried_checks(profiles: pd.DataFrame, *, ignore: bool = False) -> Screening:
+    """What the table's fit found, and the samples that have no values or only one."""
+    mark, samples = _mark(profiles), profiles.columns.astype(str)
+    failed = {sample: why for sample, why in mark.get("failed", {}).items() if sample in samples}
+    values = profiles.to_numpy(dtype=float)
+    constant = (values == values[:1]).all(axis=0) & (len(values) >= _FEWEST_GENES)
+    return (
+        Screening(failed, dict(mark.get("doubts", {})), ignore)
+        .with_failed(dict.fromkeys(samples[constant], "the same value for every gene"))
+        .with_failed(dict.fromkeys(samples[pd.isna(values).all(axis=0)], NO_PROFILE))
+    )
+
+
+def _mark(profiles: Any) -> dict[str, Any]:
+    return profiles.attrs.get(_KEY, {}) if isinstance(profiles, pd.DataFrame) else {}
