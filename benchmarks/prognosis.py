@@ -33,12 +33,16 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--subsets", type=int, default=0, help="random subsets for the learning curve")
     parser.add_argument("--no-equalize-depth", action="store_true", help="the paper's scaling, to the letter")
+    parser.add_argument(
+        "--test", action="append", choices=["tcga-luad", "bhattacharjee"], help="only this cohort"
+    )
+    parser.add_argument("--ignore-checks", action="store_true", help="keep the samples that fail a check")
     arguments = parser.parse_args()
-    beer = fitted_cohort("beer", arguments.cache)
-    for name in ("tcga-luad", "bhattacharjee"):
-        cohort = fitted_cohort(name, arguments.cache)
+    beer = fitted_cohort("beer", arguments.cache, arguments.method)
+    for name in arguments.test or ("tcga-luad", "bhattacharjee"):
+        cohort = fitted_cohort(name, arguments.cache, arguments.method)
         with progress_bars() as progress:
-            training, test = paired_profiles(beer, cohort, progress=progress)
+            training, test = paired_profiles(beer, cohort, arguments.method, progress=progress)
             study = compare_survival(
                 training,
                 outcomes("beer", beer),
@@ -48,6 +52,7 @@ def main() -> None:
                 settings=Settings(equalize_depth=not arguments.no_equalize_depth),
                 repeats=arguments.seeds,
                 subsets=arguments.subsets,
+                ignore_checks=arguments.ignore_checks,
                 progress=progress,
             )
         by_method = study.repeats.groupby("method")
@@ -56,8 +61,11 @@ def main() -> None:
             wald_below_05=by_method["wald_p"].agg(lambda p: (p < 0.05).sum()),
             first_seed_adds_p=study.table["adds_to_baseline_p"],
         )
-        print(f"\nBeer to {name}: {len(study.test.patients)} patients, {study.test.event.sum()} deaths.")
-        print(*study.notes, table.round(3).to_string(), sep="\n")
+        print(
+            f"\nBeer ({len(study.training.patients)}) to {name}: "
+            f"{len(study.test.patients)} patients, {study.test.event.sum()} deaths."
+        )
+        print(*study.notes, *study.screening.sentences(), table.round(3).to_string(), sep="\n")
         if arguments.out:
             files = survival_files(study) | {"report.html": survival_page(study)}
             write_files(files, arguments.out / name, overwrite=True)

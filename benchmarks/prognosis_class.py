@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from prognosis_data import MODELS, cohort_folder, fitted_cohort, options
+from prognosis_data import cohort_folder, fitted_cohort, options
 
 from isopure_pm.cli.app import main as isopure_pm
 
@@ -15,7 +15,7 @@ def main() -> None:
     folder = cohort_folder("beer")
     with tempfile.TemporaryDirectory() as scratch:
         cache = arguments.cache or Path(scratch)
-        fitted_cohort("beer", cache)
+        models = fitted_cohort("beer", cache, arguments.method).fits
         command = [
             "compare",
             "class",
@@ -25,7 +25,11 @@ def main() -> None:
             "--rounds",
             arguments.rounds,
         ]
-        command += [part for model in MODELS for part in ("--fit", cache / f"beer-{model}")]
+        command += [part for model in models for part in ("--fit", cache / f"beer-{model}")]
+        command += [part for method in arguments.method or () for part in ("--method", method)]
+        command += (
+            [] if models else ["--tumors", folder / "tumors.tsv.gz", "--normals", folder / "normals.tsv.gz"]
+        )
         command += ["--out", (arguments.out or Path(scratch)) / "beer-stage", "--overwrite"]
         isopure_pm([str(part) for part in command])
 

@@ -9,9 +9,9 @@ import pandas as pd
 import isopure_pm
 from isopure_pm.baselines import StudyCohort, open_cohort
 from isopure_pm.cli.terminal import progress_bars
+from isopure_pm.purify.registry import MODELS
 
 COHORTS = Path(__file__).resolve().parents[2] / "shared" / "data" / "cohorts"
-MODELS = ("isopure", "robust", "evenprior")
 
 
 def cohort_folder(name: str) -> Path:
@@ -24,14 +24,16 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cache", type=Path, help="keep the fits in this folder, and reuse them")
     parser.add_argument("--out", type=Path, help="write the full tables and pages to this folder")
+    parser.add_argument("--method", action="append", help="as in `compare`; repeatable; by default, all")
     return parser
 
 
-def fitted_cohort(name: str, cache: Path | None) -> StudyCohort:
+def fitted_cohort(name: str, cache: Path | None, methods: list[str] | None = None) -> StudyCohort:
     """A cohort on all its own genes; without a cache, each model is fitted when it is first needed."""
     folder = cohort_folder(name)
     cohort = open_cohort(folder / "tumors.tsv.gz", folder / "normals.tsv.gz")
-    for model in MODELS if cache else ():
+    wanted = [model for model in MODELS if not methods or any(m.startswith(model) for m in methods)]
+    for model in wanted if cache else ():
         saved = cache / f"{name}-{model}"
         if not (saved / "fit.nc").exists():
             with progress_bars() as progress:

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from isopure_pm.baselines import open_cohort, paired_profiles
 from isopure_pm.prognosis import compare_survival, read_outcomes
 
 TRAINING, TEST, GENES = 80, 150, 600
+METHODS = ("isopure", "robust")
 
 
 def ordinary_cohort(seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -40,10 +42,12 @@ def hidden_cohort(seed: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     return tumors, cohort.normals, clinical
 
 
-def figures(tumors: pd.DataFrame, normals: pd.DataFrame, clinical: pd.DataFrame) -> pd.DataFrame:
+def figures(
+    tumors: pd.DataFrame, normals: pd.DataFrame, clinical: pd.DataFrame, methods: Sequence[str] = METHODS
+) -> pd.DataFrame:
     """Purify the two halves apart, train on the first and test on the second."""
     parts = tumors.iloc[:, :TRAINING], tumors.iloc[:, TRAINING:]
-    ours, theirs = paired_profiles(*(open_cohort(part, normals) for part in parts), ["isopure", "robust"])
+    ours, theirs = paired_profiles(*(open_cohort(part, normals) for part in parts), methods)
     training, test = (read_outcomes(clinical.loc[part.columns], part.columns) for part in parts)
     return compare_survival(ours, training, theirs, test, repeats=1, subsets=0, jobs=1).table
 
@@ -51,10 +55,12 @@ def figures(tumors: pd.DataFrame, normals: pd.DataFrame, clinical: pd.DataFrame)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=5)
-    seeds = range(parser.parse_args().cohorts)
+    parser.add_argument("--method", action="append", help="as in `compare`; repeatable")
+    arguments = parser.parse_args()
+    seeds, methods = range(arguments.cohorts), arguments.method or METHODS
     logging.disable(logging.WARNING)
     for draw in (hidden_cohort, ordinary_cohort):
-        table = pd.DataFrame([figures(*draw(seed))["c_index"] for seed in seeds], seeds)
+        table = pd.DataFrame([figures(*draw(seed), methods)["c_index"] for seed in seeds], seeds)
         print(f"\nC-index, {draw.__name__} (an empty signature has none):\n{table.round(3).to_string()}")
         print("Median, with 0.5 for an empty signature:", table.fillna(0.5).median().round(3).to_dict())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,24 +14,36 @@ import numpy as np
 import pandas as pd
 
 import isopure_pm
+from isopure_pm.api.profiles import profiles_or_source
 from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.names import listing
+from isopure_pm.data.screening.provenance import read_profiles, stamped_like
 from isopure_pm.errors import InputError
+from isopure_pm.model.components import CANCER
+from isopure_pm.prognosis.methods import MIXTURE
+from isopure_pm.prognosis.scaling import SHARE
 from isopure_pm.prognosis.subtraction import clarke
-from isopure_pm.prognosis.trials import MIXTURE
 from isopure_pm.progress import Progress, silent
+from isopure_pm.purify.built_in.published import ISOPURE
+from isopure_pm.purify.registry import MODELS
 
 if TYPE_CHECKING:
     from isopure_pm.api.fit import Fit
 
+__all__ = ["StudyCohort", "open_cohort", "paired_profiles"]
+
 logger = logging.getLogger(__name__)
-METHODS = ("unpurified", "isopure", "robust", "evenprior", MIXTURE, "clarke")
-_CANCER = "cancer"
+ALONE, BESIDE = "-compartments", "+compartments"
+"""After a model's name: its compartments as the features, or as features beside its cancer profiles."""
+
+
+def built_in_methods() -> list[str]:
+    return ["unpurified", *MODELS, MIXTURE, "clarke"]
 
 
 @dataclass
 class StudyCohort:
-    """One cohort and whatever is already known of it; a model is fitted when first needed, and kept."""
+    """What `open_cohort` returns: one cohort, with each model fitted when it is first needed, and kept."""
 
     tumors: pd.DataFrame
     normals: pd.DataFrame | None = None
@@ -40,15 +53,25 @@ class StudyCohort:
 
     @property
     def methods(self) -> list[str]:
-        """All that can be had from this cohort."""
-        built_in = METHODS if self.normals is not None else METHODS[:1]
-        return list(dict.fromkeys([*built_in, *self.fits, *self.given]))
+        """All that can be had from this cohort. A model's compartments show once it is fitted."""
+        built_in = built_in_methods() if self.normals is not None else ["unpurified"]
+        divided = [name for name, fit in self.fits.items() if fit.data.components.compartment_names]
+        features = [name + suffix for name in divided for suffix in (ALONE, BESIDE)]
+        return list(dict.fromkeys([*built_in, *self.fits, *features, *self.given]))
 
     def profiles(
         self, methods: Iterable[str] | None = None, *, seed: int = 0, progress: Progress = silent
     ) -> dict[str, pd.DataFrame]:
-        """By method: genes × samples (linear) or, for "mixture", step 1's proportions × samples."""
-        return {method: self._profiles(method, seed, progress) for method in choose_methods([self], methods)}
+        """By method: genes × samples (linear), or proportions × samples; by default, for all `methods`."""
+        return _profiles_of([self], methods, seed, progress)[0]
+
+    def _fit(self, model: str, seed: int, progress: Progress) -> Fit:
+        if model not in self.fits:
+            logger.info("Fitting the %s model to %d tumours.", model, self.tumors.shape[1])
+            self.fits[model] = isopure_pm.fit(
+                self.tumors, self.normals, model=model, seed=seed, progress=progress
+            )
+        return self.fits[model]
 
     def _profiles(self, method: str, seed: int, progress: Progress) -> pd.DataFrame:
         if method in self.given:
@@ -57,16 +80,35 @@ class StudyCohort:
             return self.tumors
         if method == "clarke":
             return clarke(self.tumors, self.normals).cancer_profiles
-        model = "isopure" if method == MIXTURE else method
-        if model not in self.fits:
-            logger.info("Fitting the %s model to %d tumours.", model, self.tumors.shape[1])
-            self.fits[model] = isopure_pm.fit(
-                self.tumors, self.normals, model=model, seed=seed, progress=progress
-            )
-        if method != MIXTURE:
-            return self.fits[model].cancer_profiles
-        shares = self.fits[model].step1_composition.T
-        return shares.set_axis([*(f"normal {name}" for name in shares.index[:-1]), _CANCER])
+        model = ISOPURE.name if method == MIXTURE else _model_in(method)
+        fit = self._fit(model, seed, progress)
+        profiles, parts = fit.cancer_profiles, fit.data.components
+        if method == model:
+            return profiles
+        if method == MIXTURE:
+            normals = fit.step1_composition.iloc[:, parts.normals].add_prefix("normal ")
+            return stamped_like(normals.assign(**{CANCER: fit.purity}).T, profiles)
+        if not parts.compartment_names:
+            raise InputError(f"No method {method!r} here: the {model} model has no compartments.")
+        compartments = fit.composition.iloc[:, parts.compartments].set_axis(parts.compartment_names, axis=1)
+        shares = compartments.assign(**{CANCER: fit.purity}).add_prefix(SHARE).T
+        return stamped_like(shares if method.endswith(ALONE) else pd.concat([profiles, shares]), profiles)
+
+
+def _model_in(method: str) -> str:
+    return method.removesuffix(ALONE).removesuffix(BESIDE)
+
+
+def _profiles_of(
+    cohorts: Sequence[StudyCohort], methods: Iterable[str] | None, seed: int, progress: Progress
+) -> list[dict[str, pd.DataFrame]]:
+    wanted = list(methods or ())
+    chosen = choose_methods(cohorts, wanted)
+    if not wanted:
+        for cohort, model in product(cohorts, [method for method in chosen if method in MODELS]):
+            cohort._fit(model, seed, progress)
+        chosen = choose_methods(cohorts)
+    return [{method: cohort._profiles(method, seed, progress) for method in chosen} for cohort in cohorts]
 
 
 def open_cohort(
@@ -79,7 +121,19 @@ def open_cohort(
 ) -> StudyCohort:
     """Read a cohort from its tumours and normals, or from fits of it, which hold both.
 
-    `profiles` adds purified profiles from elsewhere, on the same `input_scale`, each under a method's name.
+    Args:
+        tumors: genes × samples, as a table or a path.
+        normals: likewise. Without them, no model can be fitted.
+        fits: in place of both, fits or their folders, one for each model.
+        profiles: purified profiles from elsewhere, each under a method's name.
+        input_scale: how the values of all those tables are stored.
+
+    Returns:
+        The cohort, whose `profiles()` gives each method's.
+
+    Examples:
+        >>> open_cohort(isopure_pm.simulate(10, 4, 200).tumors).methods
+        ['unpurified']
     """
     if bool(fits) == (tumors is not None) or (fits and normals is not None):
         raise InputError("Give each cohort either as tumours and normals or as saved fits, which hold both.")
@@ -93,9 +147,11 @@ def open_cohort(
             logger.info("%s", note)
         cohort = StudyCohort(read.tumors, read.normals)
     for name, source in (profiles or {}).items():
-        if name in (*METHODS, *cohort.fits):
+        if name in (*built_in_methods(), *cohort.methods):
             raise InputError(f"{name!r} already names a method. Give these profiles another name.")
-        table = read_expression(source, input_scale=input_scale, samples=cohort.tumors.columns)
+        table = read_profiles(
+            profiles_or_source(source), input_scale=input_scale, samples=cohort.tumors.columns
+        )
         if not (lacking := cohort.tumors.columns.difference(table.columns)).empty:
             raise InputError(f"The {name} profiles lack {listing(lacking)}. Every method needs every tumour.")
         cohort.given[name] = table[cohort.tumors.columns]
@@ -105,12 +161,16 @@ def open_cohort(
 def choose_methods(cohorts: Sequence[StudyCohort], wanted: Iterable[str] | None = None) -> list[str]:
     """The methods asked for, checked; or else all that the cohorts offer. Unpurified always comes first."""
     everywhere = [m for m in cohorts[0].methods if all(m in cohort.methods for cohort in cohorts)]
-    spellings = {method.casefold(): method for method in everywhere}
+    models = [m for m in everywhere if m in MODELS or all(m in cohort.fits for cohort in cohorts)]
+    possible = [*everywhere, *(model + suffix for model in models for suffix in (ALONE, BESIDE))]
+    spellings = {method.casefold(): method for method in possible}
     asked = list(wanted or dict.fromkeys(m for cohort in cohorts for m in cohort.methods))
     for method in asked:
         if method.casefold() not in spellings:
             remedy = (
-                "It needs normals for every cohort" if method in METHODS else "Every cohort must offer it"
+                "It needs normals for every cohort"
+                if _model_in(method) in built_in_methods()
+                else "Every cohort must offer it"
             )
             raise InputError(f"No method {method!r} here. {remedy}; --method can be {', '.join(everywhere)}.")
     return list(dict.fromkeys(["unpurified", *(spellings[method.casefold()] for method in asked)]))
@@ -124,17 +184,33 @@ def paired_profiles(
     seed: int = 0,
     progress: Progress = silent,
 ) -> tuple[dict[str, pd.DataFrame], dict[str, pd.DataFrame]]:
-    """Each method's profiles of two cohorts, each purified on its own."""
-    chosen = choose_methods([training, test], methods)
-    ours, theirs = (cohort.profiles(chosen, seed=seed, progress=progress) for cohort in (training, test))
+    """Each method's profiles of two cohorts, each purified on its own.
+
+    Args:
+        training: from `open_cohort`.
+        test: likewise.
+        methods: such as "robust" or "clarke"; by default, all. "unpurified" is always among them.
+        seed: for the fits that are still to be made.
+        progress: told of each stage.
+
+    Returns:
+        The two cohorts' profiles by method, as `compare_survival` takes them.
+
+    Examples:
+        >>> cohort = isopure_pm.simulate(20, 4, 200)
+        >>> parts = cohort.tumors.iloc[:, :10], cohort.tumors.iloc[:, 10:]
+        >>> list(paired_profiles(*(open_cohort(part, cohort.normals) for part in parts), ["clarke"])[0])
+        ['unpurified', 'clarke']
+    """
+    ours, theirs = _profiles_of([training, test], methods, seed, progress)
     # Two panels may use the same names, such as N1, for different people.
-    if MIXTURE in chosen and not _same_values(training.normals, test.normals):
-        theirs[MIXTURE] = theirs[MIXTURE].loc[[_CANCER]]
+    if MIXTURE in ours and not _same_values(training.normals, test.normals):
+        theirs[MIXTURE] = theirs[MIXTURE].loc[[CANCER]]
     return ours, theirs
 
 
 def _from_fits(fits: list[Fit]) -> StudyCohort:
-    cohort = StudyCohort(fits[0].tumors, fits[0].normals)
+    cohort = StudyCohort(fits[0].tumors, next((fit.normals for fit in fits if not fit.normals.empty), None))
     for fit in fits:
         name = fit.model
         if name in cohort.fits:

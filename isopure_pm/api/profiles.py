@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data import read_expression
-from isopure_pm.data.screening.provenance import profiles_of, stamped_like
+from isopure_pm.data.screening.provenance import stamped_like
+from isopure_pm.storage.result_folder import load
 
 _TABLE = "cancer_profiles.tsv"
 
@@ -20,9 +21,7 @@ def of_saved_fit(source: Any) -> pd.DataFrame | None:
     folder = path.parent if path.name in (_TABLE, "fit.nc") else path
     if not (folder / "fit.nc").is_file():
         return read_expression(path / _TABLE) if (path / _TABLE).is_file() else None
-    from isopure_pm.storage.result_folder import load
-
-    profiles = profiles_of(load(folder, posterior=False))
+    profiles = load(folder, posterior=False).cancer_profiles
     # The table may have been cut down by its owner. The reader refuses one with withheld samples.
     if path.name == _TABLE and profiles.notna().all(axis=None):
         return stamped_like(read_expression(path), profiles)

@@ -14,6 +14,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.data.samples.estimates import read_estimates
+from isopure_pm.data.screening.provenance import stamp
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check
@@ -119,8 +120,10 @@ class FitState:
 
     @property
     def cancer_profiles(self) -> pd.DataFrame:
-        """c_n, scaled to each tumour's total."""
-        return self._at_tumor_totals(self.step2["c"].values)
+        """c_n, scaled to each tumour's total. Its `attrs` take the model and failed checks to signatures."""
+        checksum = self.record.model_checksum
+        model = self.model if checksum is None else f"{self.model} ({checksum[:8]})"
+        return stamp(self._at_tumor_totals(self.step2["c"].values), model, self.record.checks)
 
     @property
     def normal_profiles(self) -> pd.DataFrame:

@@ -38,7 +38,13 @@ def stamped_like(profiles: pd.DataFrame, source: Any) -> pd.DataFrame:
 
 def read_profiles(source: Any, **options: Any) -> pd.DataFrame:
     """`read_expression`, but for a fit's profiles, which keep their mark and their withheld samples."""
-    return source.rename(index=str, columns=str) if _mark(source) else read_expression(source, **options)
+    if not _mark(source):
+        return read_expression(source, **options)
+    withheld = source.isna().all().to_numpy()
+    table = read_expression(source.loc[:, ~withheld], **options)
+    return stamped_like(
+        table.reindex(columns=[*table.columns, *source.columns[withheld].astype(str)]), source
+    )
 
 
 def profiles_of(purification: Any) -> pd.DataFrame:
