@@ -12,7 +12,7 @@ from isopure_pm.errors import InputError
 
 logger = logging.getLogger(__name__)
 NO_PROFILE = "no profile"
-OVERRIDE = "--ignore-checks (in Python, ignore_checks=True) overrides this."
+OVERRIDE = "--ignore-checks overrides this."
 
 
 @dataclass(frozen=True)
