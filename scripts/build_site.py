@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 EXECUTED = ROOT / "build" / "notebooks"
 FIRST_NOTEBOOK = "getting_started"
 PICTURES = (".png", ".svg", ".jpg")
+STYLE = ".md-grid {max-width: 76rem} .md-typeset td:first-child code {white-space: nowrap}"
 # Code comes first, so that what looks like a link inside it is passed over.
 CODE_OR_LINK = re.compile(r'^```.*?^```|`[^`\n]*`|(\]\(|<img src=")([^\s)"#:]+)(?=[)"#])', re.M | re.S)
 logger = logging.getLogger("mkdocs.hooks.site")
@@ -58,6 +59,8 @@ def on_files(files, config):
         seen |= targets
     for module, text in reference.items():
         add(f"reference/{module}.md", text)
+    add("style.css", STYLE)
+    config.extra_css = ["style.css"]
     config.nav = [
         {"Home": "index.md"},
         {"Manual": [address(path) for path in manual]},

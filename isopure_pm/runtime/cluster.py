@@ -1,5 +1,6 @@
 """Run tasks on a Dask cluster. A lost worker loses nothing, and a lost scheduler is a clear error."""
 
+import asyncio
 import logging
 import time
 import warnings
@@ -120,11 +121,17 @@ def connect_cluster(scheduler: Any) -> Iterator[Cluster]:
             f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
             "`dask scheduler` prints, such as tcp://HOST:8786."
         ) from None
+    logging.getLogger("distributed.client").addFilter(_is_news)
     try:
         yield Cluster(client)
     finally:
         with suppress(OSError):  # a goodbye to a lost scheduler
             client.close()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Closing a client that is trying to reconnect cancels the attempt, which Dask logs with a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 class _Call:

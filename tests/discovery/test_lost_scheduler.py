@@ -1,4 +1,5 @@
 import json
+import logging
 import subprocess
 import sys
 import time
@@ -31,6 +32,7 @@ def test_a_lost_scheduler_is_a_clear_error_and_the_run_resumes(files, run, tmp_p
         address, save = json.loads(contact.read_text())["address"], SplitFolder.save
         with monkeypatch.context() as patch:
             patch.setattr(SplitFolder, "save", lambda *split: (save(*split), scheduler.kill()))
+            patch.setattr(logging.getLogger("distributed"), "handlers", [logging.StreamHandler()])
             status, text = run(*command, "--scheduler", address)
     assert status == 1 and f"scheduler at {address} was lost" in text and "Traceback" not in text
     status, text = run(*command)
