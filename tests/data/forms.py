@@ -127,6 +127,7 @@ TEXTS = {
         TUMORS.add_suffix(".AVG_Signal").join((TUMORS % 1).add_suffix(".Detection Pval"))
     ),
     "long": tsv(LONG, sep=",", index=False),
+    "long_with_a_total": tsv(LONG, index=False) + "Total\t\t123456\n",
     "long_from_melt": tsv(LONG.set_axis(["Var1", "Var2", "value"], axis=1).rename(lambda i: i + 1)),
     "long_with_annotation": tsv(
         LONG.assign(age=LONG["sample"].str[-1], tpm=LONG["count"] / 3, site="lung").iloc[:, ::-1], index=False

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from isopure_pm.arrays import Ints
 from isopure_pm.data.expression.measures import measure_rank
+from isopure_pm.data.genes.keys import is_summary_row
 from isopure_pm.data.limits import READ_COPIES, check_shape
 from isopure_pm.data.names import listing, tidy
 from isopure_pm.data.tables.cells import Cells
@@ -44,6 +45,8 @@ def widened(cells: Cells, text: set[int]) -> Cells | None:
         named = names_samples(header[sample])
         crossed = filled >= 0.9 * cells.n_rows and filled >= 0.5 * len(genes) * len(samples)
         if (named and (names_genes(header[gene]) or crossed)) or (crossed and len(genes) >= _FEWEST_GENES):
+            if totals := [code for code, name in enumerate(genes) if is_summary_row(name) or not name]:
+                return widened(cells.with_rows(np.flatnonzero(~np.isin(rows, totals)).tolist()), text)
             measured = [j for j in range(len(header)) if j not in text and j not in pair]
             measured = [
                 j for j in measured if _varies(cells.columns[j], rows) and _varies(cells.columns[j], columns)

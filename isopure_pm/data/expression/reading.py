@@ -98,6 +98,12 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
 
     keys = gene_keys(genes)
     if (repeats := keys.duplicated()).any():
+        uses = keys.value_counts()
+        if len(samples) == 1 and len(uses) >= 3 and uses.min() == uses.max():
+            raise InputError(
+                f"{matrix.name} lists every gene {uses.max()} times beside one column of values, so it "
+                "seems to hold several samples. Give it the columns 'gene' and 'sample'."
+            )
         repeated = frame.index[~repeats & keys.duplicated(keep=False)]
         notes.append(
             f"{matrix.name}: summed the rows of {count(len(repeated), 'repeated ID')}: {listing(repeated)}."

@@ -15,11 +15,11 @@ from isopure_pm.data.names import count, fold, listing, tidy
 from isopure_pm.data.samples.joining import id_column, rows_of
 from isopure_pm.data.sources import cbioportal, gdc
 from isopure_pm.data.sources.opening import read_descriptions
-from isopure_pm.data.sources.tcga import are_barcodes
+from isopure_pm.data.sources.tcga import are_barcodes, barcodes
 from isopure_pm.data.tables.cells import Cells, cells_from_frame
 from isopure_pm.data.tables.files import locate, read_obs
 from isopure_pm.data.tables.headings import names_genes, names_ids
-from isopure_pm.data.tables.numerals import decimal_mark, parse
+from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
 from isopure_pm.data.vocabulary import MISSING_OR_CLASS, is_missing, missing_cells
 from isopure_pm.errors import InputError
 
@@ -198,13 +198,15 @@ def _upright(
     at, found = id_column(header, columns, wanted) if not in_columns else (0, False)
     if found:
         return header, columns, at
-    if in_columns or rows_of(header[1:], wanted or []):
-        kept = [j for j in range(1, len(header)) if not header[j].endswith("(annotation)")]  # a GCT's
+    header = [heading.removesuffix(" (annotation)") for heading in header]  # as a GCT's are marked
+    samples = {*rows_of(header, wanted or []).values(), *barcodes(header)}
+    labels = [j for j, heading in enumerate(header) if heading not in samples]
+    if samples and labels:
+        # The other columns, such as a GCT's descriptions, are taken for remarks.
+        label = max(labels, key=lambda j: len({cell for cell in columns[j] if not is_number(cell)}))
+        kept = [j for j, heading in enumerate(header) if heading in samples]
         rows = zip(*(columns[j] for j in kept), strict=True)
-        turned = ["sample", *columns[0]], [[header[j] for j in kept], *map(list, rows)]
-        turned_at, found = id_column(*turned, wanted)
-        if found:
-            return *turned, turned_at
+        return ["sample", *columns[label]], [[header[j] for j in kept], *map(list, rows)], 0
     raise InputError(
         f"{name}: no column holds the IDs {listing(wanted or [], 3)}. Its column {header[at]!r} has "
         f"{listing(columns[at], 3)}. Use the same IDs in both tables."

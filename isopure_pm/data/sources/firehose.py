@@ -2,6 +2,7 @@
 
 import re
 
+from isopure_pm.data.names import fold
 from isopure_pm.data.tables.cells import Cells
 from isopure_pm.data.tables.numerals import is_number
 from isopure_pm.data.vocabulary import is_missing
@@ -23,10 +24,16 @@ def with_one_header(cells: Cells) -> Cells:
     joined, sample = [], ""
     for j, (heading, measure) in enumerate(zip(header, below, strict=True)):
         sample = heading or sample  # a spreadsheet's merged cells name only the first column
-        joined.append(f"{measure} {sample}" if j and measure and sample else measure or heading)
+        is_own = measure and sample and fold(measure) != "geneid" and (j or header.count(heading) > 1)
+        joined.append(f"{measure} {sample}" if is_own else measure or heading)
     if len(set(joined)) <= len(set(header)):
         return cells
-    return cells.with_columns(range(len(header)), joined).with_rows(range(1, cells.n_rows))
+    kept = [
+        j
+        for j, measure in enumerate(below)
+        if fold(measure) != "transcriptid" or header.count(header[j]) == 1
+    ]
+    return cells.with_columns(kept, [joined[j] for j in kept]).with_rows(range(1, cells.n_rows))
 
 
 def is_clinical(first_line: str) -> bool:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 
+from isopure_pm.data.names import tidy
 from isopure_pm.data.sources.geo import ACCESSION, METADATA
 from isopure_pm.data.tables.cells import Cells, cells_from_columns
 from isopure_pm.errors import InputError
@@ -18,7 +19,9 @@ def sample_cells(name: str, lines: Iterator[str]) -> Cells:
     fields: dict[str, dict[str, str]] = defaultdict(dict)
     subset: dict[str, str] = {}
     rows, entity = [], ""
-    for line in takewhile(lambda line: "_matrix_table_begin" not in line[:30], filter(METADATA.match, lines)):
+    for line in takewhile(
+        lambda line: "_matrix_table_begin" not in line[:30], filter(METADATA.match, map(tidy, lines))
+    ):
         if not (field := _SOFT_FIELD.match(line.strip())):
             separator = "\t" if "\t" in line else re.sub(r'[\w"!]', "", line)[:1].strip() or "\t"
             rows.append(next(csv.reader([line], delimiter=separator)))

@@ -7,6 +7,7 @@ from isopure_pm.data.names import count, fold
 from isopure_pm.data.tables.cells import Cells
 
 _CLASS_HEADINGS = ("codeclass", "classname", "probeclass")
+_NAME_HEADINGS = ("name", "probename", "genename")
 _CONTROL_CLASS = re.compile(r"positive|negative|spike|ligation|binding|purification", re.IGNORECASE)
 _CONTROL_PROBE = re.compile(r"(POS|NEG)_[A-H]( ?\([\d.]+\))?")
 
@@ -38,4 +39,6 @@ def without_controls(cells: Cells) -> Cells:
         return cells
     genes = [i for i, kind in enumerate(cells.text(at)) if not _CONTROL_CLASS.match(kind)]
     note = f"dropped {count(cells.n_rows - len(genes), 'control probe')}."
-    return cells.with_rows(genes).with_columns([j for j in range(len(headings)) if j != at]).with_note(note)
+    # Probes are known by name, wherever that column stands.
+    columns = sorted({*range(len(headings))} - {at}, key=lambda j: (headings[j] not in _NAME_HEADINGS, j))
+    return cells.with_rows(genes).with_columns(columns).with_note(note)

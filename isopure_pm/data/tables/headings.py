@@ -1,6 +1,7 @@
 """What a column's heading says that it holds: IDs, annotation or a sample."""
 
 import re
+from functools import lru_cache
 
 from isopure_pm.data.names import is_alignment_path, words
 
@@ -40,6 +41,7 @@ _STATISTIC = re.compile(
 )
 
 
+@lru_cache(maxsize=2**12)
 def names_ids(heading: str) -> bool:
     """Whether this is a heading such as `gene_id`, `Name` or `Sample ID`."""
     parts = set(words(heading)) - _ID_QUALIFIERS

@@ -23,6 +23,7 @@ def test_genes_that_every_sample_repeats_are_summed():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
+        (LONG.drop(columns="sample"), "every gene 6 times"),
         (LONG.drop(4), f"gene '{GENES[4]}' in sample 'T001' is missing"),
         (pd.concat([LONG, LONG[4:5]]), f"gene '{GENES[4]}' has more rows in sample 'T001'"),
         (
