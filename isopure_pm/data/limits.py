@@ -16,7 +16,18 @@ def check_size(
 ) -> None:
     """Raise unless the matrix is within the limits and `copies` float64 copies of it fit in memory.
 
-    `beside` is the bytes of anything else that stays in memory meanwhile.
+    Args:
+        n_genes: The matrix's genes.
+        n_samples: Its samples.
+        name: What messages call it.
+        copies: How many copies the work holds at its peak; by default, a fit's.
+        beside: The bytes of anything else that stays in memory meanwhile.
+
+    Raises:
+        InputError: The matrix is too large.
+
+    Examples:
+        >>> check_size(2_000, 60)
     """
     if n_genes > MAX_GENES or n_samples > MAX_SAMPLES:
         raise InputError(
