@@ -37,6 +37,17 @@ def kind_of_each(data: ModelData) -> Ints:
     return np.concatenate([np.zeros(len(data.normals), int), np.arange(kinds.compartments.start, len(kinds))])
 
 
+def by_kind(data: ModelData, theta: Floats) -> Floats:
+    """θ with the normals summed."""
+    return theta @ np.eye(len(kinds_of(data)))[kind_of_each(data)]
+
+
+def panel_error(data: ModelData) -> float:
+    """The log SD by which each gene of a panel from another study may be off; 0 for any other panel."""
+    table = data.gene_table
+    return float(table["panel_sd"].iloc[0]) if table is not None and "panel_sd" in table else 0.0
+
+
 class Landmarks:
     """`given` has the constants of `isopure_pm.inference.tissue.TissueStep1`, as a dataset or a mapping."""
 
@@ -49,12 +60,14 @@ class Landmarks:
         self.platform = Platform(*(constant(name) for name in Platform.__annotations__))
         self.known_purity = data.known_purity.clip(EDGE, 1 - EDGE)
         self.host_gain = float(constant("host_gain"))
-        self.panel = self.host_gain * shares(data.panel)[:, genes]
+        background, panel = constant("probe_background")[genes], shares(data.panel)[:, genes]
+        self.panel = self.host_gain * np.maximum(panel - background, panel / 10)
         self.cancer_level, self.cancer_cpm = constant("cancer_level")[genes], constant("cancer_cpm")[genes]
-        self.probe_background = constant("probe_background")[genes]
 
-        self.floor = FLOOR_CPM * np.exp(self.platform.steady_level)[:, None]
-        self.logged = np.log(data.tumors[:, genes] / data.tumors.sum(axis=1, keepdims=True) + self.floor)
+        floor = FLOOR_CPM * np.exp(self.platform.steady_level)[:, None]
+        self.logged = np.log(data.tumors[:, genes] / data.tumors.sum(axis=1, keepdims=True) + floor)
+        self.floor = floor + background
+        """sample × landmark: what is expected beside every component's part."""
         sd, self.quantile = constant("landmark_sd")[genes], constant("landmark_quantile")[genes]
         self.scale = _SCALE_PER_SD * sd
         # Where that quantile of plain noise lies, so that a gene which the cancer lacks pulls neither way.
@@ -74,12 +87,8 @@ class Landmarks:
 
     def without_panel(self, rows: slice = slice(None)) -> Floats:
         """sample × (compartments, cancer) × landmark: the share that each would show if it were pure."""
-        platform = self.platform.subset(rows)
-        unit = platform.unit(self.data.gene_table, self.genes)
-        background = np.maximum(platform.background[:, None, None], self.probe_background)
-        profiles = (
-            self.kinds.stack(self.host_gain * self.markers, self.cancer_cpm) * unit[:, None] + background
-        )
+        unit = self.platform.subset(rows).unit(self.data.gene_table, self.genes)
+        profiles = self.kinds.stack(self.host_gain * self.markers, self.cancer_cpm) * unit[:, None]
         profiles[:, len(self.markers)] += self.cancer_level
         return profiles
 

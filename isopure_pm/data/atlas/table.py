@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.genes.catalogue import symbols
@@ -27,6 +28,10 @@ class Atlas:
     """By symbol."""
     calibration: dict[str, float]
     """The constants of `cell_purity`."""
+
+    @property
+    def calibration_array(self) -> xr.DataArray:
+        return xr.DataArray(list(self.calibration.values()), {"constant": list(self.calibration)})
 
     def on_genes(self, ids: pd.Index, level: Floats) -> pd.DataFrame:
         """A row for each ID, empty where it is unknown. Of a gene's several IDs, the highest counts."""

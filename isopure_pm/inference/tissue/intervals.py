@@ -5,14 +5,15 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import kind_of_each, kinds_of
+from isopure_pm.model.landmarks import Landmarks, by_kind, kind_of_each, kinds_of, panel_error
 
 _COMMON_SHARE = 0.5
 """The part of each kind's variance that is taken to be the same error in every tumour."""
 _LEVEL_SD = 0.25
 """Of the log of the factor by which all the atlas's markers may be off on this platform."""
-_LEAK = 0.25
-"""In half of the draws, the mean part of the normal tissue that is really the cancer expressing its genes."""
+_MOST_LEAK = 0.4
+_NORMAL_SD = 0.03
+"""Of the log of the factor by which the normal tissue inside tumours may differ from the panel."""
 _UNSEEN = (0.6, 3.4)
 """A Beta for the share of normal tissue in a tumour. Cancer types' means run from 0.02 to 0.4."""
 _STROMA_OF_TISSUE = 0.02
@@ -22,16 +23,15 @@ _STROMA_OF_TISSUE = 0.02
 def draw_parts(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> tuple[Floats, Floats]:
     """draw × sample × kind, and the same with each tumour's own errors left out."""
     kinds, rng = kinds_of(data), np.random.default_rng(seed)
-    parts = step1["theta"].values @ _membership(data)
+    parts = by_kind(data, step1["theta"].values)
     variances, directions = np.linalg.eigh(step1["covariance"].values)
     # The symmetric root, so that one draw of the common error moves every tumour the same way.
     root = directions * np.sqrt(variances.clip(0))[:, None] @ directions.transpose(0, 2, 1)
     common = np.einsum("nij,dj->dni", root, rng.normal(size=(draws, len(kinds)))) * np.sqrt(_COMMON_SHARE)
-    factors = np.ones((draws, 1, kinds.cancer))
+    factors = np.ones((draws, len(parts), kinds.cancer))
     factors[..., kinds.compartments] = rng.lognormal(0, _LEVEL_SD, (draws, 1, 1))
-    factors[..., kinds.normals] = np.exp(-rng.exponential(_LEAK, draws) * (rng.random(draws) < 0.5))[
-        :, None, None
-    ]
+    leaked = rng.exponential(size=(draws, 1)) * (rng.random((draws, 1)) < 0.5) * _disagreement(data, step1)
+    factors[..., kinds.normals] = (rng.lognormal(0, _NORMAL_SD, (draws, 1)) * np.exp(-leaked))[..., None]
     unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
     own = np.einsum("nij,ndj->dni", root, rng.normal(size=(len(parts), draws, len(kinds))))
 
@@ -46,10 +46,10 @@ def draw_parts(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> tup
 
 def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
     """Draws of `theta`, and each purity's `common_sd` and `own_sd`."""
-    kinds, members = kinds_of(data), _membership(data)
+    kinds, kind_of = kinds_of(data), kind_of_each(data)
     parts, common = draw_parts(data, step1, draws, seed)
     fitted = step1["theta"].values + 1e-300
-    theta = parts @ members.T * (fitted / (fitted @ members @ members.T))
+    theta = parts[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
     total, common_sd = kinds.purity(parts).std(axis=0), kinds.purity(common).std(axis=0)
     common_sd = np.minimum(common_sd, total)
     return xr.Dataset(
@@ -62,13 +62,22 @@ def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Datase
     )
 
 
-def _membership(data: ModelData) -> Floats:
-    """component × kind."""
-    return np.eye(len(kinds_of(data)))[kind_of_each(data)]
+def _disagreement(data: ModelData, step1: xr.Dataset) -> Floats:
+    """How far a tumour's median landmark of normal tissue lies above the fit, on the log scale.
+
+    The cancer expresses that many of them, so in half of the draws it expresses the lowest as much again.
+    """
+    landmarks = Landmarks(data, step1)
+    of_normal = (landmarks.quantile < 0.5) & ~landmarks.markers.any(axis=0)
+    if not len(data.panel) or not of_normal.any():
+        return np.zeros(len(data.tumors))
+    amounts = step1["theta"].values * np.exp(step1["activity"].values[:, landmarks.kind_of])
+    expected = amounts[:, data.components.normals] @ landmarks.panel + landmarks.floor
+    return np.median((landmarks.logged - np.log(expected))[:, of_normal], axis=1).clip(0, _MOST_LEAK)
 
 
 def _sees_normal_tissue(data: ModelData) -> bool:
-    return bool(len(data.panel)) and (data.gene_table is None or "panel_shift" not in data.gene_table)
+    return bool(len(data.panel)) and not panel_error(data)
 
 
 def _unseen_weight(data: ModelData, parts: Floats) -> Floats:

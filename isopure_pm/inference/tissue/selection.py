@@ -7,10 +7,10 @@ from scipy.spatial.distance import cdist
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import FLOOR_CPM
+from isopure_pm.model.landmarks import FLOOR_CPM, panel_error
 from isopure_pm.model.platform import MAD_TO_SD, Platform
 
-_CHOSEN_SHARE, _FEWEST_CHOSEN = 0.02, 20
+_CHOSEN_SHARE, _FEWEST_CHOSEN = 0.015, 20
 _LEAST_CPM = 10.0
 # A gene is judged by its level in the samples where it is this many SDs low, which favours steady ones.
 _CAUTION = 1.5
@@ -21,6 +21,10 @@ _UNEXPLAINED = 0.4
 """The part of a gene's variance that is left by the best mixture of the panel and by `activity`."""
 _ATLAS_TUMORS = 1.5
 """How many tumours the atlas's idea of a cancer counts for."""
+_FOREIGN_FALL = -1.0
+_LEAST_RISE = 0.3
+_CHANCE_SDS = 2.5
+"""One sample falls this many SDs at some genes by chance."""
 _MOST_TUMORS = 150
 
 
@@ -77,23 +81,30 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     for mean, sd, weight, like in zip(means, sds, weights, alike, strict=True):
         candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
         # A tissue that few normals stand for gets few genes.
-        genes = levels.best(-_expected_fall(levels, mean) - _CAUTION * sd, candidates, np.sqrt(like.mean()))
+        genes = levels.best(
+            -_expected_fall(levels, mean, sd) - _CAUTION * sd, candidates, np.sqrt(like.mean())
+        )
         votes[genes] += 1
         variances[genes] += _UNEXPLAINED * sd[genes] ** 2
         together = (logged[:, genes] - mean[genes]).mean(axis=1) if genes.size else np.zeros(len(weight))
         shared.append((like @ together**2 + 0.5 * np.median(sd[high]) ** 2 / 4) / (like.sum() - 0.5))
     genes = np.flatnonzero(votes)
-    return Chosen(genes, np.sqrt(variances[genes] / votes[genes]), float(np.sqrt(np.median(shared))))
+    sd = np.sqrt(variances[genes] / votes[genes] + panel_error(data) ** 2)
+    return Chosen(genes, sd, float(np.sqrt(np.median(shared))))
 
 
-def _expected_fall(levels: Levels, normal: Floats) -> Floats:
+def _expected_fall(levels: Levels, normal: Floats, sd: Floats) -> Floats:
     """log(tumour / normal). Few tumours would pick out their own noise, so the atlas weighs in."""
     seen, table = levels.median - normal, levels.data.gene_table
     if table is None or not (table["steady"] > 0).any():
         return seen
-    typical = np.log(np.exp(table["typical"].to_numpy()) * levels.unit + levels.floor)
-    usual = np.nan_to_num((typical - normal) / 2 + table["fall"].to_numpy())
-    own = len(levels.data.tumors) / (len(levels.data.tumors) + _ATLAS_TUMORS)
+    if panel_error(levels.data):
+        # Across studies the largest falls are faults of annotation.
+        return np.nan_to_num(table["fall"].to_numpy()) + np.maximum(seen, _FOREIGN_FALL) / 2
+    usual = np.nan_to_num(table["fall"].to_numpy())
+    tumors = len(levels.data.tumors)
+    own = tumors / (tumors + _ATLAS_TUMORS)
+    seen = np.sign(seen) * np.maximum(np.abs(seen) - _CHANCE_SDS * sd / tumors, 0)
     return own * seen + (1 - own) * usual
 
 
@@ -105,4 +116,4 @@ def cancer_genes(levels: Levels, taken: Bools) -> Ints:
         host.append(data.compartment_profiles.mean(axis=0) * levels.unit)
     rise = levels.median - _CAUTION * levels.spread - np.log(np.max(host, axis=0) + levels.floor)
     genes = levels.best(rise, (levels.median > np.log(_LEAST_CPM * levels.cpm / 2)) & ~taken)
-    return genes[rise[genes] > 0]
+    return genes[(rise + _CAUTION * levels.spread)[genes] > _LEAST_RISE]

@@ -15,15 +15,15 @@ from isopure_pm.progress import Progress, silent
 
 # The cancer may express any landmark of another kind, so those are read from their lower values.
 _NORMAL_QUANTILE, _MARKER_QUANTILE = 0.15, 0.45
-_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 2.0
+_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 1.2
 _COMPARTMENT_SD = 0.35
 _LEAST_CANCER_SD = 0.05
 # A tumour of another subtype can lack the cohort's cancer genes, so their level has heavy tails.
-_HOST_FREEDOM, _CANCER_FREEDOM = 30.0, 2.0
+_HOST_FREEDOM, _CANCER_FREEDOM = 30.0, 4.0
 _FEWEST_FOR_CANCER_GENES = 5
 # Real tumours' cancer genes say little of their purity, so their spread is taken to be this much wider.
-_CANCER_CAUTION = 2.0
-_PROBE_QUANTILE, _PROBE_POOLING = 0.05, 3
+_CANCER_CAUTION = 1.3
+_PROBE_QUANTILE = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class TissueStep1(Step1):
     cancer_cpm: Floats = variable("gene")
     """The markers' level in a cancer of a compartment's lineage."""
     probe_background: Floats = variable("gene")
-    """On arrays, the share that each marker shows when it is silent."""
+    """On arrays, the share that each gene shows when it is silent."""
     concentration: Floats = variable("kind")
     activity_sd: Floats = variable("kind")
     activity_freedom: Floats = variable("kind")
@@ -123,7 +123,7 @@ def _host_constants(levels: Levels) -> TissueStep1:
     sd, cancer_cpm = np.zeros((2, len(data.genes)))
     if data.gene_table is not None:
         sd, cancer_cpm = np.nan_to_num(data.gene_table[["marker_sd", "cancer_cpm"]].to_numpy().T)
-    probe_background = _probe_background(levels) * (sd > 0)
+    probe_background = _probe_background(levels, is_marker=sd > 0)
     quantile, activity_sd = np.full(sd.size, _MARKER_QUANTILE), np.full(len(kinds), _COMPARTMENT_SD)
     if len(data.panel):
         normal = normal_genes(levels, taken=sd > 0)
@@ -146,15 +146,17 @@ def _host_constants(levels: Levels) -> TissueStep1:
     )
 
 
-def _probe_background(levels: Levels) -> Floats:
-    """Each probe has a background of its own, which shows in the samples that have least of its gene."""
-    data = levels.data
+def _probe_background(levels: Levels, is_marker: Bools) -> Floats:
+    """On an array each probe has a background of its own, which shows in the samples that have least of it.
+
+    Some tumour lacks nearly every compartment, but all may hold normal tissue, so that bounds other probes'.
+    """
+    data, usual = levels.data, float(levels.platform.background[0])
     if not levels.platform.is_array.all():
         return np.zeros(len(data.genes))
     samples = shares(np.vstack([data.tumors, data.panel]))
-    return (
-        np.quantile(samples, _PROBE_QUANTILE, axis=0) * len(samples) / (len(samples) + _PROBE_POOLING) * 0.9
-    )
+    lowest = np.quantile(samples, _PROBE_QUANTILE, axis=0) * (1 - 1 / (len(samples) + 1)) ** 2
+    return np.where(is_marker, lowest, np.minimum(lowest, usual))
 
 
 def _host_gain(known: ModelData, shared: TissueStep1) -> float:
@@ -171,9 +173,9 @@ def _with_cancer_genes(levels: Levels, found: TissueStep1) -> TissueStep1:
     if genes.size < _FEWEST_FOR_CANCER_GENES:
         return found
     tumors, purity = shares(data.tumors)[:, genes], parts.purity(found.theta)[:, None]
-    normals = found.theta[:, parts.normals]
-    rest = found.host_gain * normals @ shares(data.panel)[:, genes] + levels.floor
-    rest += (1 - normals.sum(axis=1, keepdims=True)) * found.background[:, None]
+    panel, background = shares(data.panel)[:, genes], found.probe_background[genes]
+    normal = found.theta[:, parts.normals] @ np.maximum(panel - background, panel / 10)
+    rest = found.host_gain * normal + background + levels.floor
     own = np.maximum(tumors + levels.floor - rest, tumors / 10)
     level = np.median(own / np.maximum(purity, 0.01), axis=0)
     residuals = np.log((tumors + levels.floor) / (purity * level + rest))

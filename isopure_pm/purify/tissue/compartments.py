@@ -8,6 +8,7 @@ import pandas as pd
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.atlas import COMPARTMENTS, Atlas
+from isopure_pm.data.genes.catalogue import id_kind
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform, has_steady_genes
 
@@ -28,7 +29,7 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
     table = atlas.on_genes(data.genes, level)
     if not has_steady_genes(table):
         known = table["typical"].count()
-        note(f"Only {known:,} of the gene IDs are human or mouse genes that we know, {_WITHOUT}")
+        note(f"Only {known:,} of the gene IDs name genes that we know, {_WITHOUT}")
         return data
     profiles, marker = table[list(COMPARTMENTS)], table["marker"]
     table = table.drop(columns=[*COMPARTMENTS, "marker"])
@@ -36,6 +37,11 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
     if scarce := [name for name in COMPARTMENTS if (marker == name).sum() < FEWEST_MARKERS]:
         note(f"Under {FEWEST_MARKERS} of the genes are markers of {' or '.join(scarce)} cells, {_WITHOUT}")
         return replace(data, gene_table=table.assign(marker_sd=np.nan, marker_of=-1.0))
+    if id_kind(data.genes).startswith("mouse"):
+        note(
+            "The genes are a rodent's, so the compartments go by their human namesakes, with no cell_purity."
+        )
+        table = table.drop(columns=[name for name in table if name.startswith("cell_")])
     # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.
     usual = pd.Series(level / Platform.of(level[None], table).unit(table)[0], data.genes)
     return replace(data, gene_table=table).with_compartments(profiles.where(profiles.notna(), usual, axis=0))

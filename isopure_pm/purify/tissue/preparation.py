@@ -17,7 +17,8 @@ _HANDFUL, _MOST_COMPARED = 4, 60
 def prepare(data: ModelData, preparation: Preparation) -> ModelData:
     if preparation.reference is not None:
         return data
-    data = bridged(with_atlas(data, shipped_atlas(), preparation.note), preparation.note)
+    atlas = preparation.options.get("atlas") or shipped_atlas()
+    data = bridged(with_atlas(data, atlas, preparation.note), preparation.note)
     if not len(data.panel) + len(data.compartments):
         raise InputError(
             "With no normals, and no known markers of immune and stromal cells among the genes, nothing "
