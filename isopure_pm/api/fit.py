@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from isopure_pm.api.predictive import Predictive
@@ -16,10 +16,13 @@ from isopure_pm.purify.fitting import purify_cohort
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.predictive import predictive_check
+from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
+from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage import result_folder
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pymc as pm
 
 
@@ -46,7 +49,7 @@ class Fit(FitState):
             model: for a loaded fit of your own model, its file or `Variant` again.
 
         Returns:
-            A new `pm.Model`.
+            A new `pm.Model` that starts at the fit. Its samples' dim is `tumor`, as the draws' is.
 
         Examples:
             >>> [variable.name for variable in fit.pymc_model(step=1).free_RVs]
@@ -54,7 +57,9 @@ class Fit(FitState):
         """
         if step not in (1, 2):
             raise InputError(f"There is no step {step!r}; the steps are 1 and 2.")
-        return model_of(self, model).declaration(step)(self.data, self.given(step))
+        from isopure_pm.inference.handover import for_users
+
+        return for_users(model_of(self, model).declaration(step), self.data, self.given(step))
 
     def apply(
         self,
@@ -106,21 +111,26 @@ class Fit(FitState):
         target_accept: float | None = None,
         tumors: str | Iterable[str] | None = None,
         genes: str | Iterable[str] | None = None,
+        log_likelihood: bool | Iterable[str] = False,
+        cohort: bool = False,
         model: ModelSource | None = None,
         progress: Progress = silent,
     ) -> Any:
         """Draw purities and compositions. `with_posterior` tabulates the result.
 
         Args:
-            method: "calibrated", for intervals to report, or "nuts", for the model's own posterior.
+            method: "calibrated", for intervals to report; "nuts", for the model's own posterior; or
+                "laplace", for a fast approximation of that.
             level: the intervals' probability.
             seed: the same seed gives the same draws.
             draws: 1,000 by default; for NUTS, 400 from each chain.
             chains: NUTS's, 4 by default.
             tune: NUTS's tuning draws a chain, 150 by default.
             target_accept: NUTS's, 0.8 by default.
-            tumors: with NUTS, also draw the cancer profiles of these tumours.
-            genes: with NUTS, also draw the cancer profiles at these genes.
+            tumors: also draw the cancer profiles of these tumours.
+            genes: also draw the cancer profiles at these genes.
+            log_likelihood: add the group that `arviz.loo` needs, for about 20,000 values or for these genes.
+            cohort: let what the tumours share be unknown too. This and the three above need a posterior.
             model: for a loaded fit of your own model, its file or `Variant` again.
             progress: called with a stage's name, the units done and their total.
 
@@ -133,30 +143,75 @@ class Fit(FitState):
         """
         nuts: dict[str, Any] = {"chains": chains, "tune": tune, "target_accept": target_accept}
         nuts |= {"tumors": tumors, "genes": genes, "model": model}
+        nuts |= {"log_likelihood": log_likelihood, "cohort": cohort}
         found = sampling.sample(self, method, level=level, seed=seed, draws=draws, progress=progress, **nuts)
-        return found.to_arviz()
+        return self._for_pymc(found)
 
-    def posterior_model(self, *, model: ModelSource | None = None) -> pm.Model:
+    @property
+    def posterior(self) -> Any:
+        """The draws as `sample` returns them, for ArviZ and PyMC; None for a fit without them."""
+        return None if self.uncertainty is None else self._for_pymc(self.uncertainty)
+
+    def _for_pymc(self, found: Uncertainty) -> Any:
+        groups = found.groups | {"posterior": restated(self, found.groups["posterior"])}
+        return replace(found, groups=groups).to_arviz()
+
+    def held_out_score(
+        self,
+        genes: Iterable[str] | None = None,
+        *,
+        draws: int = 200,
+        seed: int = 0,
+        model: ModelSource | None = None,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """How well each tumour's other genes predict these, on the scale of `sample`'s log likelihood.
+
+        To hold out tumours too, score what `apply` returns for tumours that the fit never saw.
+
+        Args:
+            genes: those to hold out. By default, at most a fifth, from the weakest to the strongest.
+            draws: from Laplace's approximation.
+            seed: the same seed gives the same scores.
+            model: for a loaded fit of your own model, its file or `Variant` again.
+            progress: called with a stage's name, the units done and their total.
+
+        Returns:
+            Genes × tumours: the log probability of each count. Higher is better.
+
+        Examples:
+            >>> fit.held_out_score(draws=20).shape
+            (40, 12)
+        """
+        from isopure_pm.purify.sampling.likelihood import held_out_score
+
+        return held_out_score(self, genes, draws, seed, model, progress)
+
+    def posterior_model(self, *, cohort: bool = False, model: ModelSource | None = None) -> pm.Model:
         """The model that NUTS samples, on this fit's data.
 
         Args:
+            cohort: the one that `sample` draws from with this argument.
             model: for a loaded fit of your own model, its file or `Variant` again.
 
         Returns:
-            A new `pm.Model`.
+            A new `pm.Model` with the draws' names and dims, for PyMC's own tools.
 
         Examples:
             >>> [variable.name for variable in fit.posterior_model().observed_RVs]
             ['x']
         """
-        return model_of(self, model).target.declaration.declare(self.data, self.given_for_sampling)
+        from isopure_pm.inference.handover import for_users
+
+        declaration = model_of(self, model).target.chosen(cohort)
+        return for_users(declaration.declare, self.data, self.given_for_sampling)
 
     def predictive_check(
         self, *, draws: int = 50, seed: int = 0, model: ModelSource | None = None, progress: Progress = silent
     ) -> Predictive:
         """Compare the tumours with those that `posterior_model` simulates.
 
-        They are simulated from its prior and, if this fit has NUTS's draws, from its posterior.
+        They are simulated from its prior and, if this fit has draws of its posterior, from that.
 
         Args:
             draws: how many cohorts to simulate.

@@ -11,14 +11,17 @@ if TYPE_CHECKING:
     from isopure_pm.purify.state import FitState
     from isopure_pm.purify.uncertainty import Uncertainty
 
-_NUTS = "NUTS only"
+_NUTS, _POSTERIOR = "NUTS only", "NUTS and Laplace"
 
 
 def sample(
     folder: SavedFit,
     method: Annotated[
-        Literal["calibrated", "nuts"],
-        typer.Option(help="calibrated is for reporting; nuts is the model's own posterior, slow and narrow."),
+        Literal["calibrated", "laplace", "nuts"],
+        typer.Option(
+            help="calibrated is for reporting; nuts is the model's own posterior, slow and narrow; "
+            "laplace approximates that quickly."
+        ),
     ] = "calibrated",
     level: Annotated[float, typer.Option(help="The intervals' probability.")] = 0.9,
     seed: Seed = 0,
@@ -38,14 +41,26 @@ def sample(
     ] = None,
     tumors: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Also draw these tumours' cancer profiles.", rich_help_panel=_NUTS),
+        typer.Option(
+            metavar="A,B", help="Also draw these tumours' cancer profiles.", rich_help_panel=_POSTERIOR
+        ),
     ] = None,
     genes: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="A,B", help="Also draw the cancer profiles at these genes.", rich_help_panel=_NUTS
+            metavar="A,B", help="Also draw the cancer profiles at these genes.", rich_help_panel=_POSTERIOR
         ),
     ] = None,
+    log_likelihood: Annotated[
+        bool,
+        typer.Option("--log-likelihood", help="Also save what arviz.loo needs.", rich_help_panel=_POSTERIOR),
+    ] = False,
+    cohort: Annotated[
+        bool,
+        typer.Option(
+            "--cohort", help="Let what the tumours share be unknown too.", rich_help_panel=_POSTERIOR
+        ),
+    ] = False,
 ) -> None:
     """Add intervals for purity to a saved fit, and save the draws behind them."""
     from isopure_pm.purify import sampling
@@ -69,6 +84,8 @@ def sample(
             target_accept=target_accept,
             tumors=tumors,
             genes=genes,
+            log_likelihood=log_likelihood,
+            cohort=cohort,
             model=model,
             progress=progress,
         )
@@ -98,5 +115,5 @@ def _summarise(found: "Uncertainty") -> None:
         say(f"{name}s ({found.method}): {least:.3f} to {most:.3f} wide, median {median:.3f}.")
         if table["common_share"].notna().any():
             say(f"{table['common_share'].median():.0%} of a typical one's variance is common to the cohort.")
-    if found.method == "nuts":
+    if found.method != "calibrated":
         say("These intervals are the model's own, and too narrow to report: use --method calibrated.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 from pymc.distributions.distribution import support_point
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply
@@ -53,6 +54,28 @@ def declared_start(model: pm.Model, variable: pt.TensorVariable, earlier: Mappin
     if initval is not None and not isinstance(initval, str):
         start = np.broadcast_to(value_of(pt.as_tensor(initval)), np.shape(start))
     return np.array(start, dtype=float)
+
+
+def fitted_values(model: pm.Model, given: xr.Dataset) -> dict[pt.TensorVariable, Floats]:
+    """For each unknown, the fit's value of that name and shape; else its `initval`, or its prior's centre."""
+    values: dict[pt.TensorVariable, Floats] = {}
+    for variable in model.free_RVs:
+        fitted = given.get(variable.name)
+        if (
+            fitted is not None
+            and fitted.dims == dims_of(model, variable.name)
+            and all(len(model.coords.get(dim) or range(size)) == size for dim, size in fitted.sizes.items())
+        ):
+            values[variable] = fitted.values.astype(float)
+        else:
+            values[variable] = declared_start(model, variable, values)
+    return values
+
+
+def dims_of(model: pm.Model, name: str) -> tuple[str, ...]:
+    """With ArviZ's names for those that the model leaves unnamed."""
+    named = model.named_vars_to_dims.get(name, (None,) * model[name].ndim)
+    return tuple(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named))
 
 
 def require_continuous(variable: pt.TensorVariable, method: str) -> None:

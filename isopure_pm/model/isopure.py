@@ -10,7 +10,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.priors import strength
+from isopure_pm.model.priors import constant, strength
 
 
 def step1(data: ModelData, given: xr.Dataset | None = None) -> pm.Model:
@@ -33,14 +33,17 @@ def reference_profile(data: ModelData) -> pt.TensorVariable:
     origins = data.origin_shares
     omega = pm.Dirichlet("omega", np.ones(len(origins)), dims="origin")
     k_prime = strength("k_prime", lower=1 / origins.min())
-    return pm.Dirichlet("m", k_prime * pt.dot(omega, origins), dims="gene")  # (8)
+    centre = pt.dot(omega, constant("origin_profiles", origins, ("origin", "gene")))
+    return pm.Dirichlet("m", k_prime * centre, dims="gene")  # (8)
 
 
 def profiles_around(mean: Floats, data: ModelData, given: xr.Dataset) -> pm.Model:
     """Step 2's model, with every c_n drawn toward `mean`."""
     with pm.Model(coords=data.coords) as model:
         k = strength("k", lower=float(given["k_bound"]), dims="sample")
-        c = pm.Dirichlet("c", k[:, None] * mean, dims=("sample", "gene"))  # (7)
+        c = pm.Dirichlet(
+            "c", k[:, None] * constant("prior_mean", mean, "gene"), dims=("sample", "gene")
+        )  # (7)
         observe(data, theta_at_fixed_purity(given), c)
     return model
 
@@ -84,7 +87,8 @@ def mixed(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) 
         2
     """
     parts = data.components
-    return pt.dot(theta[:, parts.host], data.host_B) + theta[:, parts.cancer, None] * cancer  # (3), (4)
+    host = constant("host_profiles", data.host_B, (parts.host_dim, "gene"))
+    return pt.dot(theta[:, parts.host], host) + theta[:, parts.cancer, None] * cancer  # (3), (4)
 
 
 def observe(data: ModelData, theta: pt.TensorVariable, cancer: pt.TensorVariable) -> None:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from isopure_pm.arrays import shares
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.priors import constant
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -17,9 +18,8 @@ def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
     with pm.Model(coords=data.coords) as model:
         m = pm.Dirichlet("m", np.ones(len(data.genes)), dims="gene")
         amounts = component_amounts(data, given)
-        observe(
-            data, given, normal=pt.dot(amounts[:, :-1], shares(data.panel)), cancer=amounts[:, -1, None] * m
-        )
+        host, cancer = sources(data, amounts, m)
+        observe(data, given, host, cancer)
     return model
 
 
@@ -46,10 +46,10 @@ def step2(data: ModelData, given: xr.Dataset) -> pm.Model:
 
 def component_amounts(data: ModelData, given: xr.Dataset) -> pt.TensorVariable:
     """exp(offset) · θ. The offset keeps a few huge genes, which set a sample's total, from mattering."""
-    theta = pm.Dirichlet("theta", np.ones(len(data.normals) + 1), dims=("sample", "component"))
+    theta = pm.Dirichlet("theta", np.ones(len(data.components)), dims=("sample", "component"))
     offset = pm.Normal("offset", 0, 1, dims="sample")
     amounts = pt.exp(offset)[:, None] * theta
-    normals = amounts[:, :-1]
+    normals = amounts[:, data.components.normals]
 
     # The anchor: call as much as possible normal tissue. What stops it is m ≥ 0.
     pm.Potential("most_normal", given["anchor"].values.sum() * pt.log(normals.sum(axis=1)), dims="sample")
@@ -57,6 +57,13 @@ def component_amounts(data: ModelData, given: xr.Dataset) -> pt.TensorVariable:
     uneven = pt.sqr(normals - normals.mean(axis=1)[:, None]).sum(axis=1)
     pm.Potential("even_mixture", -given["evenness"].values * uneven / 2, dims="sample")
     return amounts
+
+
+def sources(data: ModelData, amounts: pt.TensorVariable, m: pt.TensorLike) -> list[pt.TensorVariable]:
+    """sample × gene: what the host gives, and what the cancer does."""
+    parts = data.components
+    host = constant("host_profiles", data.host_shares, (parts.host_dim, "gene"))
+    return [pt.dot(amounts[:, parts.host], host), amounts[:, parts.cancer, None] * m]
 
 
 def observe(
@@ -72,7 +79,8 @@ def observe(
     """
     floor = given["floor"].values
     expected = normal + cancer + floor
-    sigma = given["sigma0"].values * pt.sqrt(1 + given["spread"].values * pt.sqr(cancer / expected))
+    least, spread = (constant(name, given[name], given[name].dims) for name in ("sigma0", "spread"))
+    sigma = least * pt.sqrt(1 + spread * pt.sqr(cancer / expected))
     pm.StudentT(
         "x",
         nu=given["dof"].values,

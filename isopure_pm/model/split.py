@@ -6,6 +6,7 @@ import pytensor.tensor as pt
 
 from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.priors import flat
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Sources
 
 
@@ -18,7 +19,7 @@ def split_model(data: ModelData, theta: Floats, sources: Sources) -> pm.Model:
     over_cancer, over_host, cancer_scale, host_scale = sources.logged()
     cells = ("sample", "gene")
     with pm.Model(coords=data.coords) as model:
-        split = pm.Flat("split", dims=cells)
+        split = flat("split", cells)
         log_from_host = -pt.softplus(split)
         log_from_cancer = split + log_from_host
         for name, freedom, log_fold, scale in (

@@ -11,6 +11,7 @@ import xarray as xr
 
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import LEFTOVER, Landmarks
+from isopure_pm.model.priors import constant
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -29,9 +30,11 @@ def coords(landmarks: Landmarks) -> dict[str, list[str]]:
     return data.coords | {"kind": landmarks.kinds.labels, "landmark": list(data.genes[landmarks.genes])}
 
 
-def composition(landmarks: Landmarks) -> pt.TensorVariable:
+def composition(landmarks: Landmarks, concentration: pt.TensorVariable | None = None) -> pt.TensorVariable:
     """θ: a Dirichlet over the kinds, whose normal part a second Dirichlet divides among the panel."""
-    parts = pm.Dirichlet("parts", landmarks.concentration, dims=("sample", "kind"))
+    if concentration is None:
+        concentration = constant("concentration", landmarks.concentration, "kind")
+    parts = pm.Dirichlet("parts", concentration, dims=("sample", "kind"))
     theta, normals = parts[:, landmarks.kind_of], len(landmarks.panel)
     if normals > 1:
         even = np.full(normals, landmarks.mixture_concentration)
@@ -40,10 +43,11 @@ def composition(landmarks: Landmarks) -> pt.TensorVariable:
     return pm.Deterministic("theta", theta, dims=("sample", "component"))
 
 
-def observe(landmarks: Landmarks, theta: pt.TensorVariable) -> None:
+def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike = 1) -> None:
     """The log of each landmark's share, around the mixture's.
 
     A kind's landmarks rise and fall together by its `activity`, so many say little more than a few do.
+    `noise` multiplies each landmark's scale.
     """
     activity = pm.StudentT(
         "activity", nu=landmarks.activity_freedom, sigma=landmarks.activity_sd, dims=("sample", "kind")
@@ -51,13 +55,16 @@ def observe(landmarks: Landmarks, theta: pt.TensorVariable) -> None:
     amounts, normals = theta * pt.exp(activity)[:, landmarks.kind_of], len(landmarks.panel)
     expected = (amounts[:, normals:, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
     if normals:
-        expected += pt.dot(amounts[:, :normals], landmarks.panel)
+        panel = constant("normal_profiles", landmarks.panel, ("normal", "landmark"))
+        expected += pt.dot(amounts[:, :normals], panel)
     pm.CustomDist(
         "x",
-        pt.log(expected) + landmarks.location,
-        landmarks.scale,
+        pt.log(expected) + noise * landmarks.location,
+        noise * constant("landmark_scale", landmarks.scale, "landmark"),
         landmarks.quantile,
         logp=_skew_logistic_logp,
+        logcdf=_skew_logistic_logcdf,
+        class_name="SkewLogistic",
         random=_skew_logistic_random,
         observed=landmarks.logged,
         dims=("sample", "landmark"),
@@ -79,6 +86,12 @@ def _skew_logistic_logp(
     """The logit of a Beta(1 − q, q): a smooth form of the loss whose minimum is the quantile q."""
     t = (value - location) / scale
     return (1 - q) * t - pt.softplus(t) - pt.log(scale * np.pi / pt.sin(np.pi * q))
+
+
+def _skew_logistic_logcdf(
+    value: pt.TensorVariable, location: pt.TensorVariable, scale: pt.TensorVariable, q: pt.TensorVariable
+) -> pt.TensorVariable:
+    return pt.log(pt.betainc(1 - q, q, pt.sigmoid((value - location) / scale)))
 
 
 def _skew_logistic_random(

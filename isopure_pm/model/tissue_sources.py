@@ -65,11 +65,11 @@ class Makeup:
     """How much of the variance between people's normal tissue is left. These three are columns."""
 
     @classmethod
-    def of(cls, data: ModelData, given: Mapping[Any, Any]) -> Makeup:
+    def of(cls, data: ModelData, given: Mapping[Any, Any], genes: Ints | slice = slice(None)) -> Makeup:
         """`given` has step 1's values for these tumours, and step 2's `theta`, `own_weight` and `unit`."""
         parts, kinds = data.components, kinds_of(data)
         theta, activity = np.asarray(given["theta"]), np.exp(np.asarray(given["activity"]))
-        unit, values = unit_of(data, given), shares(data.tumors)
+        unit, values = unit_of(data, given)[:, genes], shares(data.tumors)
         smallest = np.min(values, axis=1, where=values > 0, initial=1, keepdims=True)
         count = np.where(values.all(axis=1, keepdims=True), _DEEP_COUNT, smallest)
         normals = theta[:, parts.normals] * activity[:, kinds.normals].prod(axis=1, keepdims=True)
@@ -79,9 +79,9 @@ class Makeup:
             lymphoid = amounts[:, data.compartments == INFILTRATE]
             infiltrate = np.log((lymphoid + _LEAST_INFILTRATE) / _USUAL_INFILTRATE)
         found = (
-            values / unit,
+            values[:, genes] / unit,
             count / unit,
-            normals @ shares(data.panel) / unit,
+            normals @ shares(data.panel)[:, genes] / unit,
             amounts,
             parts.purity(theta)[:, None].clip(PURITY_MARGIN, 1 - PURITY_MARGIN),
             infiltrate,

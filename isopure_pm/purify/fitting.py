@@ -16,6 +16,7 @@ from isopure_pm.purify.checks import solution
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.own_compartments import UndeclaredCompartments
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import AUTO, ModelSource, find_model
 from isopure_pm.purify.solving import Steps
@@ -75,7 +76,11 @@ def purify_cohort(
         data = spec.prepare(data, Preparation(run.settings, options or {}, run.note))
         reason = f"Model: {spec.name}."
         logger.info("%s", reason)
-        step1 = steps.first(data)
+        try:
+            step1 = steps.first(data)
+        except UndeclaredCompartments as found:
+            data = found.data
+            step1 = steps.first(data)
         step2 = steps.second(data, step1)
 
     if data.origin_panel is not None and "omega" not in step1:

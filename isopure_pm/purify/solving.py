@@ -104,6 +104,9 @@ class Steps:
                 f"{self.spec.name}: step{step} moved purities that are fixed. In step 1, known purities "
                 "need `theta` to be a free variable; in step 2, take purity from given['theta']."
             )
+        if shared_held:
+            # A Deterministic such as m, worked out from the new tumours, must not replace the reference's.
+            found = found.drop_vars([n for n in found if n in tuned and "sample" not in found[n].dims])
         # These two describe the tuned solver's answer alone.
         return tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
 

@@ -8,20 +8,24 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Floats, Ints
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.solution import Solver
 from isopure_pm.model.data import Declare, ModelData
 from isopure_pm.purify.checks.suites import Suite, new_tumor_checks
+from isopure_pm.purify.own_compartments import View, beside_the_normals
 
 ProfileDraws = Callable[[ModelData, xr.Dataset, xr.Dataset, np.random.Generator], Floats]
+GeneScores = Callable[[ModelData, xr.Dataset, xr.Dataset, Ints], Floats]
+"""Both take one tumour, its `given`, and its draws along the dim "sample"; both give draw × gene."""
 
 
 @dataclass(frozen=True)
 class SamplingTarget:
-    """What NUTS samples for a model."""
+    """What NUTS samples for a model, and Laplace's method approximates."""
 
     declaration: Declaration
     words: str
@@ -29,6 +33,18 @@ class SamplingTarget:
     draw_profiles: ProfileDraws | None = None
     """For a target that integrates the cancer profiles out. Without it they are sampled from step 2."""
     profile_words: str = ""
+    held_words: str = ""
+    """What `declaration` holds at the fit, where it takes that from `given`."""
+    with_cohort: Declaration | None = None
+    """The same with what the tumours share unknown too. None if that is `declaration` itself."""
+    cohort_words: str = ""
+    other_genes: GeneScores | None = None
+    """For an `x` that lacks some genes: their log probability, by step 2."""
+    restates: tuple[str, ...] = ()
+    """The unknowns that follow from θ or that step 1 has; see `sampling/restating.py`."""
+
+    def chosen(self, cohort: bool) -> Declaration:
+        return self.with_cohort or self.declaration if cohort else self.declaration
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,10 @@ class ModelSpec:
     applied_checks: tuple[Suite, ...] = (new_tumor_checks,)
     prepare: Callable[[ModelData, Preparation], ModelData] = as_read
     """Runs before `fit` and `apply` solve. This is where a model attaches its compartments."""
+    add_compartments: Callable[[ModelData, pd.DataFrame], ModelData] = beside_the_normals
+    """Attaches those of a variant, from genes × compartments in CPM."""
+    view: View | None = None
+    """The data as the solver and `step2` must see a variant's compartments, given their fitted profiles."""
     needs_normals: bool = True
     derive: Callable[[ModelData, xr.Dataset], xr.Dataset] | None = None
     """Adds to step 1 what follows from it, such as `cell_purity`. Under `apply` it has the reference's."""
@@ -101,8 +121,8 @@ class ModelSpec:
 class _Later:
     _path: str
 
-    def __call__(self, *arguments: Any) -> Any:
-        return resolve_name(self._path)(*arguments)
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return resolve_name(self._path)(*arguments, **named)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

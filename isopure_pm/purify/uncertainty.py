@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.errors import InputError
-from isopure_pm.model.compat import from_arviz, to_arviz
+from isopure_pm.model.compat import TUMOR, from_arviz, to_arviz
 from isopure_pm.purify.checks import Check
 
-TUMOR = "tumor"
-"""The samples' dim. ArviZ keeps the name "sample" for chains and draws stacked together."""
+KINDS = {"calibrated": "resampled", "laplace": "approximate posterior", "nuts": "posterior"}
+RESTATED = "restated"
+"""The attribute of the posterior group that names the variables which only repeat the others."""
 _FACTS = "isopure_pm"
 """The attribute of the posterior group that carries everything but the arrays, as JSON."""
 
@@ -31,9 +32,9 @@ class Uncertainty:
 
     groups: dict[str, xr.Dataset]
     """ArviZ's groups. "posterior" has `purity` (chain, draw, tumor) and `composition`; "intervals" has a
-    value a sample for each of `table`'s numeric columns; NUTS adds "sample_stats"."""
+    value a sample for each of `table`'s numeric columns; there may be "sample_stats" and "log_likelihood"."""
     method: str
-    """ "calibrated" or "nuts"."""
+    """ "calibrated", "laplace" or "nuts"."""
     level: float
     description: str
     """How the draws were made and what is held fixed, in sentences fit for a methods section."""
@@ -43,6 +44,8 @@ class Uncertainty:
     seconds: float
     fit_checksum: str
     """Ties the draws to the fit that they were made for."""
+    allowances: dict[str, str] = field(default_factory=dict)
+    """The errors in calibrated draws that were set, not measured: a sentence for each, by name."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -61,7 +64,7 @@ class Uncertainty:
     @property
     def facts(self) -> dict[str, Any]:
         """Everything but the arrays, as run.json holds it."""
-        facts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "groups"}
+        facts = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "groups"}
         return facts | {"checks": [asdict(check) for check in self.checks]}
 
     @classmethod
@@ -70,10 +73,13 @@ class Uncertainty:
         return cls(groups, **facts | {"checks": checks})
 
     def annotated_groups(self) -> dict[str, xr.Dataset]:
-        posterior = self.groups["posterior"].assign_attrs(
-            {"method": self.method, "description": self.description, _FACTS: json.dumps(self.facts)}
-        )
-        return self.groups | {"posterior": posterior}
+        """Each variable says what kind of draws it holds too, since it may be taken out of its group."""
+        kind, posterior = {"kind": KINDS[self.method]}, self.groups["posterior"]
+        posterior = posterior.assign({name: values.assign_attrs(kind) for name, values in posterior.items()})
+        told = {"method": self.method, "description": self.description, _FACTS: json.dumps(self.facts)}
+        if self.allowances:
+            told["allowances"] = "\n".join(f"{name}: {words}" for name, words in self.allowances.items())
+        return self.groups | {"posterior": posterior.assign_attrs(kind | told)}
 
     def to_arviz(self) -> Any:
         return to_arviz(self.annotated_groups())
@@ -85,7 +91,9 @@ class Uncertainty:
             raise InputError(
                 "That is not a posterior from isopure-pm. Pass what `fit.sample()` returned, whole."
             )
-        return cls.from_facts(groups, json.loads(groups["posterior"].attrs[_FACTS]))
+        drawn = groups["posterior"].copy()
+        groups["posterior"] = drawn.drop_vars(drawn.attrs.pop(RESTATED, "").split(), errors="ignore")
+        return cls.from_facts(groups, json.loads(drawn.attrs[_FACTS]))
 
     def __repr__(self) -> str:
         table = self.table

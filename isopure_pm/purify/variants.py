@@ -19,8 +19,19 @@ import xarray as xr
 from isopure_pm.errors import InputError
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.model.data import Declare, ModelData
-from isopure_pm.purify.spec import ModelSpec, SamplingTarget
+from isopure_pm.purify.fingerprint import fingerprint
+from isopure_pm.purify.own_compartments import (
+    SolverOnView,
+    UndeclaredCompartments,
+    add_fitted_profiles,
+    declared_on_view,
+    on_the_genes,
+    with_undeclared,
+    without_compartments,
+)
+from isopure_pm.purify.spec import ModelSpec, Preparation, SamplingTarget
 
+_OTHER_MODEL = "That is not the model that this fit was made with: its checksum differs."
 _THETA, _M, _C = ("theta", ("sample", "component")), ("m", ("gene",)), ("c", ("sample", "gene"))
 
 
@@ -34,6 +45,7 @@ class Variant:
         base: the built-in model that gives the warm start.
         name: what results call the model.
         posterior: likewise, the target for NUTS. By default, `step1`.
+        compartments: takes `data`, and returns genes × compartments to add to θ, in CPM.
 
     Examples:
         >>> from isopure_pm.model import robust
@@ -46,23 +58,22 @@ class Variant:
     base: str = "isopure"
     name: str = "variant"
     posterior: Callable[..., Any] | None = None
+    compartments: Callable[[ModelData], Any] | None = None
 
 
 def variant_spec(variant: Variant, base: ModelSpec, checksum: str) -> ModelSpec:
     """The base's entry, with what the user declared in the place of its own."""
-    step1 = partial(_declare_step, variant, 1)
-    if variant.posterior is None:
-        declaration = Declaration(partial(_with_patients_varying, step1), made_for_map=True)
-        words = f"The target is step 1 of {variant.name}, with its priors."
-    else:
-        declaration = Declaration(partial(_declare_posterior, variant))
-        words = f"The target is the model that `posterior` declares in {variant.name}, with its priors."
+    step1 = partial(_declare_step1, variant, base)
+    if base.view is not None:
+        on_view = partial(declared_on_view, base.step2, base.view)
+        base = replace(base, solver=SolverOnView(base.solver, base.view), step2=on_view)
     return replace(
         base,
         name=variant.name,
+        prepare=partial(_prepare, variant, base),
         step1=step1,
-        step2=base.step2 if variant.step2 is None else partial(_declare_step, variant, 2),
-        target=SamplingTarget(declaration, words),
+        step2=base.step2 if variant.step2 is None else partial(_declare_step2, variant),
+        target=_target(variant, base, step1),
         checks=tuple(suite for suite in base.checks if suite not in base.likelihood_checks),
         base=base.name,
         checksum=checksum,
@@ -72,30 +83,96 @@ def variant_spec(variant: Variant, base: ModelSpec, checksum: str) -> ModelSpec:
 
 def load_variant(model: Variant | Path, expected: str | None = None) -> tuple[Variant, str]:
     """The variant and its checksum. A file is run, but only if it has the `expected` checksum."""
-    source = _source(model) if isinstance(model, Variant) else _read(model)
-    checksum = hashlib.sha256(source).hexdigest()
+    if isinstance(model, Variant):
+        checksum = fingerprint([model.base, model.step1, model.step2, model.posterior, model.compartments])
+        if expected not in (None, checksum, _format_1_checksum(model)):
+            raise InputError(f"{_OTHER_MODEL} That covers its functions and every value that they use.")
+        return model, expected or checksum
+    checksum = hashlib.sha256(source := _read(model)).hexdigest()
     if expected not in (None, checksum):
-        raise InputError(
-            "That is not the model that this fit was made with: its checksum differs. Fit again with it."
-        )
-    return model if isinstance(model, Variant) else _from_file(model, source, checksum), checksum
+        raise InputError(f"{_OTHER_MODEL} Fit again with it.")
+    return _from_file(model, source, checksum), checksum
 
 
-def _declare_step(variant: Variant, step: int, data: ModelData, given: xr.Dataset) -> Any:
-    model = _users_model(variant, f"step{step}", data, given)
-    for name, dims in (_THETA, _M if step == 1 else _C):
-        if tuple(model.named_vars_to_dims.get(name, ())) != dims:
-            raise InputError(
-                f"{variant.name}: step{step} needs a variable or pm.Deterministic {name!r} with dims {dims}."
-            )
+def _target(variant: Variant, base: ModelSpec, step1: Declare) -> SamplingTarget:
+    if variant.posterior is None:
+        declaration = Declaration(partial(_with_patients_varying, step1), made_for_map=True)
+        words = f"The target is step 1 of {variant.name}, with its priors."
+        target = SamplingTarget(declaration, words, with_cohort=replace(declaration, cohort=True))
+    else:
+        words = f"The target is the model that `posterior` declares in {variant.name}, with its priors."
+        target = SamplingTarget(Declaration(partial(_declare_posterior, variant, base)), words)
+    if variant.step2 is not None or base.target.other_genes is None:
+        return target
+    # The base's step 2 runs at any draws of θ.
+    inherited = ("draw_profiles", "profile_words", "other_genes", "restates")
+    return replace(target, **{name: getattr(base.target, name) for name in inherited})
+
+
+def _prepare(variant: Variant, base: ModelSpec, data: ModelData, preparation: Preparation) -> ModelData:
+    data = base.prepare(data, preparation)
+    if variant.compartments is None or preparation.reference is not None:
+        return data
+    with _users_code(place := f"{variant.name}, compartments"):
+        table = variant.compartments(data)
+    return base.add_compartments(data, on_the_genes(table, data, place))
+
+
+def _declare_step1(variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset) -> Any:
+    model = _users_model(variant, "step1", *_as_first_seen(variant, base, data, given))
+    _require(variant, "step1", model, _THETA, _M)
+    labels = list(model.coords["component"] or ())
+    if variant.compartments is None and base.view and (longer := with_undeclared(data, labels)):
+        again = UndeclaredCompartments(f"{variant.name} has components that the data lack.")
+        again.data = longer
+        raise again
+    _require_components(variant, "step1", model, data)
+    if _lengthens_components(variant, base, data) and "compartment_profiles" not in model.named_vars:
+        add_fitted_profiles(model, data)
     return model
 
 
-def _declare_posterior(variant: Variant, data: ModelData, given: xr.Dataset) -> Any:
-    model = _users_model(variant, "posterior", data, given)
-    for name, dims in (_THETA, _C) if "c" in model.named_vars else (_THETA,):
+def _declare_step2(variant: Variant, data: ModelData, given: xr.Dataset) -> Any:
+    model = _users_model(variant, "step2", data, given)
+    _require(variant, "step2", model, _THETA, _C)
+    _require_components(variant, "step2", model, data)
+    return model
+
+
+def _lengthens_components(variant: Variant, base: ModelSpec, data: ModelData) -> bool:
+    """A base that needs a view has no compartments of its own."""
+    return variant.compartments is None and base.view is not None and len(data.compartments) > 0
+
+
+def _as_first_seen(
+    variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset
+) -> tuple[ModelData, xr.Dataset]:
+    return without_compartments(data, given) if _lengthens_components(variant, base, data) else (data, given)
+
+
+def _require(variant: Variant, function: str, model: Any, *wanted: tuple[str, tuple[str, ...]]) -> None:
+    for name, dims in wanted:
         if tuple(model.named_vars_to_dims.get(name, ())) != dims:
-            raise InputError(f"{variant.name}: posterior needs its variable {name!r} to have dims {dims}.")
+            raise InputError(
+                f"{variant.name}: {function} needs a variable or pm.Deterministic {name!r} with dims {dims}."
+            )
+
+
+def _require_components(variant: Variant, function: str, model: Any, data: ModelData) -> None:
+    labels, wanted = model.coords["component"], data.components.labels
+    if labels is not None and (
+        len(labels) != len(wanted) or sorted(labels) == sorted(wanted) != list(labels)
+    ):
+        raise InputError(
+            f"{variant.name}: {function} has {len(labels)} components, and needs the {len(wanted)} of "
+            "data.coords, in their order. To add one, define `compartments`; see docs/models.md."
+        )
+
+
+def _declare_posterior(variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset) -> Any:
+    model = _users_model(variant, "posterior", *_as_first_seen(variant, base, data, given))
+    _require(variant, "posterior", model, *((_THETA, _C) if "c" in model.named_vars else (_THETA,)))
+    _require_components(variant, "posterior", model, data)
     return model
 
 
@@ -132,19 +209,21 @@ def _from_file(path: Path, source: bytes, checksum: str) -> Variant:
     names = vars(module)
     if not callable(names.get("step1")):
         raise InputError(f"{path} must define step1(data, given), which returns a pm.Model.")
-    return Variant(
-        names["step1"], names.get("step2"), names.get("BASE", "isopure"), path.name, names.get("posterior")
-    )
+    optional = {name: names.get(name) for name in ("step2", "posterior", "compartments")}
+    return Variant(names["step1"], base=names.get("BASE", "isopure"), name=path.name, **optional)
 
 
-def _source(variant: Variant) -> bytes:
+def _format_1_checksum(variant: Variant) -> str:
+    """Of the two steps' own source alone. No checksum that is made today can equal one."""
+
     def source(function: Callable[..., Any] | None) -> str:
         try:
             return inspect.getsource(function) if function else ""
         except (OSError, TypeError):
             return getattr(function, "__qualname__", type(function).__name__)
 
-    return "\n".join([variant.base, source(variant.step1), source(variant.step2)]).encode()
+    text = "\n".join([variant.base, source(variant.step1), source(variant.step2)])
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 @contextmanager

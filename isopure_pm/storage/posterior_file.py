@@ -5,7 +5,8 @@ from pathlib import Path
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
-FORMAT, VERSION = "isopure-pm posterior", 1
+FORMAT, VERSION = "isopure-pm posterior", 2
+"""Version 1 lacks `theta`, which `composition` gives again, and the facts' `allowances`."""
 
 
 def write_posterior(uncertainty: Uncertainty, path: Path) -> None:

@@ -1,1 +1,1 @@
-"""NUTS on a declared PyMC model: a tumour at a time where the model allows, compiled once."""
+"""NUTS and Laplace's method on a declared PyMC model, compiled once for all tumours."""

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from isopure_pm.arrays import Floats
+from isopure_pm.inference.nuts.curvature import by_diagonal, laplace
+from isopure_pm.inference.nuts.jobs import ChainJob, layout_of
 from isopure_pm.model.compat import from_arviz
 from isopure_pm.runtime.threads import thread_count
 
-Function = Callable[[Floats], list[Floats]]
-
-_MOST_WHITENED = 250
-"""Beyond this many unknowns, a dense curvature costs more than it saves."""
-_FLATTEST = 0.1
-_PROBE = 1e-4
+_FEWEST_FOR_THREADS = 250
 _STATS = ("diverging", "energy", "step_size", "n_steps", "maxdepth_reached", "mean_tree_accept", "logp")
 
 
@@ -28,16 +24,6 @@ class ChainSettings:
     tune: int
     chains: int
     target_accept: float
-
-
-@dataclass(frozen=True)
-class ChainJob:
-    density: Function
-    """The log density at a position, and its gradient."""
-    report: Function
-    """What is kept of a draw."""
-    start: Floats
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -53,18 +39,20 @@ def run_chains(job: ChainJob, settings: ChainSettings, tick: Callable[[int], Non
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    centre, root = _laplace(job.density, job.start)
+    places = layout_of(job)
+    gaussian = laplace(job.density, job.start, places) if places else by_diagonal(job.density, job.start)
+    centre = gaussian.centre
     shapes = [np.shape(value) for value in job.report(centre)]
     names, counter, done = [f"value{i}" for i in range(len(shapes))], itertools.count(1), 0
 
     def density(whitened: Floats) -> tuple[float, Floats]:
-        logp, gradient = job.density(centre + _times(root, whitened))
-        return float(logp), _times(root.T, gradient)
+        logp, gradient = job.density(gaussian.position(whitened))
+        return float(logp), gaussian.pull_back(gradient)
 
     def report(whitened: Floats) -> dict[str, Floats]:
         nonlocal done
         done = next(counter)
-        values = job.report(centre + _times(root, whitened))
+        values = job.report(gaussian.position(whitened))
         return {name: np.array(value, float).ravel() for name, value in zip(names, values, strict=True)}
 
     model = from_pyfunc(
@@ -78,7 +66,7 @@ def run_chains(job: ChainJob, settings: ChainSettings, tick: Callable[[int], Non
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-2, 2, centre.size),
     )
     # Chains are threads. On short vectors they would only wait for each other's turn with the GIL.
-    cores = thread_count() if centre.size > _MOST_WHITENED else 1
+    cores = thread_count() if centre.size > _FEWEST_FOR_THREADS else 1
     options = {"save_warmup": False, "progress_bar": False, "blocking": False, "cores": cores}
     sampler = nutpie.sample(model, seed=job.seed, **vars(settings), **options)
     groups = from_arviz(_wait(sampler, lambda: tick and tick(done)))
@@ -102,34 +90,3 @@ def _wait(sampler: Any, tick: Callable[[], object]) -> Any:
         except KeyboardInterrupt:
             sampler.cancel()
             raise
-
-
-def _times(root: Floats, vector: Floats) -> Floats:
-    return root @ vector if root.ndim == 2 else root * vector
-
-
-def _laplace(density: Function, start: Floats) -> tuple[Floats, Floats]:
-    """The mode next to `start`, and a root of the covariance there: a matrix or, if large, its diagonal."""
-
-    def loss(position: Floats) -> tuple[float, Floats]:
-        logp, gradient = density(position)
-        return (-float(logp), -gradient) if np.isfinite(logp + gradient.sum()) else (np.inf, 0 * position)
-
-    def bend(position: Floats, direction: Floats) -> Floats:
-        return (loss(position + _PROBE * direction)[1] - loss(position - _PROBE * direction)[1]) / (
-            2 * _PROBE
-        )
-
-    def curvature(position: Floats) -> Floats:
-        rows = np.array([bend(position, direction) for direction in np.eye(position.size)])
-        return (rows + rows.T) / 2
-
-    if start.size > _MOST_WHITENED:
-        # Along random signs, the mean square of the bend is about the square of the diagonal.
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (8, start.size))
-        diagonal = np.sqrt(np.mean([bend(start, direction) ** 2 for direction in signs], axis=0))
-        return start, 1 / np.sqrt(np.maximum(diagonal, 1))
-    options = {"maxiter": 100, "gtol": 0.01, "max_trust_radius": 5.0}
-    mode = minimize(loss, start, jac=True, hess=curvature, method="trust-exact", options=options).x
-    sizes, axes = np.linalg.eigh(curvature(mode))
-    return mode, (axes / np.sqrt(np.maximum(np.abs(sizes), _FLATTEST))) @ axes.T

@@ -15,6 +15,7 @@ from pytensor.graph.basic import Apply, Constant, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.scalar import ScalarType
 from pytensor.tensor.elemwise import Elemwise
 
 from isopure_pm.arrays import Floats
@@ -71,6 +72,9 @@ def compile_graphs(
             del _compiled[next(iter(_compiled))]
         arguments = {v: pt.tensor(dtype=v.dtype, shape=values[v].shape) for v in data}
         constants = {v: pt.constant(values[v], dtype=v.dtype) for v in structural if v in values}
+        # Scalars, such as the conditions of a parameter check, may hang on a `pm.Data`.
+        scalars = [v for v in structural if isinstance(v.type, ScalarType) and v.owner]
+        constants |= {v: v.type.make_constant(x) for v, x in zip(scalars, evaluate(scalars), strict=True)}
         rebuilt = _rebuild(nodes, outputs, arguments | constants)
         _compiled[key] = _compile([position, *arguments.values()], rebuilt, gradient)
     return _compiled[key].on([np.array(values[variable], order="C") for variable in data])

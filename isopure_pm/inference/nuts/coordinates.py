@@ -12,6 +12,7 @@ from scipy.special import logit
 from isopure_pm.arrays import Floats
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import kinds_of
 
 _EDGE = 1e-9
 
@@ -23,6 +24,8 @@ def transform_for(model: pm.Model, variable: pt.TensorVariable, parts: int, data
         return transform
     if variable.name == "theta":
         return PurityApart(data.components, data.known_purity)
+    if variable.name == "parts" and parts == len(kinds_of(data)):
+        return PurityApart(kinds_of(data), data.known_purity)
     if "gene" not in model.named_vars_to_dims.get(variable.name, ())[-1:]:
         return Contrasts(parts)
     return LogAmounts() if isinstance(variable.owner.op, pm.Dirichlet) else transform
@@ -53,7 +56,7 @@ class PurityApart(Transform):
     known, its coordinate is an idle standard normal.
     """
 
-    name = "purity_apart"
+    name = "apart"
 
     def __init__(self, components: Components, known_purity: Floats) -> None:
         self.is_known = ~np.isnan(known_purity[:, None])

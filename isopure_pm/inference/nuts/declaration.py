@@ -14,3 +14,7 @@ class Declaration:
     """Known to treat each tumour by itself, so that this need not be tested."""
     held_dims: tuple[str, ...] = ()
     """Also hold the variables that have any of these."""
+    cohort: bool = False
+    """With `made_for_map`, hold only the strengths."""
+    hidden_genes: tuple[int, ...] = ()
+    """Leave these out of the likelihood of `x`."""

@@ -19,17 +19,11 @@ class Simulator:
 
     def __init__(self, target: Target, fixed: Sequence[str] = (), *, seed: int = 0) -> None:
         model = target.model
-        x = model.named_vars.get("x")
-        if x not in model.observed_RVs or target.dims("x") != ("sample", "gene"):
-            raise InputError(
-                "A predictive check needs the model's expression to be an observed distribution named 'x', "
-                "with dims ('sample', 'gene'). A pm.Potential cannot be drawn from."
-            )
         self._held = [target.fitted[variable] for variable in target.held]
         inputs = [*target.held, *(model[name] for name in fixed)]
         with pytensor.config.change_flags(cxx="", mode=_NUMPY):
             self._draw = pm.pytensorf.compile(
-                inputs, [model["theta"], x], random_seed=seed, mode=_NUMPY, on_unused_input="ignore"
+                inputs, [model["theta"], model["x"]], random_seed=seed, mode=_NUMPY, on_unused_input="ignore"
             )
 
     def __call__(self, *fixed: Floats) -> list[Floats]:

@@ -8,7 +8,7 @@ from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.solution import RobustStep2
 from isopure_pm.inference.robust.step2 import TumorParts
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.posterior import CONCENTRATION
+from isopure_pm.model.posterior import CONCENTRATION, NORMAL_IN_M, with_normal_tissue
 
 _TINY = 1e-300
 
@@ -20,7 +20,10 @@ def isopure(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.rand
     Beta(κ α m, κ Bθ), about which the counts say nothing more.
     """
     strength = draws[CONCENTRATION].values[:, None] * draws["theta"].values
-    cancer = np.maximum(strength[:, tumor.components.cancer, None] * given["m"].values, _TINY)
+    m = given["m"].values
+    if NORMAL_IN_M in draws:
+        m = with_normal_tissue(tumor, m, draws[NORMAL_IN_M].values[:, None])
+    cancer = np.maximum(strength[:, tumor.components.cancer, None] * m, _TINY)
     normal = np.maximum(strength[:, tumor.components.host] @ tumor.host_B, _TINY)
     amounts = rng.gamma(cancer + normal + tumor.counts) * rng.beta(cancer, normal) + _TINY
     return shares(amounts)

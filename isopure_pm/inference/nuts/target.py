@@ -14,11 +14,12 @@ from pytensor.graph.rewriting.basic import in2out
 
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
-from isopure_pm.inference.graphs import declared_start, require_continuous, with_values
+from isopure_pm.inference.graphs import dims_of, fitted_values, require_continuous, with_values
 from isopure_pm.inference.nuts.compiling import evaluate
 from isopure_pm.inference.nuts.coordinates import transform_for
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.pointwise import logp_without, observed_genes
 
 _NUDGE = 0.01
 """The MAP lies on the edge of its simplexes, so a start is this much of the way to their centre."""
@@ -30,14 +31,14 @@ class Target:
 
     def __init__(self, declaration: Declaration, data: ModelData, given: xr.Dataset) -> None:
         self.model = model = declaration.declare(data, given)
-        self.fitted: dict[pt.TensorVariable, Floats] = {}
         for variable in model.free_RVs:
-            self.fitted[variable] = self._fitted_value(variable, given)
+            require_continuous(variable, "sampling")
+        self.fitted = fitted_values(model, given)
         self.held = [
             rv
             for rv in model.free_RVs
             if set(self.dims(rv.name)).intersection(declaration.held_dims)
-            or (declaration.made_for_map and self._must_be_held(rv))
+            or (declaration.made_for_map and self._must_be_held(rv, declaration.cohort))
         ]
         self.free = [rv for rv in model.free_RVs if rv not in self.held]
         if not self.free:
@@ -64,7 +65,14 @@ class Target:
                 terms.append(transform.log_jac_det(value, *variable.owner.inputs))
                 value = with_values([transform.backward(value, *variable.owner.inputs)], self._values)[0]
             self._values[variable] = value
-        terms += [pm.logp(rv, self._values[rv], warn_rvs=False) for rv in self.free + model.observed_RVs]
+        densities = {
+            rv: pm.logp(rv, self._values[rv], warn_rvs=False) for rv in self.free + model.observed_RVs
+        }
+        if declaration.hidden_genes:
+            hidden = np.flatnonzero(np.isin(observed_genes(model, data), declaration.hidden_genes))
+            if hidden.size:
+                densities[model["x"]] = logp_without(model["x"], self._values[model["x"]], hidden)
+        terms += densities.values()
         logp = with_values([pt.add(*(term.sum() for term in terms))], self._values)[0]
         self.logp = logp if model.check_bounds else _without_checks(logp)
 
@@ -76,23 +84,13 @@ class Target:
         return evaluate(with_values([graph], {self.position: position}))[0]
 
     def dims(self, name: str) -> tuple[str, ...]:
-        named = self.model.named_vars_to_dims.get(name, (None,) * self.model[name].ndim)
-        return tuple(dim or f"{name}_dim_{axis}" for axis, dim in enumerate(named))
+        return dims_of(self.model, name)
 
     def is_per_sample(self, name: str) -> bool:
         return self.dims(name)[:1] == ("sample",)
 
-    def _fitted_value(self, variable: pt.TensorVariable, given: xr.Dataset) -> Floats:
-        """The fit's value of that name; else the `initval`, or the prior's centre."""
-        require_continuous(variable, "NUTS")
-        if variable.name in given and given[variable.name].dims == self.dims(variable.name):
-            sizes = given[variable.name].sizes
-            if all(len(self.model.coords.get(dim) or range(size)) == size for dim, size in sizes.items()):
-                return given[variable.name].values.astype(float)
-        return declared_start(self.model, variable, self.fitted)
-
-    def _must_be_held(self, variable: pt.TensorVariable) -> bool:
-        if not self.is_per_sample(variable.name):
+    def _must_be_held(self, variable: pt.TensorVariable, cohort: bool) -> bool:
+        if not (cohort or self.is_per_sample(variable.name)):
             return True
         if not isinstance(variable.owner.op, CustomDistRV):
             return False

@@ -1,9 +1,11 @@
 """ISOpure as published, and the paper's control with an even prior."""
 
 from dataclasses import replace
+from functools import partial
 
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.purify.checks.suites import cohort_checks, count_checks, solution_checks
+from isopure_pm.purify.own_compartments import as_fitted
 from isopure_pm.purify.spec import ModelSpec, SamplingTarget, Words, later
 
 PAPER = "Quon et al. 2013"
@@ -25,10 +27,14 @@ ISOPURE = ModelSpec(
     solver=later("isopure_pm.inference.published"),
     target=SamplingTarget(
         Declaration(later("isopure_pm.model.posterior:isopure"), separable=True),
-        f"The target is the published mixture, with θ ~ Dirichlet(ν). {PATIENTS_VARY} The reference cancer "
-        "profile m, ν and the panel are held at the fit.",
+        f"The target is the published mixture, with θ ~ Dirichlet(ν). {PATIENTS_VARY}",
         later("isopure_pm.inference.nuts.profiles:isopure"),
         "Cancer profiles were drawn exactly at each draw.",
+        held_words="The reference cancer profile m, ν and the panel are held at the fit.",
+        with_cohort=Declaration(partial(later("isopure_pm.model.posterior:isopure"), cohort=True)),
+        cohort_words="The cohort has unknowns too: ν − 1 ~ Exponential(0.2), the share of normal tissue in m "
+        "~ Beta(1.5, 15), and a typical κ, which takes κ's prior and around which each κ has a log SD of 1.",
+        restates=("theta",),
     ),
     words=Words(
         method=f"The ISOpure {_METHOD} the shared one.",
@@ -38,6 +44,7 @@ ISOPURE = ModelSpec(
         origins_in_prior=True,
     ),
     checks=(cohort_checks, count_checks, solution_checks),
+    view=as_fitted,
     likelihood_checks=(count_checks,),
 )
 
@@ -46,7 +53,7 @@ EVENPRIOR = replace(
     name="evenprior",
     step2=later("isopure_pm.model.evenprior:step2"),
     solver=later("isopure_pm.inference.evenprior"),
-    target=SamplingTarget(ISOPURE.target.declaration, ISOPURE.target.words),
+    target=replace(ISOPURE.target, draw_profiles=None, profile_words=""),
     words=replace(
         ISOPURE.words,
         method=f"The ISOpure-evenprior {_METHOD} equal expression of all genes.",

@@ -1,8 +1,11 @@
 """The robust model."""
 
+from functools import partial
+
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.purify.built_in.published import PAPER
 from isopure_pm.purify.checks.suites import cohort_checks, solution_checks
+from isopure_pm.purify.own_compartments import as_normals
 from isopure_pm.purify.spec import ModelSpec, SamplingTarget, Words, later
 
 ROBUST = ModelSpec(
@@ -14,10 +17,14 @@ ROBUST = ModelSpec(
         Declaration(later("isopure_pm.model.posterior:robust"), separable=True),
         "The target is the robust model's step 1 without its anchor: purity ~ Uniform(0, 1), the normals' "
         "shares ~ Dirichlet(1), an offset ~ Normal(0, 1), and Student-t departures of each patient from the "
-        "mixture, scaled by a factor ~ LogNormal(0, 0.5). The reference cancer profile m, each gene's noise "
-        "and the panel are held at the fit.",
+        "mixture, scaled by a factor ~ LogNormal(0, 0.5).",
         later("isopure_pm.inference.nuts.profiles:robust"),
         "Cancer profiles were drawn from step 2's model at each draw of θ, by Laplace's method.",
+        held_words="The reference cancer profile m, each gene's noise and the panel are held at the fit.",
+        with_cohort=Declaration(partial(later("isopure_pm.model.posterior:robust"), cohort=True)),
+        cohort_words="The cohort has unknowns too: the share of normal tissue in m ~ Beta(1.5, 15), a factor "
+        "on all noise ~ LogNormal(0, 0.5), and a Beta for purity whose shapes less 1 are Exponential(0.2).",
+        restates=("cancer_share", "mixture", "offset"),
     ),
     words=Words(
         method=f"The package's robust model keeps the mixture and the two steps of ISOpure ({PAPER}), but "
@@ -29,5 +36,6 @@ ROBUST = ModelSpec(
         shrinkage="The robust step 2 draws a gene toward the cohort's level as far as normal tissue hides "
         "it, so the least pure tumours look more typical than they are.",
     ),
+    view=as_normals,
     checks=(cohort_checks, solution_checks),
 )

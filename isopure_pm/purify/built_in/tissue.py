@@ -1,6 +1,7 @@
 """The tissue model, which is the default."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.purify.built_in.published import PAPER
@@ -22,11 +23,20 @@ TISSUE = ModelSpec(
     step2=later("isopure_pm.model.tissue_profiles:step2"),
     solver=later("isopure_pm.inference.tissue"),
     prepare=later("isopure_pm.purify.tissue.preparation:prepare"),
+    add_compartments=later("isopure_pm.purify.tissue.added_compartments:with_markers"),
     needs_normals=False,
     draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
     target=SamplingTarget(
-        Declaration(later("isopure_pm.model.tissue:step1"), separable=True),
-        "The target is the tissue model's step 1. The landmarks and the panel are held at the fit.",
+        Declaration(later("isopure_pm.model.posterior:tissue"), separable=True),
+        "The target is the tissue model's step 1, in which only the landmark genes speak of θ.",
+        later("isopure_pm.inference.nuts.tissue_genes:profiles"),
+        "Cancer profiles were drawn from step 2's posterior at each draw of θ, and do not act back on it.",
+        other_genes=later("isopure_pm.inference.nuts.tissue_genes:log_probabilities"),
+        held_words="The landmarks' levels and noise, θ's prior and the panel are held at the fit.",
+        with_cohort=Declaration(partial(later("isopure_pm.model.posterior:tissue"), cohort=True)),
+        cohort_words="The cohort has unknowns too: θ's prior ν, with ν − 1 ~ Exponential(0.2), a factor on "
+        "all noise ~ LogNormal(0, 0.5), and an activity of each kind that all tumours share.",
+        restates=("parts", "mixture", "activity"),
     ),
     words=Words(
         method=f"The package's tissue model keeps the mixture, the Dirichlet prior and the two steps of "

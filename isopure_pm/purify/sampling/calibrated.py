@@ -18,7 +18,7 @@ def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, 
     if not users:
         model_of(fit, model)
     elif model is not None:
-        logger.info("The calibrated method does not run a model file; only --method nuts does.")
+        logger.info("The calibrated method does not run a model file; NUTS and Laplace's method do.")
     draw_errors = base_of(fit).draw_errors
     if draw_errors is None:
         found = _by_resampling(fit, request, progress)
@@ -28,9 +28,11 @@ def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, 
     if users:
         description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
     numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
-    found = found.drop_attrs()
+    allowances, found = found.attrs.get("allowances", {}), found.drop_attrs()
     variables = found[["theta"]].expand_dims("chain")
-    return Drawn(variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers)
+    return Drawn(
+        variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers, allowances=allowances
+    )
 
 
 def _by_resampling(fit: FitState, request: Request, progress: Progress) -> xr.Dataset:

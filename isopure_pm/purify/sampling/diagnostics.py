@@ -13,6 +13,7 @@ MOST_R_HAT = 1.02
 LEAST_ESS = 200
 # A divergence as rare as this touches less of the posterior than an interval's own Monte Carlo error.
 MOST_DIVERGENT = 0.005
+_MODE_DISTANCE = 0.25
 _PROFILE_R_HAT, _PROFILE_SHARE, _PROFILE_CELLS = 1.05, 0.01, 500
 
 
@@ -48,6 +49,16 @@ def diagnose(
     )
     columns = {"r_hat": r_hat, "ess_bulk": ess, "divergences": divergences}
     return xr.Dataset({name: ("sample", values) for name, values in columns.items()}), checks, figures
+
+
+def modes_found(stats: xr.Dataset, data: ModelData) -> Check:
+    """For Laplace's method."""
+    return about_samples(
+        "modes_found",
+        data.samples[~(stats["mode_distance"].values <= _MODE_DISTANCE)],
+        quiet="The approximation is centred on a maximum of the posterior for every tumour.",
+        fired="No maximum of the posterior was reached for {}, so those draws may be off. Use --method nuts.",
+    )
 
 
 def profiles_mixed(shares: Floats) -> Check:

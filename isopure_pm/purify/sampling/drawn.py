@@ -1,4 +1,4 @@
-"""What either method hands back."""
+"""What every method hands back."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,3 +19,7 @@ class Drawn:
     diagnostics: dict[str, float] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     stats: xr.Dataset | None = None
+    log_likelihood: xr.Dataset | None = None
+    free: tuple[str, ...] = ()
+    """The model's own unknowns among `variables`."""
+    allowances: dict[str, str] = field(default_factory=dict)

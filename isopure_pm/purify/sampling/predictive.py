@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.arrays import Floats, Ints, shares
-from isopure_pm.model.compat import to_arviz
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
+from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.uncertainty import TUMOR
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +39,10 @@ class Replicates:
     """Tumours simulated from a fit's model, and statistics that compare them with the real ones."""
 
     groups: dict[str, xr.Dataset]
-    """ArviZ's "observed_data", "prior", "prior_predictive" and, after NUTS, "posterior_predictive". `x` is on
-    the model's own scale, for 100 genes from the lowest to the highest; the statistics use every gene."""
+    """ArviZ's "observed_data", "prior", "prior_predictive" and, once sampled, "posterior_predictive". `x` is
+    on the model's own scale, for 100 genes from the lowest to the highest; the statistics use all."""
     statistics: dict[str, xr.Dataset]
-    """For "prior" and, after NUTS, "posterior": `observed` (tumor, statistic) and `simulated` (draw, ...)."""
+    """For "prior" and, once sampled, "posterior": `observed` (tumor, statistic) and `simulated` draws."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -98,15 +98,21 @@ def predictive_check(
     from isopure_pm.inference.nuts.compiling import evaluate
     from isopure_pm.inference.nuts.forward import Simulator
     from isopure_pm.inference.nuts.target import Target
+    from isopure_pm.model.pointwise import observed_genes
 
-    target = Target(spec.target.declaration, fit.data, fit.given_for_sampling)
+    drawn = fit.uncertainty if fit.uncertainty and fit.uncertainty.method != "calibrated" else None
+    declaration = spec.target.chosen(bool(drawn and drawn.settings.get("cohort")))
+    target = Target(declaration, fit.data, fit.given_for_sampling)
+    seen = fit.data.genes[observed_genes(target.model, fit.data)]
     prior = Simulator(target, seed=seed)
     if target.model.potentials:
         names = ", ".join(potential.name for potential in target.model.potentials)
         logger.warning("Potentials cannot be drawn from, so the prior check leaves out %s.", names)
     stages: dict[str, Callable[[], list[Floats]]] = {"prior": prior}
-    if fit.uncertainty is not None and fit.uncertainty.method == "nuts":
-        saved = _model_variables(fit, [variable.name for variable in target.free])
+    if drawn is not None:
+        # Unknowns that were not kept are drawn afresh, given the rest.
+        kept = restated(fit, drawn.groups["posterior"])
+        saved = {rv.name: kept[rv.name].values.astype(float) for rv in target.free if rv.name in kept}
         posterior, rng = Simulator(target, list(saved), seed=seed + 1), np.random.default_rng(seed)
 
         def from_posterior() -> list[Floats]:
@@ -120,7 +126,7 @@ def predictive_check(
         np.unique(np.linspace(0, observed.shape[1] - 1, _KEPT_GENES).astype(int))
     ]
     tumors = {TUMOR: list(fit.data.samples)}
-    cells, runs = tumors | {"gene": list(fit.data.genes[genes])}, {"chain": [0], "draw": np.arange(draws)}
+    cells, runs = tumors | {"gene": list(seen[genes])}, {"chain": [0], "draw": np.arange(draws)}
     groups, statistics = {"observed_data": xr.Dataset({"x": (list(cells), observed[:, genes])}, cells)}, {}
     for stage, simulate in stages.items():
         theta, x, found = _replicate(
@@ -132,19 +138,6 @@ def predictive_check(
             purity = fit.data.components.purity(theta)
             groups["prior"] = xr.Dataset({"purity": ([*runs, TUMOR], purity[None])}, runs | tumors)
     return Replicates(groups, statistics)
-
-
-def _model_variables(fit: FitState, names: list[str]) -> dict[str, Floats]:
-    """The saved draws of these variables. Those that were not kept are drawn afresh, given the rest."""
-    assert fit.uncertainty is not None
-    posterior = fit.uncertainty.groups["posterior"]
-    saved = {name: posterior[name].values.astype(float) for name in names if name in posterior}
-    if "theta" in names:
-        theta = posterior["composition"].values.astype(float)
-        # Back to shares of the genes that these tumours have: the conversion scales each component.
-        theta /= fit.on_all_genes(np.ones(theta.shape[-2:]))
-        saved["theta"] = shares(theta)
-    return saved
 
 
 def _replicate(

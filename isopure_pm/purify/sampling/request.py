@@ -15,12 +15,14 @@ from isopure_pm.data.names import fold, listing
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 
-METHODS = ("calibrated", "nuts")
-DRAWS = {"calibrated": 1000, "nuts": 400}
+DRAWS = {"calibrated": 1000, "laplace": 1000, "nuts": 400}
 NUTS_DEFAULTS = {"chains": 4, "tune": 150, "target_accept": 0.8}
 FEWEST_DRAWS = 20
 MOST_NUMBERS = 250_000_000
 """In all the draws together."""
+SCORED_VALUES = 20_000
+"""The log likelihood is of about this many values, unless genes are named."""
+_FEWEST_SCORED_GENES = 10
 _PEAK_BYTES_A_NUMBER = 32
 
 Names = str | Iterable[str] | None
@@ -38,6 +40,10 @@ class Request:
     tumors: Ints
     genes: Ints
     """Whose cancer profiles to draw, by position; both are empty for none."""
+    scored: Ints
+    """The genes of the log likelihood; empty for none."""
+    scored_values: int
+    cohort: bool
 
     @classmethod
     def checked(
@@ -49,17 +55,27 @@ class Request:
         draws: int | None,
         tumors: Names = None,
         genes: Names = None,
+        log_likelihood: bool | Names = False,
+        cohort: bool = False,
         **nuts: Any,
     ) -> "Request":
         method = str(method).lower()
-        if method not in METHODS:
-            raise InputError(f"There is no method {method!r}. Choose {' or '.join(METHODS)}.")
+        if method not in DRAWS:
+            raise InputError(f"There is no method {method!r}. Choose calibrated, laplace or nuts.")
         if not (isinstance(level, Real) and 0 < level < 1):
             raise InputError(f"The level is {level!r}, and must lie between 0 and 1. For 90%, give 0.9.")
-        asked = {name: x for name, x in {**nuts, "tumors": tumors, "genes": genes}.items() if x is not None}
+        asked = {name: x for name, x in nuts.items() if x is not None}
         if asked and method != "nuts":
             option = "--" + next(iter(asked)).replace("_", "-")
             raise InputError(f"{option} is a setting of NUTS. Add --method nuts, or leave it out.")
+        scored = _scored(log_likelihood, data)
+        of_posterior = {"tumors": tumors is not None, "genes": genes is not None}
+        of_posterior |= {"log-likelihood": bool(scored.size), "cohort": cohort}
+        if method == "calibrated" and any(of_posterior.values()):
+            option = next(name for name, wanted in of_posterior.items() if wanted)
+            raise InputError(
+                f"--{option} needs a posterior. Add --method laplace or --method nuts, or leave it out."
+            )
         settings = {name: asked.get(name, default) for name, default in NUTS_DEFAULTS.items()}
         if not (isinstance(accept := settings["target_accept"], Real) and 0 < accept < 1):
             raise InputError(f"The target acceptance rate is {accept!r}, and must lie between 0 and 1.")
@@ -80,6 +96,9 @@ class Request:
             settings if method == "nuts" else {},
             rows,
             columns,
+            scored,
+            scored.size * len(data.samples),
+            bool(cohort),
         )
         if request.draws * request.nuts.get("chains", 1) * (1 - level) / 2 < 1 - 1e-9:
             raise InputError(
@@ -95,12 +114,13 @@ class Request:
 
     def admit(self, numbers_a_draw: int) -> None:
         """Refuse draws that would pass the limit, or not fit in memory."""
-        numbers = numbers_a_draw * self.draws * self.nuts.get("chains", 1)
+        numbers = (numbers_a_draw + self.scored_values) * self.draws * self.nuts.get("chains", 1)
         room = min(MOST_NUMBERS, int((usable_memory() - BASE_BYTES) / _PEAK_BYTES_A_NUMBER))
         if numbers <= room:
             return
         limit = "the limit is" if room == MOST_NUMBERS else "the free memory has room for"
         remedies = ["ask for the profiles of fewer tumours or genes"] if self.cells else []
+        remedies += ["score fewer genes"] if self.scored.size else []
         if (most := self.draws * room // numbers) >= FEWEST_DRAWS:
             remedies.append(f"lower --draws to {most:,}")
         remedy = ", or ".join(remedies or ["purify the tumours in batches with `isopure-pm apply`"])
@@ -111,6 +131,19 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"`{name}` is {value!r}, and must be a whole number of at least {least}.")
     return int(value)
+
+
+def spread_genes(data: ModelData, most: int) -> Ints:
+    """Evenly spread from the weakest to the strongest. They depend on the tumours alone, not on the model."""
+    count = min(max(SCORED_VALUES // len(data.samples), _FEWEST_SCORED_GENES), most)
+    order = np.argsort((1 / data.tumors.sum(axis=1)) @ data.tumors, kind="stable")
+    return np.sort(order[((np.arange(count) + 0.5) * order.size / count).astype(int)])
+
+
+def _scored(wanted: bool | Names, data: ModelData) -> Ints:
+    if wanted is None or isinstance(wanted, bool | np.bool_):
+        return spread_genes(data, len(data.genes)) if wanted else np.arange(0)
+    return _positions(wanted, data.genes, "gene", gene_keys)
 
 
 def _positions(names: Names, among: pd.Index, noun: str, keys: Callable[[Any], pd.Index]) -> Ints:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from isopure_pm.model.compat import TUMOR
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.request import Request
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.uncertainty import TUMOR, Uncertainty
+from isopure_pm.purify.uncertainty import Uncertainty
 
 
 def sample(
@@ -25,15 +26,15 @@ def sample(
     draws: int | None = None,
     model: ModelSource | None = None,
     progress: Progress = silent,
-    **nuts: Any,
+    **options: Any,
 ) -> Uncertainty:
     """`Fit.sample` describes the arguments."""
     started = time.perf_counter()
-    request = Request.checked(fit.data, method, level, seed, draws, **nuts)
-    if request.method == "nuts":
-        from isopure_pm.purify.sampling.nuts import draw_by_nuts
+    request = Request.checked(fit.data, method, level, seed, draws, **options)
+    if request.method != "calibrated":
+        from isopure_pm.purify.sampling.posterior import draw_posterior
 
-        drawn = draw_by_nuts(fit, request, model_of(fit, model), progress)
+        drawn = draw_posterior(fit, request, model_of(fit, model), progress)
     else:
         from isopure_pm.purify.sampling.calibrated import draw_calibrated
 
@@ -49,6 +50,7 @@ def sample(
         drawn.diagnostics,
         time.perf_counter() - started,
         fit.checksum,
+        drawn.allowances,
     )
 
 
@@ -59,7 +61,8 @@ def _groups(fit: FitState, drawn: Drawn, level: float) -> dict[str, xr.Dataset]:
     # A known purity is the user's own number, not one that rounding has touched.
     purity.values[..., ~np.isnan(fit.data.known_purity)] = fit.purity[~np.isnan(fit.data.known_purity)]
     posterior = xr.Dataset({"purity": purity, "composition": composition.astype(np.float32)})
-    posterior = posterior.assign(drawn.variables.drop_vars(["theta", *posterior], errors="ignore"))
+    repeated = [*posterior] if "theta" in drawn.free else ["theta", *posterior]
+    posterior = posterior.assign(drawn.variables.drop_vars(repeated, errors="ignore"))
 
     quantiles = np.quantile(purity.values, [(1 - level) / 2, (1 + level) / 2, 0.5], axis=(0, 1))
     intervals = xr.Dataset(
@@ -73,6 +76,7 @@ def _groups(fit: FitState, drawn: Drawn, level: float) -> dict[str, xr.Dataset]:
     labels = fit.data.coords | {dim: range(theta.sizes[dim]) for dim in ("chain", "draw")}
     labels = {dim: labels[dim] for dim in ("chain", "draw", "sample", "component")}
     groups = {"posterior": posterior, "sample_stats": drawn.stats, "intervals": intervals}
+    groups["log_likelihood"] = drawn.log_likelihood
     return {name: _labelled(group, labels) for name, group in groups.items() if group is not None}
 
 

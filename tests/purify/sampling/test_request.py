@@ -37,7 +37,7 @@ def test_genes_alone_mean_every_tumour_and_neither_means_no_profiles(data):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"method": "gibbs"}, "calibrated or nuts"),
+        ({"method": "gibbs"}, "calibrated, laplace or nuts"),
         ({"level": 90}, "give 0.9"),
         ({"level": float("nan")}, "between 0 and 1"),
         ({"level": 0.9999}, "too few to reach the ends"),
@@ -48,7 +48,10 @@ def test_genes_alone_mean_every_tumour_and_neither_means_no_profiles(data):
         ({"target_accept": 1.0}, "acceptance rate"),
         ({"tumors": "b"}, "no tumour 'b'"),
         ({"genes": []}, "empty"),
-        ({"method": "calibrated", "genes": "GENE00001"}, "--genes is a setting of NUTS"),
+        ({"method": "calibrated", "genes": "GENE00001"}, "--genes needs a posterior"),
+        ({"method": "calibrated", "log_likelihood": True}, "--log-likelihood needs a posterior"),
+        ({"method": "laplace", "chains": 2}, "--chains is a setting of NUTS"),
+        ({"log_likelihood": ["absent"]}, "no gene 'absent'"),
         ({"draws": 10**9}, "lower --draws to"),
     ],
 )

@@ -82,7 +82,7 @@ def indexes_a_missing_tumour(data, given):
     ("posterior", "words"),
     [
         (lambda data, given: None, "must return its pm.Model"),
-        (lambda data, given: pm.Model(), "'theta' to have dims"),
+        (lambda data, given: pm.Model(), "'theta' with dims"),
         (lambda data, given: given["absent"], r"mine, posterior, line \d+: KeyError"),
         (indexes_a_missing_tumour, "cannot be evaluated at the fit: index 7"),
         (ignores_known_purity, "move purities that are fixed"),

@@ -1,0 +1,43 @@
+"""The tissue model's step 2 at each draw of step 1, for one tumour. `draws` has them along "sample"."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.inference.split.draws import draw_cancer_shares, log_total
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.sources import Sources
+from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, unit_of
+
+
+def profiles(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator) -> Floats:
+    """draw × gene, as shares."""
+    return shares(tumor.tumors * draw_cancer_shares(sources_at(tumor, given, draws), rng))
+
+
+def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints) -> Floats:
+    """draw × gene: of each count, as `isopure_pm.model.pointwise` has it."""
+    sources, total = sources_at(tumor, given, draws, genes), tumor.tumors.sum() * tumor.scale
+    one_count = 1 / (total * unit_of(tumor, given)[:, genes])
+    counts = tumor.counts[:, genes]
+    middle = sources.total + (counts - tumor.tumors[:, genes] * tumor.scale) * one_count
+    lower, upper = middle - (counts > 0) * one_count / 2, middle + one_count / 2
+    found = log_total(replace(sources, total=middle.astype(np.float32))) + np.log(np.log(upper / lower))
+    if (zeros := counts[0] == 0).any():
+        top = replace(sources, total=upper.astype(np.float32))
+        found[:, zeros] = log_total(Sources(*(each[:, zeros] for each in vars(top).values())), or_less=True)
+    return found
+
+
+def sources_at(
+    tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints | slice = slice(None)
+) -> Sources:
+    """A variant's draws may lack `activity`, and then it is the fit's."""
+    values = {name: each.values for name, each in given.items()}
+    values |= {name: draws[name].values for name in ("theta", "activity") if name in draws}
+    if "cohort_activity" in draws:
+        values["activity"] = values["activity"] + draws["cohort_activity"].values
+    levels = GeneLevels(*(each[..., genes] for each in vars(GeneLevels.of(values)).values()))
+    return Expected(Makeup.of(tumor, values, genes), levels).sources
