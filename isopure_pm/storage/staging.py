@@ -20,7 +20,7 @@ _OPEN_IN_ANOTHER_PROGRAM = 32
 
 
 def check_destination(
-    folder: str | Path,
+    folder: str | os.PathLike[str],
     *,
     overwrite: bool = False,
     update: bool = False,
