@@ -55,7 +55,7 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     in_cells = SEED_CPM / SEED_STEADY_LEVEL
     markers = pd.concat([choose_markers(name, tumors, cells) for name in COMPARTMENTS])
     markers = markers[~markers.index.duplicated(keep=False)]
-    in_bulk = in_cells / relative_yields(markers, tumors, cohorts)
+    in_bulk = SEED_CPM / relative_yields(markers, tumors, cohorts)
     return with_compartments(atlas, markers, in_bulk, in_cells, cells, normals)
 
 

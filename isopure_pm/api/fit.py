@@ -271,6 +271,7 @@ def fit(
     tumors: Any,
     normals: Any = None,
     *,
+    no_normals: bool = False,
     model: ModelSource = "auto",
     input_scale: str = "linear",
     purity: Any = None,
@@ -291,6 +292,7 @@ def fit(
     Args:
         tumors: a path, a DataFrame or an array (genes × samples), or AnnData.
         normals: the panel of normal tissue, in the same forms.
+        no_normals: fit without a panel. It must be asked for, so that a forgotten panel stays an error.
         model: "tissue" (or "auto"), "isopure", "evenprior", "robust", a model file, or a `Variant`.
         input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
         purity: known purities, for some tumours or all: a table, a Series or a dict.
@@ -322,6 +324,7 @@ def fit(
         TumorInput(tumors, input_scale, purity, purity_column, estimates, estimates_column, sample_sheet),
         normals,
         model=model,
+        no_normals=no_normals,
         origins=origins,
         normal_column=normal_column,
         normal_value=normal_value,

@@ -19,6 +19,8 @@ from isopure_pm.cli.options import (
 from isopure_pm.cli.terminal import progress_bars, say, show_checks, show_table
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from isopure_pm.api.fit import Fit
 
 Purity = Annotated[Path | None, typer.Option(metavar="FILE", help="Known purities, for some tumours or all.")]
@@ -42,6 +44,9 @@ def fit(
         Path | None,
         typer.Argument(metavar="[NORMALS]", help="The normal panel, unless --sample-sheet marks it."),
     ] = None,
+    no_normals: Annotated[
+        bool, typer.Option("--no-normals", help="Fit without a panel; normal tissue then counts as cancer.")
+    ] = False,
     model: Annotated[
         str,
         typer.Option(
@@ -86,6 +91,7 @@ def fit(
         result = iso.fit(
             tumors,
             normals,
+            no_normals=no_normals,
             model=model,
             input_scale=input_scale,
             purity=purity,
@@ -175,12 +181,19 @@ def _check_out(
 
 def _summarise(result: "Fit", out: Path, *, report: bool) -> None:
     show_checks(result.record.checks)
-    purity = result.purity
-    if len(purity) == 1:
-        say(f"Purity of {purity.index[0]}: {purity.iloc[0]:.2f}.")
+    _say_range("Purity", result.purity, "It is a share of RNA, and what the cancer profiles rest on.")
+    if hasattr(result, "cell_purity"):
+        use = "It is the share of cells that DNA would show: use it for a purity cut-off or a variant caller."
+        _say_range("Cell purity", result.cell_purity, use)
+    say(f"Results are in {out}" + (f"; open {out / 'report.html'}" if report else ""))
+
+
+def _say_range(title: str, values: "pd.Series", use: str) -> None:
+    values = values.dropna()
+    if len(values) == 1:
+        say(f"{title} of {values.index[0]}: {values.iloc[0]:.2f}. {use}")
     else:
         say(
-            f"Purity of {len(purity):,} tumours: {purity.min():.2f} to {purity.max():.2f}, "
-            f"median {purity.median():.2f}."
+            f"{title} of {len(values):,} tumours: {values.min():.2f} to {values.max():.2f}, "
+            f"median {values.median():.2f}. {use}"
         )
-    say(f"Results are in {out}" + (f"; open {out / 'report.html'}" if report else ""))

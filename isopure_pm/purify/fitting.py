@@ -60,6 +60,7 @@ def purify_cohort(
             sample_sheet=given.sample_sheet,
             normal_column=normal_column,
             normal_value=normal_value,
+            no_normals=no_normals,
             origins=origins,
             input_scale=given.input_scale,
         )

@@ -15,7 +15,7 @@ import xarray as xr
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.data.screening.provenance import stamp
-from isopure_pm.errors import InputError
+from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.reference import Reference
@@ -25,6 +25,8 @@ from isopure_pm.purify.uncertainty import Uncertainty
 
 if TYPE_CHECKING:
     import anndata
+
+_CELL_COLUMNS = ("cell_purity", "cell_lower", "cell_upper")
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,26 @@ class FitState:
         return self.step1_composition.iloc[:, self.data.components.cancer].rename("purity")
 
     @property
+    def cell_purity(self) -> pd.Series:
+        """The share of each tumour's cells that are cancer, as DNA would show it.
+
+        Use it for a purity cut-off or a variant caller. `purity_table` has its 90% interval.
+        """
+        if "cell_purity" not in self.step1:
+            raise NotInThisFit(
+                "This fit has no cell_purity. That needs the tissue model, enough human genes that we know, "
+                "and a cancer that is not of a compartment's lineage."
+            )
+        return self.purity_table["cell_purity"]
+
+    @property
     def purity_table(self) -> pd.DataFrame:
         """Purity with each sample's fit quality, as in purity.tsv."""
         misfit = self.step1["misfit"].values
         table = self.purity.to_frame().assign(
-            misfit=misfit, fits_badly=misfit > float(self.step1["misfit_limit"])
+            **{name: self.step1[name].values for name in _CELL_COLUMNS if name in self.step1},
+            misfit=misfit,
+            fits_badly=misfit > float(self.step1["misfit_limit"]),
         )
         return table if self.uncertainty is None else table.join(self.uncertainty.table)
 

@@ -15,11 +15,11 @@ from isopure_pm.progress import Progress, silent
 
 # The cancer may express any landmark of another kind, so those are read from their lower values.
 _NORMAL_QUANTILE, _MARKER_QUANTILE = 0.15, 0.45
-_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 1.2
+_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 1.5
 _COMPARTMENT_SD = 0.35
 _LEAST_CANCER_SD = 0.05
 # A tumour of another subtype can lack the cohort's cancer genes, so their level has heavy tails.
-_HOST_FREEDOM, _CANCER_FREEDOM = 30.0, 4.0
+_HOST_FREEDOM, _CANCER_FREEDOM = 30.0, 5.0
 _FEWEST_FOR_CANCER_GENES = 5
 # Real tumours' cancer genes say little of their purity, so their spread is taken to be this much wider.
 _CANCER_CAUTION = 1.3

@@ -25,6 +25,7 @@ TISSUE = ModelSpec(
     prepare=later("isopure_pm.purify.tissue.preparation:prepare"),
     add_compartments=later("isopure_pm.purify.tissue.added_compartments:with_markers"),
     needs_normals=False,
+    derive=later("isopure_pm.purify.tissue.cells:with_cell_purity"),
     draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
     target=SamplingTarget(
         Declaration(later("isopure_pm.model.posterior:tissue"), separable=True),
