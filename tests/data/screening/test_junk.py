@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import isopure_pm as iso
@@ -65,7 +65,7 @@ def assert_only_junk_is_withheld(table, score, junk):
     assert set(reasons.drop(list(junk))) <= {"failed the fit's check samples_fit"}
 
 
-@settings(max_examples=3)
+@settings(max_examples=3, phases=[Phase.generate])
 @given(st.integers(0, 9999))
 def test_no_junk_is_scored_whether_or_not_it_was_purified(made, seed):
     table, junk = spoiled(made.new, seed)
