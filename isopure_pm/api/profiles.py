@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data import read_expression
+from isopure_pm.data.names import unguard
 from isopure_pm.data.screening.provenance import stamped_like
+from isopure_pm.data.screening.training import screen_cohort
 from isopure_pm.storage.result_folder import load
 
 _TABLE = "cancer_profiles.tsv"
@@ -22,10 +24,13 @@ def of_saved_fit(source: Any) -> pd.DataFrame | None:
     if not (folder / "fit.nc").is_file():
         return read_expression(path / _TABLE) if (path / _TABLE).is_file() else None
     profiles = load(folder, posterior=False).cancer_profiles
-    # The table may have been cut down by its owner. The reader refuses one with withheld samples.
-    if path.name == _TABLE and profiles.notna().all(axis=None):
+    if path.name != _TABLE:
+        return profiles
+    # Its owner may have cut the table down, so it is read; but the reader refuses junk and empty samples.
+    if not screen_cohort(profiles).failed:
         return stamped_like(read_expression(path), profiles)
-    return profiles
+    listed = pd.read_csv(path, sep="\t", nrows=0).columns.map(unguard)
+    return profiles.loc[:, profiles.columns.isin(listed)]
 
 
 def profiles_or_source(source: Any) -> Any:

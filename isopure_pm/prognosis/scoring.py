@@ -96,8 +96,7 @@ def score_patients(
         logger.warning("%d genes are too few to equalise depth; values are taken as they are.", len(profiles))
 
     strangers = {} if likeness is None else likeness.strangers(screening.passing(profiles))
-    if centred_on != "self":
-        strangers = scaling.strangers(screening.with_failed(strangers).passing(profiles)) | strangers
+    strangers = scaling.strangers(screening.with_failed(strangers).passing(profiles)) | strangers
     screening = screening.with_failed(strangers)
     passing = screening.passing(profiles)
     if passing.empty and strangers:

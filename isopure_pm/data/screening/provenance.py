@@ -40,6 +40,8 @@ def read_profiles(source: Any, **options: Any) -> pd.DataFrame:
     """`read_expression`, but for a fit's profiles, which keep their mark and their withheld samples."""
     if not _mark(source):
         return read_expression(source, **options)
+    if options.get("input_scale", "linear") == "linear" and not (source < 0).any(axis=None):
+        return source.rename(index=str, columns=str)
     withheld = source.isna().all().to_numpy()
     table = read_expression(source.loc[:, ~withheld], **options)
     return stamped_like(

@@ -65,9 +65,17 @@ def assert_only_junk_is_withheld(table, score, junk):
     assert set(reasons.drop(list(junk))) <= {"failed the fit's check samples_fit"}
 
 
-@settings(max_examples=3, phases=[Phase.generate])
-@given(st.integers(0, 9999))
-def test_no_junk_is_scored_whether_or_not_it_was_purified(made, seed):
+def test_no_junk_is_scored_whether_or_not_it_was_purified(made):
+    # Inside, so that hypothesis does not print the cohort.
+    @settings(max_examples=3, phases=[Phase.generate])
+    @given(st.integers(0, 9999))
+    def holds(seed):
+        assert_no_junk_is_scored(made, seed)
+
+    holds()
+
+
+def assert_no_junk_is_scored(made, seed):
     table, junk = spoiled(made.new, seed)
     for signature, profiles in ((made.bulk, table), (made.purified, made.fit.apply(table).cancer_profiles)):
         for options in ({}, {"centre_on": "self"}, {"reference": profiles}):
