@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,44 +23,42 @@ _MOST_KEYS = 12
 def widened(cells: Cells, text: set[int]) -> Cells | None:
     """The wide form of a long table, whose `text` columns are words; None for a table that is not long."""
     header = cells.header or []
-    keys = [
-        j
-        for j, heading in enumerate(header)
-        if j in text or names_ids(heading) or (j < 2 and len(header) < 5)
-    ]
-    keys.sort(key=lambda j: not names_ids(header[j]))
+    keys = [j for j, name in enumerate(header) if j in text or names_ids(name) or (j < 2 and len(header) < 5)]
     if len(keys) < 2:
         return None
+    keys.sort(key=lambda j: not names_ids(header[j]))
     coded = {j: _codes(cells.columns[j]) for j in keys[:_MOST_KEYS]}
-    # In a wide table, the IDs hardly repeat.
-    if any(len(names) > 0.7 * cells.n_rows for j, (_, names) in coded.items() if names_genes(header[j])):
+    if (axes := _axes(header, coded, cells.n_rows)) is None:
         return None
-    repeating = [j for j, (_, names) in coded.items() if 1 < len(names) <= 0.7 * cells.n_rows]
-    for pair in combinations(repeating, 2):
+    gene, sample = axes
+    (rows, genes), (columns, samples) = coded[gene], coded[sample]
+    if totals := [code for code, name in enumerate(genes) if is_summary_row(name) or not name]:
+        return widened(cells.with_rows(np.flatnonzero(~np.isin(rows, totals)).tolist()), text)
+    measured = [j for j in range(len(header)) if j not in text and j not in axes]
+    measured = [j for j in measured if all(_varies(cells.columns[j], axis) for axis in (rows, columns))]
+    if not (value := _value_column(cells, measured, names_samples(header[sample]))):
+        return None
+    ids = [j for j in coded if j != gene and names_genes(header[j]) and not _varies(cells.columns[j], rows)]
+    return _spread(cells, [gene, *ids], value[0], rows, columns, samples)
+
+
+def _axes(header: list[str], coded: dict[int, tuple[Ints, list[str]]], size: int) -> tuple[int, int] | None:
+    """The columns of genes and of samples: the pair that tells the most rows apart."""
+    repeating = [j for j, (_, names) in coded.items() if len(names) <= 0.7 * size]
+    if any(names_genes(header[j]) for j in coded.keys() - repeating):
+        return None  # in a wide table, the IDs hardly repeat
+    filled = {}
+    for pair in combinations((j for j in repeating if len(coded[j][1]) > 1), 2):
         gene, sample = sorted(
             pair, key=lambda j: (names_samples(header[j]), not names_genes(header[j]), -len(coded[j][1]))
         )
         (rows, genes), (columns, samples) = coded[gene], coded[sample]
-        places = columns * len(genes) + rows
-        filled = len(np.unique(places))
+        pairs = len(pd.unique(columns * len(genes) + rows))
+        crossed = pairs >= max(0.9 * size, 0.5 * len(genes) * len(samples))
         named = names_samples(header[sample])
-        crossed = filled >= 0.9 * cells.n_rows and filled >= 0.5 * len(genes) * len(samples)
-        if (named and (names_genes(header[gene]) or crossed)) or (crossed and len(genes) >= _FEWEST_GENES):
-            if totals := [code for code, name in enumerate(genes) if is_summary_row(name) or not name]:
-                return widened(cells.with_rows(np.flatnonzero(~np.isin(rows, totals)).tolist()), text)
-            measured = [j for j in range(len(header)) if j not in text and j not in pair]
-            measured = [
-                j for j in measured if _varies(cells.columns[j], rows) and _varies(cells.columns[j], columns)
-            ]
-            if value := _value_column(cells, measured, named):
-                check_shape(len(genes), len(samples), name=cells.name, copies=READ_COPIES)
-                ids = [
-                    j
-                    for j in coded
-                    if j != gene and names_genes(header[j]) and not _varies(cells.columns[j], rows)
-                ]
-                return _spread(cells, [gene, *ids], value[0], rows, columns, samples)
-    return None
+        if (named and names_genes(header[gene])) or (crossed and (named or len(genes) >= _FEWEST_GENES)):
+            filled[gene, sample] = pairs
+    return max(filled, key=filled.__getitem__, default=None)
 
 
 def _codes(column: pa.Array) -> tuple[Ints, list[str]]:
@@ -96,6 +95,11 @@ def _spread(cells: Cells, ids: list[int], value: int, rows: Ints, columns: Ints,
     order = np.argsort(places, kind="stable")
     turn = np.empty_like(order)
     turn[order] = np.arange(len(order)) - np.searchsorted(places[order], places[order])
+    if (turn > 0).mean() > 0.3:
+        raise InputError(
+            f"{cells.name}: most genes have several rows in one sample, such as {samples[0]!r}. Add a column "
+            "'sample' that gives each profile its own name."
+        )
     _, first, rows = np.unique(turn * (rows.max() + 1) + rows, return_index=True, return_inverse=True)
     check_shape(len(first), len(samples), name=cells.name, copies=READ_COPIES)
     source = np.full((len(samples), len(first)), -1)

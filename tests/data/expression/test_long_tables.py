@@ -16,8 +16,16 @@ def test_a_long_table_is_its_own_sample_sheet(tmp_path):
 
 
 def test_genes_that_every_sample_repeats_are_summed():
-    halves = LONG.assign(count=LONG["count"] / 2)
-    np.testing.assert_array_equal(read_expression(pd.concat([halves, halves])), TUMORS)
+    repeated = LONG["gene"].isin(GENES[:20])
+    halves = LONG.assign(count=LONG["count"] / (1 + repeated))
+    np.testing.assert_array_equal(read_expression(pd.concat([halves, halves[repeated]])), TUMORS)
+
+
+def test_a_patients_samples_are_not_summed():
+    paired = LONG.assign(patient=LONG["sample"].str[-1].astype(int) % 3).iloc[:, ::-1]
+    np.testing.assert_array_equal(read_expression(paired), TUMORS)
+    with pytest.raises(InputError, match="several rows in one sample"):
+        read_expression(paired.drop(columns="sample"))
 
 
 @pytest.mark.parametrize(
