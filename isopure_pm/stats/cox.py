@@ -1,6 +1,6 @@
 """Unpenalised Cox regression on a few covariates, with the variances that scikit-survival leaves out.
 
-statsmodels' PHReg does not tell a covariate without a bound from one with a wide interval.
+statsmodels' PHReg fails on a repeated covariate, and does not converge beside a group without events.
 """
 
 from collections.abc import Sequence
