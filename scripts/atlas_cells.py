@@ -15,12 +15,12 @@ from isopure_pm.inference.tissue.cell_purity import (
     Signs,
     combine,
     from_compartments,
-    rank_levels,
+    log_levels,
 )
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.tissue.compartments import with_atlas
 
-PENALTY = 0.002
+PENALTY = 0.0015
 """As a part of the features' total variance."""
 SIZE_POWER = 0.75
 """A cohort's weight grows as this power of its size, or the two lung cohorts would decide."""
@@ -56,10 +56,10 @@ class Regression:
     def errors(self, examples: Examples, signs: Signs, kept: np.ndarray | float = 1.0) -> np.ndarray:
         weights = self.weights * kept
         covered = np.abs(weights).sum() / np.abs(self.weights).sum()
-        from_ranks = (
+        from_genes = (
             self.constants["intercept"] + self.z(examples).clip(-LARGEST_Z, LARGEST_Z) @ weights / covered
         )
-        return combine(signs, from_ranks, covered, self.constants) - examples.from_dna
+        return combine(signs, from_genes, covered, self.constants) - examples.from_dna
 
 
 def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
@@ -86,9 +86,7 @@ def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index) -> Examp
         data = with_atlas(data, atlas, print)
         step1 = solve_step1(data)
         signs.append(Signs.of(data, step1.parts, 0))
-    levels = rank_levels(
-        data.tumors[:, data.genes.get_indexer(shared)], atlas.genes.loc[shared], step1.platform
-    )
+    levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform)
     return Examples(from_dna.to_numpy(), levels.astype(np.float32), *signs)
 
 

@@ -1,17 +1,15 @@
 """From a share of RNA to the share of cells that DNA would show. scripts/atlas_cells.py fits the constants.
 
 Apart from normal tissue, two predictions of it are averaged: one from the compartments' shares of RNA, and a
-ridge regression on the genes' ranks within the sample.
+ridge regression on the genes' log levels.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy.stats import rankdata
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Floats, Ints
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of, panel_error
 from isopure_pm.model.platform import Platform
@@ -21,9 +19,12 @@ NORMAL_CELLS = 0.6
 LARGEST_Z = 2.5
 """No gene counts for more SDs than this, so that one which a new cancer type switches on cannot decide."""
 
-_RANKS_WEIGHT, _RANKS_AT_HALF = 0.75, 0.25
-# A cancer cell is taken to hold between a quarter of another cell's RNA and eight times it.
-_LEAST_RNA, _MOST_RNA = 0.25, 8.0
+_FLOOR_CPM = 0.3
+_REGRESSION_WEIGHT, _HALVED_AT = 0.9, 0.25
+_ROOT_VARIANCE = 0.007
+"""Of the regression's error, which its square would otherwise lack."""
+# A cancer cell is taken to hold between an eighth of another cell's RNA and eight times it.
+_LEAST_RNA, _MOST_RNA = 0.125, 8.0
 _ARRAY_ERROR = 0.12
 _BLOCK = 256
 
@@ -46,22 +47,27 @@ class Signs:
         return cls(kinds.purity(parts), trust * normal + (1 - trust) * usual_normal, others / (1.02 - normal))
 
 
-def rank_levels(tumors: Floats, genes: pd.DataFrame, platform: Platform) -> Floats:
-    """Each gene's log level if the sample's ranks had the atlas's levels. No unit or curve changes ranks."""
-    ranks = rankdata(tumors / platform.unit(genes), axis=1)
-    ladder = np.logaddexp(np.sort(genes["typical"].to_numpy()), 0)
-    return np.interp(ranks, np.arange(1, ladder.size + 1), ladder)
+def log_levels(data: ModelData, rows: slice, genes: Ints, platform: Platform) -> Floats:
+    """These tumours' log CPM at these genes, on the atlas's platform."""
+    tumors = data.tumors[rows]
+    cpm = (
+        tumors[:, genes]
+        / tumors.sum(axis=1, keepdims=True)
+        / platform.subset(rows).unit(data.gene_table, genes)
+    )
+    return np.log(cpm + _FLOOR_CPM)
 
 
 def from_compartments(infiltrate: Floats, factor: float, power: float) -> Floats:
     return 1 / (1 + factor * infiltrate**power)
 
 
-def combine(signs: Signs, from_ranks: Floats, covered: float, calibration: Mapping[str, float]) -> Floats:
-    """`from_ranks` is the regression's square root, and `covered` the part of its weights that had a gene."""
-    weight = _RANKS_WEIGHT * covered / (covered + _RANKS_AT_HALF * (1 - covered))
+def combine(signs: Signs, from_genes: Floats, covered: float, calibration: Mapping[str, float]) -> Floats:
+    """`from_genes` is the regression's square root, and `covered` the part of its weights that had a gene."""
+    weight = _REGRESSION_WEIGHT * covered / (covered + _HALVED_AT * (1 - covered))
     plain = from_compartments(signs.infiltrate, calibration["factor"], calibration["power"])
-    cells = (weight * from_ranks.clip(0, 1) ** 2 + (1 - weight) * plain) * (1 - NORMAL_CELLS * signs.normal)
+    regressed = np.minimum(from_genes.clip(0) ** 2 + _ROOT_VARIANCE, 1)
+    cells = (weight * regressed + (1 - weight) * plain) * (1 - NORMAL_CELLS * signs.normal)
     least, most = (
         signs.purity / (signs.purity + rna * (1 - signs.purity)) for rna in (_MOST_RNA, _LEAST_RNA)
     )
@@ -74,15 +80,18 @@ def cell_purity(
     """Each tumour's share of cells, and how far its 90% interval reaches on either side."""
     assert data.gene_table is not None
     used = np.flatnonzero(data.gene_table["cell_weight"].notna())
-    genes = data.gene_table.iloc[used]
-    weights, centre, scale = genes[["cell_weight", "cell_centre", "cell_scale"]].to_numpy().T
+    weights, centre, scale = data.gene_table[["cell_weight", "cell_centre", "cell_scale"]].to_numpy()[used].T
     covered = min(max(np.abs(weights).sum() / calibration["total_weight"], 1e-3), 1)
-    from_ranks, distance = np.zeros((2, len(parts)))
+    from_genes, distance = np.zeros((2, len(parts)))
     for rows in (slice(start, start + _BLOCK) for start in range(0, len(parts) * bool(used.size), _BLOCK)):
-        z = (rank_levels(data.tumors[rows][:, used], genes, platform.subset(rows)) - centre) / scale
-        from_ranks[rows], distance[rows] = z.clip(-LARGEST_Z, LARGEST_Z) @ weights, np.mean(z**2, axis=1)
+        levels = log_levels(data, rows, used, platform)
+        # An array bends the scale, so only its order of the genes is kept.
+        arrays = platform.is_array[rows]
+        levels[arrays] = np.sort(centre)[levels[arrays].argsort(axis=1).argsort(axis=1)]
+        z = (levels - centre) / scale
+        from_genes[rows], distance[rows] = z.clip(-LARGEST_Z, LARGEST_Z) @ weights, np.mean(z**2, axis=1)
     signs = Signs.of(data, parts, calibration["usual_normal"])
-    cells = combine(signs, calibration["intercept"] + from_ranks / covered, covered, calibration)
+    cells = combine(signs, calibration["intercept"] + from_genes / covered, covered, calibration)
 
     reach = calibration["reach" if len(data.panel) and not panel_error(data) else "reach_unseen"]
     unlike = np.sqrt(np.maximum(distance / calibration["usual_distance"], 1)).clip(max=3)
