@@ -21,7 +21,7 @@ _UNEXPLAINED = 0.4
 """The part of a gene's variance that is left by the best mixture of the panel and by `activity`."""
 _ATLAS_TUMORS = 1.5
 """How many tumours the atlas's idea of a cancer counts for."""
-_FOREIGN_FALL = -1.0
+_FOREIGN_FALL, _UNSEEN_FALL = -1.0, -0.5
 _LEAST_RISE = 0.3
 _CHANCE_SDS = 2.5
 """One sample falls this many SDs at some genes by chance."""
@@ -101,10 +101,11 @@ def _expected_fall(levels: Levels, normal: Floats, sd: Floats) -> Floats:
     if panel_error(levels.data):
         # Across studies the largest falls are faults of annotation.
         return np.nan_to_num(table["fall"].to_numpy()) + np.maximum(seen, _FOREIGN_FALL) / 2
-    usual = np.nan_to_num(table["fall"].to_numpy())
     tumors = len(levels.data.tumors)
     own = tumors / (tumors + _ATLAS_TUMORS)
     seen = np.sign(seen) * np.maximum(np.abs(seen) - _CHANCE_SDS * sd / tumors, 0)
+    # The atlas can confirm a fall, and can claim little of one that these tumours do not show.
+    usual = np.maximum(np.nan_to_num(table["fall"].to_numpy()), seen + _UNSEEN_FALL)
     return own * seen + (1 - own) * usual
 
 

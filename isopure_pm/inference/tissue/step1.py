@@ -15,7 +15,7 @@ from isopure_pm.progress import Progress, silent
 
 # The cancer may express any landmark of another kind, so those are read from their lower values.
 _NORMAL_QUANTILE, _MARKER_QUANTILE = 0.15, 0.45
-_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 1.5
+_HOST_CONCENTRATION, _CANCER_CONCENTRATION = 1.05, 1.3
 _COMPARTMENT_SD = 0.35
 _LEAST_CANCER_SD = 0.05
 # A tumour of another subtype can lack the cohort's cancer genes, so their level has heavy tails.
