@@ -13,6 +13,7 @@ import typer
 from isopure_pm import __version__
 from isopure_pm.cli import compare, purify, signature
 from isopure_pm.cli.benchmark import benchmark
+from isopure_pm.cli.differential import differential
 from isopure_pm.cli.discover import discover, predict
 from isopure_pm.cli.every_command import add_common_options
 from isopure_pm.cli.example import example
@@ -32,6 +33,7 @@ app.command()(purify.fit)
 app.command()(purify.apply)
 app.command()(sample)
 app.command()(report)
+app.command()(differential)
 app.command()(purify.demo)
 app.command()(example)
 app.add_typer(signature.app, name="signature")

@@ -1,6 +1,7 @@
 import types
 
 from .benchmark.plots import plot_benchmark as plot_benchmark
+from .differential.plots import plot_volcano as plot_volcano
 from .purity.intervals import plot_uncertainty as plot_uncertainty
 from .purity.plots import plot_composition as plot_composition
 from .purity.plots import plot_estimates as plot_estimates

@@ -1,0 +1,148 @@
+"""`differential`, and the result that users hold."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from isopure_pm import __version__
+from isopure_pm.api.fit import load
+from isopure_pm.data.samples.labels import Classes
+from isopure_pm.data.screening.findings import Screening
+from isopure_pm.data.screening.provenance import carried_checks
+from isopure_pm.differential.analysis import analyse
+from isopure_pm.differential.design import Question
+from isopure_pm.differential.mixtures import Mixtures
+from isopure_pm.differential.result import DifferentialState
+from isopure_pm.errors import InputError
+from isopure_pm.progress import Progress, silent
+from isopure_pm.purify.state import FitState
+from isopure_pm.storage.differential import save_differential
+
+# The test rests on each sample's composition, which these put in doubt.
+_CHECKS_OF_COMPOSITION = ("samples_fit", "told_from_normals")
+
+
+class Differential(DifferentialState):
+    """What `differential` returns: a `table` of all genes, the `significant` ones, and their `ranking`.
+
+    Examples:
+        >>> result = iso.differential(fit, cohort.clinical, "label")
+        >>> list(result.table)[:6]
+        ['symbol', 'log2_fold_change', 'lower', 'upper', 'p', 'fdr']
+    """
+
+    def report(self) -> str:
+        """The text of report.html: one self-contained page.
+
+        Examples:
+            >>> "Volcano" in iso.differential(fit, cohort.clinical, "label").report()
+            True
+        """
+        from isopure_pm.report.differential.page import differential_page
+
+        return differential_page(self)
+
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False, report: bool = True) -> None:
+        """Write the tables, the ranked list and the report, all or nothing.
+
+        Args:
+            folder: made if it is not there.
+            overwrite: replace an earlier result there.
+            report: write report.html.
+
+        Examples:
+            >>> iso.differential(fit, cohort.clinical, "label").save("genes", report=False)
+            >>> len(pd.read_table("genes/differential.tsv"))
+            200
+        """
+        save_differential(self, folder, overwrite=overwrite, page=self.report() if report else None)
+
+
+def differential(
+    fit: FitState | str | PathLike[str],
+    samples: Any,
+    label: str,
+    *,
+    covariates: str | Sequence[str] | None = None,
+    positive: Classes = None,
+    negative: Classes = None,
+    patient: str = "auto",
+    fdr: float = 0.05,
+    hidden_factors: bool = True,
+    ignore_checks: bool = False,
+    progress: Progress = silent,
+) -> Differential:
+    """Test which genes differ in the cancer cells between two groups of tumours.
+
+    Args:
+        fit: a `Fit` of any model, or its folder.
+        samples: the sample table: a path, a DataFrame or AnnData.
+        label: its column with the groups.
+        covariates: columns to adjust for, of numbers or of categories.
+        positive: the group, or groups, in which a gene with a positive effect is higher.
+        negative: those that it is compared with. With two groups both are guessed, and the result says how.
+        patient: the column that names each sample's patient. "auto" goes by its heading or by barcodes, and
+            "none" takes all samples as unrelated.
+        fdr: the false discovery rate at which genes are called.
+        hidden_factors: adjust for variation that many genes share, unless it follows the label beyond chance.
+        ignore_checks: use the samples that failed one of the fit's checks too. The result records it.
+        progress: called with a stage's name, the units done and their total.
+
+    Returns:
+        Each gene's effect with its interval and FDR, beside the same test on the bulk.
+
+    Raises:
+        InputError: there are too few samples, or the label cannot be told from the covariates.
+
+    Examples:
+        >>> result = iso.differential(fit, cohort.clinical, label="label")
+        >>> result.summary["positive"], result.summary["negative"]
+        ('case', 'control')
+    """
+    if isinstance(fit, str | PathLike):
+        progress("Reading", 0, None)
+        fit = load(fit, posterior=False)
+    if not isinstance(fit, FitState):
+        raise InputError(
+            f"The test needs a fit or its folder, not a {type(fit).__name__}: it models the measured values "
+            "with each sample's composition."
+        )
+    adjusted = [covariates] if isinstance(covariates, str) else [] if covariates is None else list(covariates)
+    state = analyse(
+        _mixtures(fit),
+        samples,
+        Question(label, adjusted, positive, negative, patient, hidden_factors),
+        _screening(fit, ignore_checks),
+        fdr=fdr,
+        origin={"model": fit.model, "fit_checksum": fit.checksum, "version": __version__},
+        progress=progress,
+    )
+    return Differential(**vars(state))
+
+
+def _mixtures(fit: FitState) -> Mixtures:
+    """From step 1. Step 2 has fitted each tumour's own genes, and so holds part of any change."""
+    data, theta = fit.data, fit.step1["theta"].values
+    parts, host = data.components, data.as_fitted(fit.step1).host_shares
+    return Mixtures(
+        data.genes,
+        pd.Index(data.samples, dtype=object),
+        data.tumors,
+        parts.purity(theta),
+        theta[:, parts.normals],
+        host[parts.normals],
+        theta[:, parts.compartments],
+        host[parts.compartments],
+        parts.compartment_names,
+    )
+
+
+def _screening(fit: FitState, ignore: bool) -> Screening:
+    screening = carried_checks(fit.cancer_profiles, ignore=ignore)
+    for check in fit.record.checks:
+        if check.name in _CHECKS_OF_COMPOSITION and not check.passed:
+            why = f"failed the fit's check {check.name}"
+            screening = screening.with_failed(dict.fromkeys(check.samples, why))
+    return screening

@@ -1,0 +1,72 @@
+"""The `differential` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import isopure_pm as iso
+from isopure_pm.cli.clinical_options import IgnoreChecks
+from isopure_pm.cli.options import Out, Overwrite, SavedFit
+from isopure_pm.cli.terminal import progress_bars, say, show_table
+
+_SHOWN_GENES = 10
+
+
+def differential(
+    folder: SavedFit,
+    samples: Annotated[Path, typer.Argument(metavar="SAMPLES", help="A table with a row for each sample.")],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column with the two groups.")],
+    out: Out,
+    covariate: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Adjust for this column. Repeatable.")
+    ] = None,
+    positive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE", help="The group in which “up” is higher. Repeat it to join groups."),
+    ] = None,
+    negative: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="The group to compare it with. Likewise.")
+    ] = None,
+    patient: Annotated[
+        str,
+        typer.Option(
+            metavar="COLUMN", help="The column that names the patient, for pairs; or auto, or none."
+        ),
+    ] = "auto",
+    fdr: Annotated[float, typer.Option(help="The false discovery rate at which genes are called.")] = 0.05,
+    hidden_factors: Annotated[
+        bool, typer.Option(help="Adjust for shared variation that follows the label no more than by chance.")
+    ] = True,
+    ignore_checks: IgnoreChecks = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test which genes differ in the cancer cells between two groups of tumours."""
+    from isopure_pm.storage.differential import FILES
+    from isopure_pm.storage.staging import check_destination
+
+    names = [*FILES, *["report.html"] * (not no_report)]
+    check_destination(out, overwrite=overwrite, names=names, inputs=[folder, samples])
+    with progress_bars() as progress:
+        result = iso.differential(
+            folder,
+            samples,
+            label,
+            covariates=covariate,
+            positive=positive,
+            negative=negative,
+            patient=patient,
+            fdr=fdr,
+            hidden_factors=hidden_factors,
+            ignore_checks=ignore_checks,
+            progress=progress,
+        )
+        progress("Writing", 0, None)
+        result.save(out, overwrite=overwrite, report=not no_report)
+    if len(found := result.significant.head(_SHOWN_GENES)):
+        shown = found[["symbol", "log2_fold_change", "lower", "upper", "fdr"]]
+        show_table(shown.dropna(axis=1, how="all").fillna({"symbol": ""}))
+    for sentence in result.sentences():
+        say(sentence)
+    say(f"Results are in {out}" + ("" if no_report else f"; open {out / 'report.html'}"))

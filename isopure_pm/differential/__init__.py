@@ -1,0 +1,1 @@
+"""Which genes differ in the cancer cells between two groups. docs/differential.md has the method."""

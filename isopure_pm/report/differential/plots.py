@@ -1,0 +1,99 @@
+"""The plots of a test for differential expression."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from isopure_pm.differential.result import DifferentialState
+from isopure_pm.report.style import PALETTE, dot_size, new_figure, short_labels
+
+_NAMED = 10
+_GREY = "#c5cbd1"
+
+
+def plot_volcano(result: DifferentialState) -> Figure:
+    """The test in the cancer cells beside the test on the bulk, with each gene in one colour in both.
+
+    Args:
+        result: what `differential` returned.
+
+    Returns:
+        Two panels, which set apart changes in the cancer from changes of composition.
+
+    Examples:
+        >>> len(plot_volcano(iso.differential(fit, cohort.clinical, "label")).axes)
+        2
+    """
+    table = result.table[result.table["bulk_p"].notna()]
+    found = table["call"].isin(["up", "down"])
+    rest = ~found & ~table["composition_effect"]
+    kinds = {
+        "Not significant": (rest & table["determined"], _GREY),
+        "Undetermined": (rest & ~table["determined"], PALETTE[6]),
+        "Change of composition": (table["composition_effect"], PALETTE[4]),
+        "Change in the cancer": (found, PALETTE[0]),
+    }
+    figure, panels = new_figure(9.4, 4.6, 1, 2)
+    for axes, prefix, title in zip(
+        panels, ("", "bulk_"), ("In the cancer cells", "On the bulk"), strict=True
+    ):
+        change, height = table[f"{prefix}log2_fold_change"], -np.log10(table[f"{prefix}p"].clip(1e-300))
+        for name, (rows, colour) in kinds.items():
+            text = f"{name} ({rows.sum():,})"
+            axes.plot(
+                change[rows], height[rows], ".", color=colour, markersize=3.5, label=text, rasterized=True
+            )
+        if (called := table[f"{prefix}fdr"] <= result.summary["fdr"]).any():
+            axes.axhline(height[called].min(), color="grey", linewidth=0.8, linestyle="--")
+        axes.set(title=title, xlabel="log2 fold change", ylabel="−log10 p")
+        axes.margins(x=0.12)
+        leaders = height[found if not prefix else called].nlargest(3 * _NAMED).index
+        _name_points(axes, table["symbol"][leaders], change[leaders], height[leaders])
+    handles, names = panels[1].get_legend_handles_labels()
+    figure.legend(
+        handles[::-1], names[::-1], loc="outside lower center", ncols=4, frameon=False, markerscale=3
+    )
+    return figure
+
+
+def _name_points(axes: Any, symbols: pd.Series, x: pd.Series, y: pd.Series) -> None:
+    """The first few whose names would not overlap."""
+    names = short_labels(symbols.where(symbols.notna(), symbols.index.to_series()), "gene", 18)
+    room = np.ptp(axes.get_xlim()) / 5, np.ptp(axes.get_ylim()) / 25
+    placed: list[tuple[float, float]] = []
+    for name, *point in zip(names, x, y, strict=True):
+        if len(placed) < _NAMED and all((np.abs(np.subtract(point, other)) > room).any() for other in placed):
+            placed.append((point[0], point[1]))
+            axes.annotate(name, point, xytext=(0, 3), textcoords="offset points", fontsize=7.5, ha="center")
+
+
+def composition_plot(result: DifferentialState) -> Figure:
+    """Each sample's shares, by group."""
+    samples, components = result.samples[result.samples["left_out"].isna()], result.composition.index
+    shares = samples.iloc[:, -len(components) :].to_numpy(dtype=float)
+    groups = [result.summary["negative"], result.summary["positive"]]
+    figure, axes = new_figure(max(1.2 * len(components), 4), 3.2)
+    for side, (group, name) in enumerate(zip(groups, short_labels(groups, "group"), strict=True)):
+        values = shares[samples["group"] == group]
+        places = np.arange(len(components)) + 0.4 * side - 0.2
+        spread = places + np.linspace(-0.12, 0.12, len(values))[:, None]
+        style = {"color": PALETTE[2 + side], "markersize": dot_size(len(samples)), "label": name}
+        axes.plot(spread.ravel(), values.ravel(), ".", **style)
+        axes.hlines(np.median(values, axis=0), places - 0.17, places + 0.17, color="black", zorder=3)
+    axes.set_xticks(range(len(components)), short_labels(components, "component", 14))
+    axes.set(ylabel="Share of RNA", ylim=(-0.02, 1.02))
+    axes.legend(axes.lines, short_labels(groups, "group"), frameon=False, markerscale=2)
+    return figure
+
+
+def p_value_plot(result: DifferentialState) -> Figure:
+    figure, panels = new_figure(7, 2.4, 1, 2, sharey=True)
+    for axes, column, title in zip(
+        panels, ("p", "bulk_p"), ("In the cancer cells", "On the bulk"), strict=True
+    ):
+        axes.hist(result.table[column].dropna(), np.linspace(0, 1, 21), color=PALETTE[0])
+        axes.set(title=title, xlabel="p")
+    panels[0].set_ylabel("Genes")
+    return figure
