@@ -1,6 +1,6 @@
-"""How often NUTS's 90% intervals hold the truth, on small cohorts drawn from the sampled model's own prior.
+"""How often 90% intervals hold the truth, on small cohorts drawn from the sampled model's own prior.
 
-    python benchmarks/nuts_coverage.py [--cohorts 20] [--model isopure|robust]
+    python benchmarks/nuts_coverage.py [--cohorts 20] [--model tissue|isopure|robust] [--method nuts|laplace]
 
 A fit of a simulated cohort supplies what the model holds fixed, and its tumours are then drawn afresh.
 """
@@ -12,8 +12,13 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
-from isopure_pm import simulate
-from isopure_pm.inference.nuts import profiles
+from isopure_pm import fit, simulate
+from isopure_pm.arrays import shares
+from isopure_pm.inference.nuts import profiles, tissue_genes
+from isopure_pm.inference.nuts.approximation import approximate_cohort
+from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM
+from isopure_pm.model.tissue_sources import unit_of
+import xarray as xr
 from isopure_pm.inference.nuts.chains import ChainSettings
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.forward import Simulator
@@ -24,21 +29,25 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.purify.registry import find_model
 
 NORMALS, GENES, DEPTH = 3, 150, 1_000_000
+TISSUE_GENES = 600
 SETTINGS = ChainSettings(draws=150, tune=60, chains=2, target_accept=0.8)
 
 
 def ranks(
-    model: str, seed: int, tumors: int = 10, settings: ChainSettings = SETTINGS
+    model: str, seed: int, tumors: int = 10, settings: ChainSettings | None = SETTINGS
 ) -> dict[str, np.ndarray]:
-    """For one cohort: the share of each unknown's draws that lie below its true value."""
+    """For one cohort: the share of each unknown's draws that lie below its true value. No `settings`: Laplace."""
+    if model == "tissue":
+        return _tissue_ranks(seed, tumors, settings)
     cohort = simulate(tumors, NORMALS, GENES, seed=seed)
     data = ModelData.from_frames(cohort.tumors, cohort.normals)
     given, rng = find_model(model).solver.solve_step1(data).to_dataset(data), np.random.default_rng([seed, 1])
     if model == "isopure":
         declare, (data, theta, cancer) = posterior.isopure, _written_out(data, given, rng)
     else:
-        declare, theta = _drawn_by_pymc(data, given, seed)
-    sampled = sample_cohort(Declaration(declare, separable=True), data, given, settings, seed=seed).variables
+        theta, logged = Simulator(Target(Declaration(posterior.robust), data, given), seed=seed)()
+        declare = _observing(posterior.robust, data, logged)
+    sampled = _draws(declare, data, given, settings, seed)
     below = (sampled["theta"].values < theta).mean(axis=(0, 1))
     found = {"purity": below[:, -1], "normals": below[:, :-1].ravel()}
     if model == "isopure":
@@ -62,16 +71,62 @@ def _written_out(data, given, rng):
     return replace(data, tumors=counts, scale=np.ones(len(counts))), theta, cancer
 
 
-def _drawn_by_pymc(data, given, seed):
-    """The robust model observes logs of shares, which need not sum to 1, so they go in past the reader."""
-    theta, logged = Simulator(Target(Declaration(posterior.robust), data, given), seed=seed)()
+def _draws(declare, data, given, settings, seed):
+    declaration = Declaration(declare, separable=True)
+    if settings is None:
+        return approximate_cohort(declaration, data, given, 300, seed=seed).variables
+    return sample_cohort(declaration, data, given, settings, seed=seed).variables
+
+
+def _observing(declaration, data, logged):
+    """Simulated logs of shares need not sum to 1, so they go in past the reader."""
 
     def declare(part, given):
-        model = posterior.robust(part, given)
+        model = declaration(part, given)
         model.rvs_to_values[model["x"]] = pt.as_tensor(logged[data.samples.get_indexer(part.samples)])
         return model
 
-    return declare, theta
+    return declare
+
+
+def _tissue_ranks(seed, tumors, settings):
+    """θ from its prior, the landmarks from step 1, and every gene's two sources from step 2."""
+    cohort, rng = simulate(tumors, NORMALS, TISSUE_GENES, seed=seed, infiltrate=True), np.random.default_rng(seed)
+    fitted = fit(cohort.tumors + 1, cohort.normals)
+    data, given = fitted.data, fitted.given_for_sampling
+    target = Target(Declaration(posterior.tissue), data, given)
+    # The activities are drawn here, since step 2 needs them too.
+    spread = given["activity_sd"].values * rng.standard_t(given["activity_freedom"].values, given["activity"].shape)
+    theta, logged = Simulator(target, ["activity"], seed=seed)(spread)
+    sampled = _draws(_observing(posterior.tissue, data, logged), data, given, settings, seed)
+    below, parts = (sampled["theta"].values < theta).mean(axis=(0, 1)), data.components
+
+    truth = xr.Dataset({"theta": (given["theta"].dims, theta), "activity": (given["activity"].dims, spread)})
+    pooled, of_profiles = sampled.isel(chain=0).rename(sample="tumor", draw="sample"), []
+    for n in range(tumors):
+        tumor, own = data.subset([n]), given.isel(sample=[n])
+        sources = tissue_genes.sources_at(tumor, own, truth.isel(sample=[n]))
+        cancer, host = (
+            median * np.exp(scale * rng.standard_t(freedom, median.shape))
+            for median, scale, freedom in (
+                (sources.cancer, sources.cancer_scale, CANCER_FREEDOM),
+                (sources.host, sources.host_scale, HOST_FREEDOM),
+            )
+        )
+        unit = unit_of(tumor, own)
+        floor = sources.total - shares(tumor.tumors) / unit
+        values = np.maximum(cancer + host - floor, 1e-3) * unit
+        # The values need not sum to 1, so the unit and the panel are rescaled with them.
+        total = values.sum()
+        own = own.assign(steady_level=own["steady_level"] - np.log(total), normal_gain=own["normal_gain"] / total)
+        drawn = tissue_genes.profiles(replace(tumor, tumors=values), own, pooled.isel(tumor=n), rng)
+        of_profiles.append((drawn < shares(values * cancer / (cancer + host))).mean(axis=0))
+    return {
+        "purity": parts.purity(below),
+        "normals": below[:, parts.normals].ravel(),
+        "compartments": below[:, parts.compartments].ravel(),
+        "cancer profile": np.concatenate(of_profiles),
+    }
 
 
 def covered(ranks: np.ndarray, level: float) -> float:
@@ -81,11 +136,13 @@ def covered(ranks: np.ndarray, level: float) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cohorts", type=int, default=20)
-    parser.add_argument("--model", choices=["isopure", "robust"], action="append")
+    parser.add_argument("--model", choices=["tissue", "isopure", "robust"], action="append")
+    parser.add_argument("--method", choices=["nuts", "laplace"], default="nuts")
     options = parser.parse_args()
     rows = {}
-    for model in options.model or ["isopure", "robust"]:
-        cohorts = [ranks(model, seed) for seed in range(options.cohorts)]
+    for model in options.model or ["tissue", "isopure", "robust"]:
+        settings = SETTINGS if options.method == "nuts" else None
+        cohorts = [ranks(model, seed, settings=settings) for seed in range(options.cohorts)]
         for name in cohorts[0]:
             pooled = np.concatenate([cohort[name] for cohort in cohorts])
             rows[model, name] = {"values": pooled.size} | {f"{p:.0%}": covered(pooled, p) for p in (0.5, 0.9)}

@@ -14,13 +14,13 @@ from isopure_pm import InputError
 from isopure_pm.arrays import Ints
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.isopure import observe, theta_at_fixed_purity
-from isopure_pm.model.priors import strength
+from isopure_pm.model.priors import groups, strength
 
 BASE = "isopure"
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
-    names, subtype = subtypes(data, given)
+    names, subtype = groups(data, given, "subtype")
     # Every subtype gets the prior that the published fit found for m, and starts from that m.
     prior = float(given["k_prime"]) * given["omega"].values @ data.origin_shares
     start = np.tile(given["m"].values, (len(names), 1))
@@ -33,18 +33,8 @@ def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
 
 
 def step2(data: ModelData, given: xr.Dataset) -> pm.Model:
-    mean = given["m_subtype"].values[subtypes(data, given)[1]]
+    mean = given["m_subtype"].values[groups(data, given, "subtype")[1]]
     with pm.Model(coords=data.coords) as model:
         c = pm.Dirichlet("c", np.maximum(float(given["k_bound"]) * mean, 1), dims=("sample", "gene"))
         observe(data, theta_at_fixed_purity(given), c)
     return model
-
-
-def subtypes(data: ModelData, given: xr.Dataset) -> tuple[list[str], Ints]:
-    """The subtypes, and each tumour's place among them. New tumours must have the saved fit's."""
-    column = data.column("subtype").str.casefold()
-    names = given["subtype"].values.tolist() if "subtype" in given.coords else sorted(set(column.dropna()))
-    places = pd.Index(names).get_indexer(column)
-    if (places < 0).any():
-        raise InputError(f"The subtype of {data.samples[places < 0][0]!r} is missing, or not one of {names}.")
-    return names, places

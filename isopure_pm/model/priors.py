@@ -7,11 +7,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Interval
 
 from isopure_pm.errors import InputError
+from isopure_pm.arrays import Ints
+from isopure_pm.model.data import ModelData
 
 _ROOM = 10
 _fitted: ContextVar[Mapping[Any, Any] | None] = ContextVar("fitted", default=None)
@@ -96,3 +100,28 @@ def proper_priors(fitted: Mapping[Any, Any]) -> Iterator[None]:
         yield
     finally:
         _fitted.reset(token)
+
+
+def groups(data: ModelData, given: xr.Dataset, column: str) -> tuple[list[str], Ints]:
+    """The groups that a column of the sample sheet names, for a dim that is called as the column is.
+
+    Args:
+        data: the tumours, with the sheet.
+        given: if it has that dim, as under `apply`, the groups are its own.
+        column: the heading, in lower case.
+
+    Returns:
+        The groups' names in lower case, and each tumour's place among them.
+
+    Examples:
+        >>> sheet = pd.DataFrame({"Site": ["B", "a"] * 6}, cohort.tumors.columns)
+        >>> data = ModelData.from_frames(cohort.tumors, cohort.normals, sample_table=sheet)
+        >>> groups(data, xr.Dataset(), "site")[0]
+        ['a', 'b']
+    """
+    cells = data.column(column).str.casefold()
+    names = given[column].values.tolist() if column in given.coords else sorted(set(cells.dropna()))
+    places = pd.Index(names).get_indexer(cells)
+    if (places < 0).any():
+        raise InputError(f"The {column} of {data.samples[places < 0][0]!r} is missing, or not one of {names}.")
+    return names, places

@@ -13,6 +13,7 @@ import xarray as xr
 from isopure_pm.errors import InputError
 from isopure_pm.model.compat import TUMOR, from_arviz, to_arviz
 from isopure_pm.purify.checks import Check
+from isopure_pm.purify.display import card
 
 KINDS = {"calibrated": "resampled", "laplace": "approximate posterior", "nuts": "posterior"}
 RESTATED = "restated"
@@ -94,6 +95,10 @@ class Uncertainty:
         drawn = groups["posterior"].copy()
         groups["posterior"] = drawn.drop_vars(drawn.attrs.pop(RESTATED, "").split(), errors="ignore")
         return cls.from_facts(groups, json.loads(drawn.attrs[_FACTS]))
+
+    def _repr_html_(self) -> str:
+        columns = [name for name in ("lower", "median", "upper", "r_hat", "ess_bulk") if name in self.table]
+        return card(repr(self), self.table[columns], self.checks, self.description)
 
     def __repr__(self) -> str:
         table = self.table

@@ -1,5 +1,6 @@
 """Each model on the shelf recovers what it was built for."""
 
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -67,3 +68,42 @@ def test_a_missing_column_is_named(name, column):
     tumors, normals, _, _ = exact_mixtures()
     with pytest.raises(iso.InputError, match=f"'{column}'.*--sample-sheet"):
         iso.fit(tumors, normals, model=SHELF / f"{name}.py")
+
+
+def test_batch_effects_are_recovered_and_leave_the_profiles():
+    cohort, rng = iso.simulate(20, 4, 120, seed=2), np.random.default_rng(0)
+    effect, sign = rng.normal(0, 0.35, 120), np.tile([1, -1], 10)
+    tumors = cohort.tumors * np.exp(np.outer(effect, sign))
+    sheet = pd.DataFrame({"Batch": np.where(sign > 0, "A", "B")}, tumors.columns)
+    plain = iso.fit(tumors, cohort.normals, model="robust")
+    fit = iso.fit(tumors, cohort.normals, model=SHELF / "batch_effect.py", sample_sheet=sheet)
+    assert fit.converged
+    assert np.corrcoef(fit.step1["batch_effect"].sel(batch="a"), effect)[0, 1] > 0.9
+    np.testing.assert_allclose(fit.step1["batch_sd"], 0.35, rtol=0.25)
+    left, before = (np.polyfit(effect, np.log(f.cancer_profiles + 1) @ sign / 20, 1)[0] for f in (fit, plain))
+    assert abs(left) < 0.25 < 0.6 < before
+
+
+def test_muscle_gets_a_compartment_and_leaves_the_cancer(tmp_path):
+    cohort, file = iso.simulate(10, 4, 600, infiltrate=True), SHELF / "new_compartment.py"
+    markers = pd.Series(runpy.run_path(str(file))["MUSCLE"])
+    tumors, normals = (
+        (table / table.sum() * 1e6).reindex(table.index.union(markers.index), fill_value=0)
+        for table in (cohort.tumors, cohort.normals)
+    )
+    muscle = tumors.mean(axis=1) * (1 - markers.sum() / 1e6)
+    muscle[markers.index] = markers
+    share = np.linspace(0, 0.3, 10)
+    tumors = (1 - share) * tumors + np.outer(muscle, share)
+    plain, fit = iso.fit(tumors, normals), iso.fit(tumors, normals, model=file)
+    assert fit.converged and np.corrcoef(fit.composition["muscle"], share)[0, 1] > 0.95
+    error, before = ((f.purity - (1 - share) * cohort.purity).abs().mean() for f in (fit, plain))
+    assert error < before
+    kept, without = ((f.purity * f.cancer_profiles / tumors).loc["CKM"].iloc[-1] for f in (fit, plain))
+    assert kept < 0.1 and without > 0.9
+
+    fit.save(tmp_path, report=False)
+    new = iso.load(tmp_path).apply(tumors.iloc[:, -1:], model=file)
+    np.testing.assert_allclose(new.composition, fit.composition.iloc[-1:], atol=0.01)
+    drawn = new.with_posterior(new.sample("laplace", draws=50, genes="CKM", log_likelihood=["CKM"]))
+    assert drawn.posterior["posterior"]["cancer_profile"].median() < 0.3 * tumors.loc["CKM"].iloc[-1]

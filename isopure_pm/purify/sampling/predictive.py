@@ -15,6 +15,7 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
+from isopure_pm.purify.display import card
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
 from isopure_pm.purify.sampling.restating import restated
@@ -80,6 +81,9 @@ class Replicates:
     def to_arviz(self) -> Any:
         """`groups`, in ArviZ's own container."""
         return to_arviz(self.groups)
+
+    def _repr_html_(self) -> str:
+        return card("Real tumours against simulated ones", self.table, self.checks)
 
     def __repr__(self) -> str:
         return "\n".join(f"{check.verdict} {check.sentence}" for check in self.checks)

@@ -5,7 +5,7 @@ import xarray as xr
 
 from isopure_pm.arrays import shares
 from isopure_pm.model.compat import TUMOR
-from isopure_pm.model.landmarks import kind_of_each, kinds_of
+from isopure_pm.model.landmarks import by_kind, kinds_of
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import RESTATED
@@ -32,7 +32,7 @@ def restated(fit: FitState, posterior: xr.Dataset) -> xr.Dataset:
         "theta": lambda: (["component"], theta),
         "cancer_share": lambda: ([], data.components.purity(theta)),
         "mixture": lambda: (["normal"], shares(theta[..., data.components.normals])),
-        "parts": lambda: (["kind"], theta @ np.eye(len(kinds))[kind_of_each(data)]),
+        "parts": lambda: (["kind"], by_kind(data, theta)),
     }
     added = {}
     for name in names:
