@@ -57,7 +57,10 @@ def main() -> None:
     for truth in options.truth or ["isopure", "robust"]:
         picked = np.array([winners(*cohort, options.models) for cohort in replicates(truth, options.runs)])
         by_loo, by_held_out = (picked == truth).sum(axis=0)
-        print(f"data from {truth}: LOO is right in {by_loo} of {options.runs}, held out in {by_held_out}", flush=True)
+        print(
+            f"data from {truth}: LOO is right in {by_loo} of {options.runs}, held out in {by_held_out}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

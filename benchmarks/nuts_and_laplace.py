@@ -38,7 +38,7 @@ def main() -> None:
     if {"laplace", "nuts"} <= set(widths):
         ratios = widths["laplace"] / widths["nuts"]
         print(f"Laplace's mean width over NUTS's: {widths['laplace'].mean() / widths['nuts'].mean():.3f}")
-        print(f"by tumour {ratios.min():.2f} to {ratios.max():.2f}, {ratios.between(0.8, 1.2).mean():.0%} within 20%")
+        print(f"by tumour {ratios.min():.2f} to {ratios.max():.2f}")
 
 
 def _sample(out: Path, method: str) -> pd.Series:

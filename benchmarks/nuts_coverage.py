@@ -11,14 +11,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
+import xarray as xr
 
 from isopure_pm import fit, simulate
 from isopure_pm.arrays import shares
 from isopure_pm.inference.nuts import profiles, tissue_genes
 from isopure_pm.inference.nuts.approximation import approximate_cohort
-from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM
-from isopure_pm.model.tissue_sources import unit_of
-import xarray as xr
 from isopure_pm.inference.nuts.chains import ChainSettings
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.forward import Simulator
@@ -26,6 +24,8 @@ from isopure_pm.inference.nuts.sampler import sample_cohort
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model import posterior
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM
+from isopure_pm.model.tissue_sources import unit_of
 from isopure_pm.purify.registry import find_model
 
 NORMALS, GENES, DEPTH = 3, 150, 1_000_000
@@ -36,7 +36,7 @@ SETTINGS = ChainSettings(draws=150, tune=60, chains=2, target_accept=0.8)
 def ranks(
     model: str, seed: int, tumors: int = 10, settings: ChainSettings | None = SETTINGS
 ) -> dict[str, np.ndarray]:
-    """For one cohort: the share of each unknown's draws that lie below its true value. No `settings`: Laplace."""
+    """The share of each unknown's draws below its true value, in one cohort. No `settings`: Laplace."""
     if model == "tissue":
         return _tissue_ranks(seed, tumors, settings)
     cohort = simulate(tumors, NORMALS, GENES, seed=seed)
@@ -91,12 +91,17 @@ def _observing(declaration, data, logged):
 
 def _tissue_ranks(seed, tumors, settings):
     """θ from its prior, the landmarks from step 1, and every gene's two sources from step 2."""
-    cohort, rng = simulate(tumors, NORMALS, TISSUE_GENES, seed=seed, infiltrate=True), np.random.default_rng(seed)
+    cohort, rng = (
+        simulate(tumors, NORMALS, TISSUE_GENES, seed=seed, infiltrate=True),
+        np.random.default_rng(seed),
+    )
     fitted = fit(cohort.tumors + 1, cohort.normals)
     data, given = fitted.data, fitted.given_for_sampling
     target = Target(Declaration(posterior.tissue), data, given)
     # The activities are drawn here, since step 2 needs them too.
-    spread = given["activity_sd"].values * rng.standard_t(given["activity_freedom"].values, given["activity"].shape)
+    spread = given["activity_sd"].values * rng.standard_t(
+        given["activity_freedom"].values, given["activity"].shape
+    )
     theta, logged = Simulator(target, ["activity"], seed=seed)(spread)
     sampled = _draws(_observing(posterior.tissue, data, logged), data, given, settings, seed)
     below, parts = (sampled["theta"].values < theta).mean(axis=(0, 1)), data.components
@@ -118,7 +123,9 @@ def _tissue_ranks(seed, tumors, settings):
         values = np.maximum(cancer + host - floor, 1e-3) * unit
         # The values need not sum to 1, so the unit and the panel are rescaled with them.
         total = values.sum()
-        own = own.assign(steady_level=own["steady_level"] - np.log(total), normal_gain=own["normal_gain"] / total)
+        own = own.assign(
+            steady_level=own["steady_level"] - np.log(total), normal_gain=own["normal_gain"] / total
+        )
         drawn = tissue_genes.profiles(replace(tumor, tumors=values), own, pooled.isel(tumor=n), rng)
         of_profiles.append((drawn < shares(values * cancer / (cancer + host))).mean(axis=0))
     return {

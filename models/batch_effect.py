@@ -10,13 +10,11 @@ between the batches' patients too. The normals are taken to be like the mean bat
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from isopure_pm import InputError
-from isopure_pm.arrays import Ints, shares
+from isopure_pm.arrays import shares
 from isopure_pm.model import robust
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.priors import groups

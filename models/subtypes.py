@@ -6,12 +6,9 @@ The sheet's column `subtype` names each tumour's. `fit.step1["m_subtype"]` has t
 """
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from isopure_pm import InputError
-from isopure_pm.arrays import Ints
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.isopure import observe, theta_at_fixed_purity
 from isopure_pm.model.priors import groups, strength

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 from pymc.distributions.transforms import Interval
 
-from isopure_pm.errors import InputError
 from isopure_pm.arrays import Ints
+from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 
 _ROOM = 10
@@ -123,5 +123,7 @@ def groups(data: ModelData, given: xr.Dataset, column: str) -> tuple[list[str], 
     names = given[column].values.tolist() if column in given.coords else sorted(set(cells.dropna()))
     places = pd.Index(names).get_indexer(cells)
     if (places < 0).any():
-        raise InputError(f"The {column} of {data.samples[places < 0][0]!r} is missing, or not one of {names}.")
+        raise InputError(
+            f"The {column} of {data.samples[places < 0][0]!r} is missing, or not one of {names}."
+        )
     return names, places

@@ -21,7 +21,9 @@ def card(title: str, table: pd.DataFrame, checks: Iterable[Check], note: str = "
         [
             f"<div><p><strong>{text(title)}</strong></p>",
             f"<p>Failed checks:</p><ul>{failed}</ul>" if failed else "",
-            table.to_html(max_rows=_MOST_ROWS, max_cols=10, float_format="{:.3f}".format, na_rep="", border=0),
+            table.to_html(
+                max_rows=_MOST_ROWS, max_cols=10, float_format="{:.3f}".format, na_rep="", border=0
+            ),
             f"<details><summary>Method</summary>{escape(note)}</details>" if note else "",
             "</div>",
         ]

@@ -48,13 +48,17 @@ def test_the_published_models_values_are_beta_binomial_and_are_saved(published, 
     wanted = stats.betabinom.logpmf(data.counts, data.counts.sum(axis=1, keepdims=True), own, kappa - own)
     np.testing.assert_allclose(draws["log_likelihood"]["x"][0, 7], wanted, rtol=1e-5)
     published.with_posterior(draws).save(tmp_path, report=False)
-    np.testing.assert_array_equal(iso.load(tmp_path).posterior["log_likelihood"]["x"], draws["log_likelihood"]["x"])
+    np.testing.assert_array_equal(
+        iso.load(tmp_path).posterior["log_likelihood"]["x"], draws["log_likelihood"]["x"]
+    )
 
 
 def test_hidden_counts_are_pooled():
     x, a = np.array([[3, 1, 4, 2]]), np.array([[2.0, 1, 3, 0.5]])
     found = logp_without(pm.DirichletMultinomial.dist([10], a), pt.as_tensor(x), np.array([1, 3]))
-    assert evaluate([found])[0] == pytest.approx(stats.dirichlet_multinomial.logpmf([3, 4, 3], [2, 3, 1.5], 10))
+    assert evaluate([found])[0] == pytest.approx(
+        stats.dirichlet_multinomial.logpmf([3, 4, 3], [2, 3, 1.5], 10)
+    )
 
 
 def test_a_held_out_gene_does_not_reach_the_draws(small):
