@@ -106,7 +106,8 @@ class Steps:
             )
         if shared_held:
             # A Deterministic such as m, worked out from the new tumours, must not replace the reference's.
-            found = found.drop_vars([n for n in found if n in tuned and "sample" not in found[n].dims])
+            derived = [each.name for each in model.deterministics if each.name in tuned]
+            found = found.drop_vars([name for name in derived if "sample" not in found[name].dims])
         # These two describe the tuned solver's answer alone.
         return tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
 
