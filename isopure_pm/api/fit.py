@@ -72,6 +72,7 @@ class Fit(FitState):
         estimates_column: str | None = None,
         sample_sheet: Any = None,
         model: ModelSource | None = None,
+        ignore_checks: bool = False,
         progress: Progress = silent,
     ) -> Fit:
         """Purify new tumours against this fit's reference, each without regard to the others.
@@ -85,6 +86,7 @@ class Fit(FitState):
             estimates_column: which column of that table to use.
             sample_sheet: columns about the tumours, for a model that reads them.
             model: for a loaded fit of your own model, its file or `Variant` again.
+            ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
             progress: called with a stage's name, the units done and their total.
 
         Returns:
@@ -95,7 +97,14 @@ class Fit(FitState):
             (200, 1)
         """
         given = TumorInput(
-            tumors, input_scale, purity, purity_column, estimates, estimates_column, sample_sheet
+            tumors,
+            input_scale,
+            purity,
+            purity_column,
+            estimates,
+            estimates_column,
+            sample_sheet,
+            ignore_checks,
         )
         return self._of(purify_new_tumors(self, given, model=model, progress=progress))
 
@@ -285,6 +294,7 @@ def fit(
     solver: str = "tuned",
     seed: int = 0,
     restarts: int = 1,
+    ignore_checks: bool = False,
     progress: Progress = silent,
 ) -> Fit:
     """Estimate each tumour's purity and its own cancer profile.
@@ -306,6 +316,7 @@ def fit(
         solver: "general" solves a built-in model through PyTensor's gradients, not its tuned solver.
         seed: for the random starts.
         restarts: the number of starts for step 1; all but the first are random.
+        ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
         progress: called with a stage's name, the units done and their total.
 
     Returns:
@@ -321,7 +332,16 @@ def fit(
         True
     """
     state = purify_cohort(
-        TumorInput(tumors, input_scale, purity, purity_column, estimates, estimates_column, sample_sheet),
+        TumorInput(
+            tumors,
+            input_scale,
+            purity,
+            purity_column,
+            estimates,
+            estimates_column,
+            sample_sheet,
+            ignore_checks,
+        ),
         normals,
         model=model,
         no_normals=no_normals,

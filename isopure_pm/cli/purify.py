@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import isopure_pm as iso
+from isopure_pm.cli.clinical_options import IgnoreChecks
 from isopure_pm.cli.options import (
     Estimates,
     EstimatesColumn,
@@ -79,6 +80,7 @@ def fit(
     restarts: Annotated[
         int, typer.Option(min=1, help="Starts for step 1; all but the first are random.")
     ] = 1,
+    ignore_checks: IgnoreChecks = False,
     no_report: NoReport = False,
     h5ad: H5ad = False,
     overwrite: Overwrite = False,
@@ -105,6 +107,7 @@ def fit(
             solver=solver,
             seed=seed,
             restarts=restarts,
+            ignore_checks=ignore_checks,
             progress=progress,
         )
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
@@ -124,6 +127,7 @@ def apply(
     estimates_column: EstimatesColumn = None,
     sample_sheet: SampleSheet = None,
     model: ModelAgain = None,
+    ignore_checks: IgnoreChecks = False,
     no_report: NoReport = False,
     h5ad: H5ad = False,
     overwrite: Overwrite = False,
@@ -142,6 +146,7 @@ def apply(
             estimates_column=estimates_column,
             sample_sheet=sample_sheet,
             model=model,
+            ignore_checks=ignore_checks,
             progress=progress,
         )
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
@@ -185,6 +190,8 @@ def _summarise(result: "Fit", out: Path, *, report: bool) -> None:
     if hasattr(result, "cell_purity"):
         use = "It is the share of cells that DNA would show: use it for a purity cut-off or a variant caller."
         _say_range("Cell purity", result.cell_purity, use)
+    if withheld := len(result.withheld):
+        say(f"No number for {withheld:,} of the samples; purity.tsv has the reasons.", "yellow")
     say(f"Results are in {out}" + (f"; open {out / 'report.html'}" if report else ""))
 
 

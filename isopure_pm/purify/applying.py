@@ -12,6 +12,7 @@ from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.screening.samples import sound_new_tumors
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
@@ -29,6 +30,7 @@ def purify_new_tumors(
     steps = Steps(model_of(fit, model), progress, fit.record.settings["seed"])
     reference = fit.reference
     run = Run(fit.record.settings | {"input_scale": given.input_scale, "applied": True})
+    run.screen(given)
 
     with run.timed("read"):
         progress("Reading", 0, None)
@@ -41,6 +43,9 @@ def purify_new_tumors(
         run.keep_input(read, given, known)
         del read
 
+    with run.timed("check"):
+        data = sound_new_tumors(data, reference, None if fit.applied_to else fit.data, run.findings)
+
     with run.timed("solve"):
         data = steps.spec.prepare(data, Preparation(run.settings, options or {}, run.note, reference.data))
         step1, step2 = steps.for_new_tumors(data, *reference.shared(data.genes))
@@ -51,7 +56,8 @@ def purify_new_tumors(
         step1 = solution.with_misfit(data, view, step1)
         seen = Evidence(data, view, step1, step2)
         checks = [check for suite in steps.spec.applied_checks for check in suite(seen)]
-        checks.append(fit.checks.get("sound_reference") or solution.sound_reference(fit.record.checks))
+        doubts = solution.sound_reference(fit.record.checks, ignored=fit.checks_ignored)
+        checks.append(fit.checks.get("sound_reference", doubts))
 
     reason = f"Model: {steps.spec.name}, applied from a saved fit."
     return run.finish(steps, reason, data, step1, step2, checks, reference)

@@ -19,6 +19,7 @@ from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.own_compartments import UndeclaredCompartments
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import AUTO, ModelSource, find_model
+from isopure_pm.purify.screening.cohort import screen_cohort
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
@@ -51,6 +52,7 @@ def purify_cohort(
         raise InputError(f"The model {spec.name} needs normals. Give some, or leave --model out.")
     steps = Steps(spec, progress, seed, restarts, general=solver == "general")
     run = Run({"model": spec.name, "input_scale": given.input_scale, "seed": seed, "restarts": restarts})
+    run.screen(given)
 
     with run.timed("read"):
         progress("Reading", 0, None)
@@ -73,8 +75,11 @@ def purify_cohort(
             f"Only {len(data.genes)} genes are shared; purification needs at least {_FEWEST_GENES}."
         )
 
+    with run.timed("check"):
+        preparation = Preparation(run.settings, options or {}, run.note)
+        data, yardstick = screen_cohort(data, spec, preparation, run.findings)
+
     with run.timed("solve"):
-        data = spec.prepare(data, Preparation(run.settings, options or {}, run.note))
         reason = f"Model: {spec.name}."
         logger.info("%s", reason)
         try:
@@ -90,7 +95,7 @@ def purify_cohort(
     with run.timed("check"):
         progress("Checking the result", 0, None)
         view = PanelView(data)
-        step1 = solution.with_misfit(data, view, step1)
+        step1 = solution.with_misfit(data, view, step1).assign(yardstick.to_dataset())
         seen = Evidence(data, view, step1, step2)
         checks = [check for suite in spec.checks for check in suite(seen)]
     return run.finish(steps, reason, data, step1, step2, checks)

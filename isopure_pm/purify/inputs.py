@@ -19,6 +19,7 @@ class TumorInput:
     estimates: Any = None
     estimates_column: str | None = None
     sample_sheet: Any = None
+    ignore_checks: bool = False
 
     def known_purity(self, samples: pd.Index) -> pd.Series | None:
         return None if self.purity is None else read_purity(self.purity, samples, column=self.purity_column)

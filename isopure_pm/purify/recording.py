@@ -21,6 +21,7 @@ from isopure_pm.purify.checks import Check, solution
 from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.reference import Reference
+from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.state import FitState, Record
 
@@ -39,6 +40,11 @@ class Run:
     checksums: dict[str, str] = field(default_factory=dict)
     unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
     estimates: pd.Series | None = None
+    findings: Findings = field(init=False)
+
+    def screen(self, given: TumorInput) -> None:
+        self.settings["ignore_checks"] = given.ignore_checks
+        self.findings = Findings(self.note, given.ignore_checks)
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -70,7 +76,13 @@ class Run:
         with self.timed("verify"):
             optimality = steps.verify(data, step1, step2, shared_held=reference is not None)
         converged = all(step["converged"] for step in optimality.values())
+        for check in checks:
+            if (rows := self.findings.kept(data, check)) is not None:
+                data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
+        if self.estimates is not None:
+            self.estimates = self.estimates.reindex(data.samples.rename(self.estimates.index.name))
         checks = [
+            *self.findings.checks,
             *checks,
             solution.converged(converged, max(step["residual"] for step in optimality.values())),
         ]
@@ -90,6 +102,7 @@ class Run:
             input_checksums=self.checksums,
             versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
             seconds=self.seconds,
+            submitted=self.findings.submitted,
         )
         if spec.derive is not None:
             step1 = spec.derive(data, step1)

@@ -101,6 +101,8 @@ class ModelSpec:
     view: View | None = None
     """The data as the solver and `step2` must see a variant's compartments, given their fitted profiles."""
     needs_normals: bool = True
+    mends: bool = True
+    """Tumours and junk in the panel are left out. If not, they are refused: the model is run as given."""
     derive: Callable[[ModelData, xr.Dataset], xr.Dataset] | None = None
     """Adds to step 1 what follows from it, such as `cell_purity`. Under `apply` it has the reference's."""
     draw_errors: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,6 +17,7 @@ from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.data.screening.provenance import stamp
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
+from isopure_pm.purify import withholding
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import given_for_step2
@@ -47,6 +48,8 @@ class Record:
     input_checksums: dict[str, str]
     versions: dict[str, str]
     seconds: dict[str, float]
+    submitted: list[str] = field(default_factory=list)
+    """Where some tumours are withheld, all of them in the order given. The solution holds the others."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,6 +87,30 @@ class FitState:
         return {check.name: check for check in self.record.checks}
 
     @property
+    def checks_ignored(self) -> bool:
+        """Whether the run was told to give numbers in spite of failed checks."""
+        return bool(self.record.settings.get("ignore_checks"))
+
+    @property
+    def failed_samples(self) -> dict[str, str]:
+        """The reason, for each sample that failed a check so badly that it should get no number."""
+        return withholding.failed_samples(self.record.checks)
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """Those of `failed_samples` that are blank in the tables: all, unless the checks were ignored."""
+        return self.failed_samples if self.record.submitted else {}
+
+    def passing(self) -> Self:
+        """This fit without blank rows, so that its tables line up with `data`, `step1` and `step2`.
+
+        Examples:
+            >>> bool(fit.passing().purity.notna().all())
+            True
+        """
+        return replace(self, record=replace(self.record, submitted=[])) if self.record.submitted else self
+
+    @property
     def purity(self) -> pd.Series:
         """α: the share of each tumour's RNA that comes from cancer cells."""
         return self.step1_composition.iloc[:, self.data.components.cancer].rename("purity")
@@ -105,12 +132,22 @@ class FitState:
     def purity_table(self) -> pd.DataFrame:
         """Purity with each sample's fit quality, as in purity.tsv."""
         misfit = self.step1["misfit"].values
-        table = self.purity.to_frame().assign(
-            **{name: self.step1[name].values for name in _CELL_COLUMNS if name in self.step1},
-            misfit=misfit,
-            fits_badly=misfit > float(self.step1["misfit_limit"]),
+        table = (
+            self.passing()
+            .purity.to_frame()
+            .assign(
+                **{name: self.step1[name].values for name in _CELL_COLUMNS if name in self.step1},
+                misfit=misfit,
+                fits_badly=misfit > float(self.step1["misfit_limit"]),
+            )
         )
-        return table if self.uncertainty is None else table.join(self.uncertainty.table)
+        if self.uncertainty is not None:
+            table = table.join(self.uncertainty.table)
+        if self.record.submitted:
+            blank = dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), "")
+            table = self._with_withheld(table, axis=0).fillna(blank)
+            table["fits_badly"] = table["fits_badly"].ne(False)
+        return withholding.with_verdicts(table, self.record.checks, ignored=self.checks_ignored)
 
     @property
     def posterior(self) -> Any:
@@ -126,7 +163,7 @@ class FitState:
     @property
     def composition(self) -> pd.DataFrame:
         """θ after step 2: samples × (normals, any compartments, cancer). The cancer's column is `purity`."""
-        parts, purity = self.data.components, self.purity.to_numpy()
+        parts, purity = self.data.components, self.passing().purity.to_numpy()
         host = _weights(self.on_all_genes(self.step2["theta"].values)[:, parts.host])
         return self._by_component(parts.join((1 - purity[:, None]) * host, purity))
 
@@ -165,7 +202,7 @@ class FitState:
     @property
     def tumors(self) -> pd.DataFrame:
         """The tumours as read, on the genes that were used."""
-        return pd.DataFrame(self.data.tumors.T, self._genes, self._samples, copy=True)
+        return self._with_withheld(pd.DataFrame(self.data.tumors.T, self._genes, self._samples, copy=True), 1)
 
     @property
     def normals(self) -> pd.DataFrame:
@@ -243,7 +280,7 @@ class FitState:
             X=self.cancer_profiles.to_numpy().T,
             obs=plain(self.purity_table),
             var=plain(self.reference_profile.to_frame()),
-            layers={"tumor": self.data.tumors.copy(), "normal": self.normal_profiles.to_numpy().T},
+            layers={"tumor": self.tumors.to_numpy().T, "normal": self.normal_profiles.to_numpy().T},
             obsm={"composition": self.composition.to_numpy()},
             uns={"model": self.model, "components": self.data.coords["component"]},
         )
@@ -266,10 +303,15 @@ class FitState:
         return self.data.samples.rename("sample")
 
     def _at_tumor_totals(self, profiles: Floats) -> pd.DataFrame:
-        return pd.DataFrame(profiles.T * self.data.tumors.sum(axis=1), self._genes, self._samples, copy=False)
+        scaled = profiles.T * self.data.tumors.sum(axis=1)
+        return self._with_withheld(pd.DataFrame(scaled, self._genes, self._samples, copy=False), axis=1)
 
     def _by_component(self, theta: Floats) -> pd.DataFrame:
-        return pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)
+        table = pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)
+        return self._with_withheld(table, axis=0)
+
+    def _with_withheld(self, table: pd.DataFrame, axis: int) -> pd.DataFrame:
+        return withholding.with_blanks(table, self.record.submitted, axis)
 
 
 def _weights(host: Floats) -> Floats:

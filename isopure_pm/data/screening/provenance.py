@@ -9,8 +9,6 @@ from isopure_pm.data import read_expression
 from isopure_pm.data.screening.findings import NO_PROFILE, Screening
 
 _KEY = "purification"
-# These name samples, but not ones whose profile is in doubt: normals, and tumours that look pure.
-_NOT_OF_PROFILES = ("clean_panel", "purity_within_bounds")
 _FEWEST_GENES = 20
 
 
@@ -21,8 +19,9 @@ def stamp(profiles: pd.DataFrame, model: str, checks: Iterable[Any]) -> pd.DataF
     for check in checks:
         if check.passed:
             continue
-        if check.samples and check.name not in _NOT_OF_PROFILES:
-            failed = dict.fromkeys(check.samples, f"failed the fit's check {check.name}") | failed
+        # A check can also name tumours that are merely unusual, and those keep their numbers.
+        if check.reasons:
+            failed = check.reasons | failed
         else:
             doubts[check.name] = check.sentence
     profiles.attrs[_KEY] = {"model": model, "failed": failed, "doubts": doubts}

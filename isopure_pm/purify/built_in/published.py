@@ -46,6 +46,7 @@ ISOPURE = ModelSpec(
     checks=(cohort_checks, count_checks, solution_checks),
     view=as_fitted,
     likelihood_checks=(count_checks,),
+    mends=False,
 )
 
 EVENPRIOR = replace(

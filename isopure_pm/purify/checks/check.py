@@ -15,10 +15,11 @@ class Check:
     """One verdict on a fit.
 
     Args:
-        name: as docs/choosing.md lists it.
+        name: as docs/checks.md lists it.
         passed: False where the result needs attention.
         sentence: the finding and any remedy, in plain words.
         samples: the samples that the sentence is about, all of them.
+        reasons: why, for each tumour that fails so badly as to get no number.
 
     Examples:
         >>> fit.checks["converged"].passed, fit.checks["enough_tumors"].passed
@@ -29,9 +30,15 @@ class Check:
     passed: bool
     sentence: str
     samples: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sentence", worded(self.sentence))
+
+    @property
+    def of_tumors(self) -> bool:
+        """Whether `samples` are tumours. A normal may share its name with its patient's tumour."""
+        return self.name not in ("clean_panel", "sound_normals")
 
     @property
     def verdict(self) -> str:
@@ -39,10 +46,14 @@ class Check:
         return "ok     " if self.passed else "WARNING"
 
 
-def about_samples(name: str, flagged: Iterable[str], *, quiet: str, fired: str) -> Check:
-    """A check that passes when no sample is flagged; `fired` has {} where their names go."""
+def about_samples(name: str, flagged: Iterable[str], *, quiet: str, fired: str, reason: str = "") -> Check:
+    """A check that passes when no sample is flagged; `fired` has {} where their names go.
+
+    With a `reason`, the flagged tumours get no number.
+    """
     samples = list(flagged)
-    return Check(name, not samples, fired.replace("{}", listing(samples)) if samples else quiet, samples)
+    sentence = fired.replace("{}", listing(samples)) if samples else quiet
+    return Check(name, not samples, sentence, samples, dict.fromkeys(samples, reason) if reason else {})
 
 
 def warn_of_failed(checks: Iterable[Check]) -> None:

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.data import ModelData
 
-_MOST_GENES = 2000
+_MOST_GENES, _MOST_NORMALS = 2000, 16
 # Below this fraction of a typical well-expressed gene, differences are mostly noise.
 _FLOOR = 0.05
 
@@ -22,7 +22,7 @@ def well_expressed(*profiles: Floats) -> Bools:
 
 def log_ratios(observed: Floats, expected: Floats) -> Floats:
     """log2(observed / expected) by row, less each row's median, so that neither's unit matters."""
-    observed, expected = _floored(observed), _floored(expected)
+    observed, expected = floored(observed), floored(expected)
     ratios = np.log2(observed / expected)
     return ratios - np.median(ratios, axis=-1, keepdims=True)
 
@@ -35,7 +35,7 @@ def best_mixture(sample: Floats, profiles: Floats) -> Floats:
     """Non-negative weights of `profiles` for `sample`, by relative error so that every gene counts."""
     expected = profiles.mean(axis=0)
     for _ in range(2):
-        scale = _floored(sample) + _floored(expected)
+        scale = floored(sample) + floored(expected)
         weights = nnls((profiles / scale).T, relative(sample) / scale, maxiter=30 * len(profiles))[0]
         expected = weights @ profiles
     return weights
@@ -47,7 +47,7 @@ def relative(values: Floats) -> Floats:
     return values / np.maximum(typical, np.finfo(float).tiny)
 
 
-def _floored(values: Floats) -> Floats:
+def floored(values: Floats) -> Floats:
     return relative(values) + _FLOOR
 
 
@@ -62,14 +62,31 @@ class PanelView:
         self.tumors, self.normals = data.tumors[:, self.genes], data.B[:, self.genes]
 
     @cached_property
+    def basis(self) -> Ints:
+        """A few normals that span the panel, each the farthest from those before it. It bounds the cost."""
+        logs = log_ratios(self.normals, self.normals.mean(axis=0))
+        chosen, distance = [], np.full(len(logs), np.inf)
+        row = int(spread(logs).argmin())
+        for _ in range(min(len(logs), _MOST_NORMALS)):
+            chosen.append(row)
+            distance = np.minimum(distance, spread(logs - logs[row]))
+            distance[row] = -1
+            row = int(distance.argmax())
+        return np.sort(chosen)
+
+    def beyond_panel(self, sample: Floats) -> Floats:
+        return unexplained(sample, self.normals[self.basis])
+
+    @cached_property
     def tumor_ratios(self) -> Floats:
-        return np.array([unexplained(tumor, self.normals) for tumor in self.tumors])
+        return np.array([self.beyond_panel(tumor) for tumor in self.tumors])
 
     @cached_property
     def normal_ratios(self) -> Floats:
-        """Empty for a panel of one."""
-        rows = range(len(self.normals)) if len(self.normals) > 1 else []
-        ratios = [unexplained(self.normals[row], np.delete(self.normals, row, axis=0)) for row in rows]
+        """Of up to 32 normals. Empty for a panel of one."""
+        count = len(self.normals)
+        rows = range(0, count, -(-count // (2 * _MOST_NORMALS))) if count > 1 else []
+        ratios = [unexplained(self.normals[row], self.normals[self.basis[self.basis != row]]) for row in rows]
         return np.reshape(ratios, (len(rows), self.normals.shape[1]))
 
     def stable_genes(self) -> Ints:

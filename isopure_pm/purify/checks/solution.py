@@ -43,14 +43,15 @@ def samples_fit(data: ModelData, step1: xr.Dataset) -> Check:
         "samples_fit",
         data.samples[step1["misfit"].values > float(step1["misfit_limit"])],
         quiet="No sample fits unusually badly.",
-        fired="These fit unusually badly: {}. They may be from another platform, tissue or subtype, "
-        "or of poor quality; do not rely on their purities.",
+        fired="These fit unusually badly: {}. They are sound profiles, but may be of another subtype or of "
+        "poor quality, so their purities are less sure than the others'.",
     )
 
 
-def sound_reference(reference_checks: list[Check]) -> Check:
+def sound_reference(reference_checks: list[Check], *, ignored: bool) -> Check:
     """Doubts about a reference as a whole are doubts about whatever is purified against it."""
-    about_own_samples = ("told_from_normals", "samples_fit")
+    about_own_samples = ["told_from_normals", "samples_fit"]
+    about_own_samples += [check.name for check in reference_checks if check.reasons and not ignored]
     failed = [
         check.name for check in reference_checks if not check.passed and check.name not in about_own_samples
     ]

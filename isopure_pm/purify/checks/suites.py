@@ -8,7 +8,7 @@ import xarray as xr
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import cohort, solution
 from isopure_pm.purify.checks.check import Check
-from isopure_pm.purify.checks.distances import PanelView, unexplained
+from isopure_pm.purify.checks.distances import PanelView
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,6 @@ def solution_checks(seen: Evidence) -> Iterator[Check]:
 
 def new_tumor_checks(seen: Evidence) -> Iterator[Check]:
     if len(seen.view.normals):
-        toward_cancer = unexplained(seen.step1["m"].values[seen.view.genes], seen.view.normals)
+        toward_cancer = seen.view.beyond_panel(seen.step1["m"].values[seen.view.genes])
         yield cohort.told_from_normals(seen.data, seen.view, toward_cancer)
     yield solution.samples_fit(seen.data, seen.step1)

@@ -29,7 +29,7 @@ def sample(
     **options: Any,
 ) -> Uncertainty:
     """`Fit.sample` describes the arguments."""
-    started = time.perf_counter()
+    started, fit = time.perf_counter(), fit.passing()
     request = Request.checked(fit.data, method, level, seed, draws, **options)
     if request.method != "calibrated":
         from isopure_pm.purify.sampling.posterior import draw_posterior

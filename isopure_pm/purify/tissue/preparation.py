@@ -1,17 +1,11 @@
 """From the data as read to the data that the tissue model is declared on."""
 
-import numpy as np
-
 from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.checks.cohort import require_determined
-from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.tissue.bridge import bridged
 from isopure_pm.purify.tissue.compartments import with_atlas
-
-_HANDFUL, _MOST_COMPARED = 4, 60
 
 
 def prepare(data: ModelData, preparation: Preparation) -> ModelData:
@@ -24,9 +18,4 @@ def prepare(data: ModelData, preparation: Preparation) -> ModelData:
             "With no normals, and no known markers of immune and stromal cells among the genes, nothing "
             "tells cancer from the rest. Give normals, or name the genes by symbol, Ensembl ID or Entrez ID."
         )
-    # For a handful of tumours the atlas stands in for the cohort.
-    if len(data.panel) and (len(data.tumors) > _HANDFUL or not len(data.compartments)):
-        some = data.subset(slice(None, None, -(-len(data.tumors) // _MOST_COMPARED)))
-        if np.isnan(data.known_purity).all():
-            require_determined(some, PanelView(some))
     return data

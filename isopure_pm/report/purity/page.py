@@ -33,6 +33,11 @@ _PLOTS = {
     if name.startswith("plot_")
 }
 _TOPICS = {
+    "sound_samples": "Samples that fail",
+    "sound_normals": "Normals that fail",
+    "right_way_round": "Tumours and normals swapped",
+    "same_tissue": "The panel's tissue",
+    "determined": "What the samples can tell",
     "enough_tumors": "Size of the cohort",
     "told_from_normals": "Tumours against normals",
     "clean_panel": "The normal panel",
@@ -51,6 +56,7 @@ _TOPICS = {
 
 def purity_page(fit: FitState) -> str:
     """The report on a result of `fit` or `apply`, as HTML that needs no other file and no network."""
+    fit = fit.passing()
     samples, changes = sample_table(fit), Changes(fit)
     checks = [
         (_TOPICS.get(check.name, check.name.replace("_", " ").capitalize()), check)
