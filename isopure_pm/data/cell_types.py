@@ -1,0 +1,171 @@
+"""A user's cell types, from a table of profiles or from labelled single cells, on the tumours' genes."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.reading import check_matrix
+from isopure_pm.data.expression.scale import ScaleError
+from isopure_pm.data.expression.sources import open_matrix
+from isopure_pm.data.genes.keys import gene_keys
+from isopure_pm.data.genes.matching import match_genes
+from isopure_pm.data.names import count, listing, tidy
+from isopure_pm.data.single_cells import Layer, label_column, mean_profiles
+from isopure_pm.data.tables.files import Location, decoding, locate
+from isopure_pm.data.tables.headings import names_genes
+from isopure_pm.errors import InputError
+
+MOST_TYPES = 300
+_FEWEST_GENES = 20
+_ROLE = "The table of cell types"
+
+
+@dataclass(frozen=True)
+class CellTypes:
+    profiles: pd.DataFrame
+    """The tumours' genes × types, linear. A gene that the source lacks is missing."""
+    cells: pd.Series
+    """How many cells each type is the mean of; 1 for a profile that was given."""
+    notes: list[str]
+
+    @property
+    def checksum(self) -> str:
+        """Of the profiles as read, since a file of single cells may be very large."""
+        names = "\n".join(self.profiles.columns).encode()
+        return hashlib.sha256(names + self.profiles.to_numpy().tobytes()).hexdigest()
+
+
+def read_cell_types(source: Any, genes: pd.Index, column: str | None = None) -> CellTypes:
+    """`source` is a table or a DataFrame, or an h5ad or an AnnData whose obs has the types in `column`."""
+    location = locate(source) if isinstance(source, str | os.PathLike) else None
+    if location is not None and location.suffix == ".h5ad":
+        matrix, cells = _from_h5ad(location, column)
+    elif hasattr(source, "obs_names"):
+        matrix, cells = _from_cells(source.obs, _layers_of(source), column, "The AnnData of cell types")
+    elif column is not None:
+        raise InputError("--cell-type-column is for an h5ad of cells. A table's headings name its types.")
+    else:
+        matrix, cells = _by_type(_upright(open_matrix(source, _ROLE), genes))
+    matrix = _by_best_ids(matrix, genes)
+    try:
+        table = check_matrix(matrix, "linear", known_genes=set(gene_keys(genes)))
+    except ScaleError as error:
+        raise InputError(f"{error.finding} Give the cell types on the linear scale.") from None
+    positions = match_genes(genes, table.frame.index)
+    profiles = table.frame.iloc[positions].set_axis(genes)
+    profiles[positions < 0] = np.nan
+    if (shared := int((positions >= 0).sum())) < _FEWEST_GENES:
+        raise InputError(
+            f"{table.name} has only {count(shared, 'gene')} of the tumours'. Its IDs are like "
+            f"{listing(table.frame.index[:3])}, and theirs like {listing(genes[:3])}."
+        )
+    if (empty := profiles.sum() == 0).any():
+        raise InputError(f"{table.name}: {listing(profiles.columns[empty])} has none of the tumours' genes.")
+    note = f"{table.name}: {count(profiles.shape[1], 'cell type')}, on {shared:,} of the tumours' genes."
+    return CellTypes(profiles, cells.reindex(profiles.columns, fill_value=1), [*table.notes, note])
+
+
+def _matched(ids: list[str], genes: pd.Index) -> int:
+    return int((match_genes(genes, ids) >= 0).sum())
+
+
+def _upright(matrix: Matrix, genes: pd.Index) -> Matrix:
+    if len(matrix.columns) >= _FEWEST_GENES and _matched(matrix.columns, genes) > _matched(matrix.rows, genes):
+        matrix = matrix.transposed()
+    if matrix.rows_numbered or matrix.columns_numbered:
+        raise InputError(f"{matrix.name} needs an ID for each gene and a name for each type.")
+    return matrix
+
+
+def _by_best_ids(matrix: Matrix, genes: pd.Index) -> Matrix:
+    if not matrix.other_ids:
+        return matrix
+    return replace(matrix, rows=max([matrix.rows, *matrix.other_ids.values()], key=lambda x: _matched(x, genes)))
+
+
+def _by_type(matrix: Matrix) -> tuple[Matrix, pd.Series]:
+    """Columns with one heading are cells or replicates of one type."""
+    cells = pd.Series(matrix.columns).value_counts(sort=False)
+    _check_number(len(cells), matrix.name)
+    if (cells == 1).all():
+        return matrix, cells
+    means = np.column_stack([matrix.values[:, np.equal(matrix.columns, name)].mean(axis=1) for name in cells.index])
+    return replace(matrix, values=means, columns=list(cells.index), cell=None), cells
+
+
+def _check_number(types: int, name: str) -> None:
+    if not 0 < types <= MOST_TYPES:
+        raise InputError(
+            f"{name} has {types:,} cell types, and we take 1 to {MOST_TYPES}. Give a profile for each type, "
+            "or single cells in an h5ad with a column of their types."
+        )
+
+
+def _from_cells(
+    obs: pd.DataFrame, layers: list[Layer], column: str | None, name: str
+) -> tuple[Matrix, pd.Series]:
+    if column is None and obs.columns.empty and len(obs) <= MOST_TYPES:
+        obs = pd.DataFrame({"obs_names": obs.index})
+    labels = label_column(obs, column, name)
+    types, names = pd.factorize(labels, sort=True)
+    _check_number(len(names), name)
+    # X is often cut to the variable genes.
+    for layer in sorted(layers, key=lambda layer: -len(layer.var)):
+        if (found := mean_profiles(layer, types, name)) is not None:
+            break
+    else:
+        raise InputError(
+            f"{name} has no counts: its values are absent, or scaled so that some are negative. "
+            "Save it with the counts in X, in raw or in a layer called counts."
+        )
+    means, logarithm = found
+    note = f"{name}: averaged {layer.name} over {count((types >= 0).sum(), 'cell')} by {labels.name!r}"
+    note += f", after undoing {logarithm}" * bool(logarithm)
+    note += f"; {(types < 0).sum():,} have no type" * bool((types < 0).any())
+    others = {str(key): [tidy(gene) for gene in layer.var[key]] for key in layer.var if _names_genes(key)}
+    # In counts per million, as a cell's few counts would look like logarithms.
+    per_million = 1e6 * means / np.maximum(means.sum(axis=1, keepdims=True), 1e-300)
+    rows = [tidy(gene) for gene in layer.var.index]
+    matrix = Matrix(name, per_million.T, rows, list(names), other_ids=others, notes=[note + "."])
+    return matrix, labels.value_counts()
+
+
+def _names_genes(heading: object) -> bool:
+    return names_genes(str(heading)) or heading == "feature_name"
+
+
+def _in_order(
+    matrices: Mapping[str, Any], var: pd.DataFrame, raw: Layer | None, asked: str | None = None
+) -> list[Layer]:
+    """Counts first. `matrices` has X and the layers."""
+    layers = [Layer(key, matrices[key], var) for key in ("counts", "X") if matrices.get(key) is not None]
+    return [Layer(asked, matrices[asked], var)] if asked else layers + ([raw] if raw else [])
+
+
+def _layers_of(cells: Any) -> list[Layer]:
+    raw = None if cells.raw is None else Layer("raw", cells.raw.X, cells.raw.var)
+    return _in_order({"counts": cells.layers.get("counts"), "X": cells.X}, cells.var, raw)
+
+
+def _from_h5ad(location: Location, column: str | None) -> tuple[Matrix, pd.Series]:
+    """The matrices stay on disk. AnnData's own backed mode would load every layer."""
+    import h5py
+    from anndata.io import read_elem, sparse_dataset
+
+    def opened(element: Any) -> Any:
+        return sparse_dataset(element) if isinstance(element, h5py.Group) else element
+
+    name = str(location)
+    with decoding(name, "h5ad"), h5py.File(location.path) as file:
+        matrices = {key: opened(each) for key, each in {**file.get("layers", {}), "X": file.get("X")}.items()}
+        if location.part is not None and matrices.get(location.part) is None:
+            raise InputError(f"{name}: no such layer. It has {listing(matrices, 20)}.")
+        raw = Layer("raw", opened(file["raw/X"]), read_elem(file["raw/var"])) if "raw/X" in file else None
+        layers = _in_order(matrices, read_elem(file["var"]), raw, location.part)
+        return _from_cells(read_elem(file["obs"]), layers, column, name)

@@ -1,0 +1,151 @@
+"""Let a user's cell types refine or replace the atlas's compartments, and add to them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import shares
+from isopure_pm.data.cell_types import CellTypes
+from isopure_pm.data.names import listing, words
+from isopure_pm.errors import InputError
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.platform import Platform, has_steady_genes
+from isopure_pm.purify.tissue.compartments import FEWEST_MARKERS, mean_share
+from isopure_pm.purify.tissue.identity import identity_genes, strongest_identity
+from isopure_pm.purify.tissue.own_markers import FEWEST_OWN_MARKERS, tell_apart
+
+_BELONGS, _MISLABELLED = 1 / 3, 0.1
+"""A type is of a kind when it has this part of that kind's markers' level, and cannot be below the second."""
+_AMBIENT = 0.04
+"""The part of a gene's highest level that loose RNA gives every other type in droplets."""
+_ABOVE_CARCINOMAS = 10.0
+_MARKER_SD = 0.6
+_CANCEROUS = {"malignant", "neoplastic", "carcinoma", "epithelial", "epithelium"}
+_CANCER_ALONE = {"cancer", "tumor", "tumour"}
+_NAMED_IN_FULL = 30
+
+
+def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], None]) -> ModelData:
+    """New compartments come after the atlas's. Where it gave none, the user's types are all that there are."""
+    table = _blank_table(data.genes) if data.gene_table is None else data.gene_table.copy()
+    level = mean_share(data)
+    unit = Platform.of(level[None], table).unit(table)[0]
+    in_tumors = pd.Series(level / unit, data.genes)
+    known = pd.DataFrame(data.compartment_profiles, data.compartments, data.genes, dtype=float).T
+    types = _in_atlas_units(given.profiles.dropna(), table, known, in_tumors)
+    scores = _marker_scores(types, known, table)
+    home = _homes(types, scores, table)
+    if given.cells.max() > 1 or _from_droplets(types, given, table):
+        types = types.sub(_AMBIENT * types.max(axis=1), axis=0).clip(lower=0)
+
+    replacing = len(known.columns) > 0 and set(known.columns) <= set(map(_as_compartment, types))
+    for place, name in enumerate(known):
+        if members := list(home.index[home == name]):
+            own = types[members] @ shares(given.cells[members].to_numpy(dtype=float))
+            known.loc[own.index, name] = own if replacing else _refined(own, known[name], table, place)
+            note(f"The compartment {name} is {'replaced' if replacing else 'refined'} by {_all(members)}.")
+    if aside := list(home.index[home == "cancer"]):
+        note(f"Set aside, as the cancer or the kind of cell that it comes from: {_all(aside)}.")
+
+    new, rows = types[home.index[home.isna()]], table.loc[types.index]
+    rare = ~new.le(_ABOVE_CARCINOMAS * np.exp(rows["typical"]), axis=0)
+    usable = rare.mul(rows["marker_sd"].isna() & ~(rows["steady"] > 0), axis=0)
+    others = pd.concat([known.loc[types.index], types[aside]], axis=1)
+    groups = tell_apart(new, others, usable, in_tumors[types.index])
+    for members, markers in groups:
+        name = members[0] if len(members) == 1 else f"{members[0]} and {len(members) - 1} like it"
+        table.loc[markers, ["marker_of", "marker_sd"]] = known.shape[1], _MARKER_SD
+        # Where the user's table is silent, it has none of the others' markers and the tumours' other genes.
+        usual = in_tumors.where(table["marker_sd"].isna(), 0)
+        known[name] = new[members].mean(axis=1).reindex(data.genes).fillna(usual)
+        note(f"A new compartment is made of {_all(members)}, with markers such as {listing(markers[:3])}.")
+    if unused := [name for name in new if not any(name in members for members, _ in groups)]:
+        note(f"Left out, with under {FEWEST_OWN_MARKERS} markers of their own: {_all(unused)}.")
+    if not groups and not home.isin(data.compartments).any():
+        raise InputError(
+            f"None of the cell types can be a compartment: {listing(types.columns)} are cancerous or "
+            f"epithelial, or have under {FEWEST_OWN_MARKERS} markers of their own among the tumours' genes. "
+            "Give immune or stromal types, or leave --cell-types out."
+        )
+    return replace(data, gene_table=table).with_compartments(known)
+
+
+def _all(names: list[str]) -> str:
+    return listing(names, _NAMED_IN_FULL)
+
+
+def _as_compartment(name: str) -> str:
+    return "_".join(words(name))
+
+
+def _blank_table(genes: pd.Index) -> pd.DataFrame:
+    zero = dict.fromkeys(["steady", "length_effect", "single_cell_effect", "cancer_cpm"], 0.0)
+    return pd.DataFrame(zero | dict.fromkeys(["typical", "fall", "marker_sd"], np.nan) | {"marker_of": -1.0}, genes)
+
+
+def _in_atlas_units(
+    profiles: pd.DataFrame, table: pd.DataFrame, known: pd.DataFrame, in_tumors: pd.Series
+) -> pd.DataFrame:
+    rows, values = table.loc[profiles.index], profiles.to_numpy().T
+    if has_steady_genes(rows):
+        platform = Platform.of(values, rows)
+        background = platform.background[:, None] * platform.is_array[:, None]
+        cpm = np.maximum(shares(values) - background, 0) / platform.unit(rows)
+        return pd.DataFrame(cpm.T, profiles.index, profiles.columns)
+    if known.empty:
+        return profiles / profiles.sum() * in_tumors[profiles.index].sum()
+    # A signature matrix has no steady genes. Its types share one unit, in which they are like the atlas's.
+    return profiles * (known.loc[profiles.index].sum().median() / profiles.sum().median())
+
+
+def _from_droplets(types: pd.DataFrame, given: CellTypes, table: pd.DataFrame) -> bool:
+    platform = Platform.of(given.profiles.loc[types.index].to_numpy().T, table.loc[types.index])
+    return bool(platform.typical().single_cell[0] > 0.5)
+
+
+def _marker_scores(types: pd.DataFrame, known: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """types × compartments: the level of a compartment's markers in the type, over that in the atlas."""
+    scores = pd.DataFrame(np.nan, types.columns, known.columns)
+    for place, name in enumerate(known):
+        markers = types.index[table.loc[types.index, "marker_of"] == place]
+        if len(markers) >= FEWEST_MARKERS:
+            scores[name] = types.loc[markers].div(known.loc[markers, name], axis=0).median()
+    return scores
+
+
+def _homes(types: pd.DataFrame, scores: pd.DataFrame, table: pd.DataFrame) -> pd.Series:
+    """For each type: its compartment, "cancer" if that could be it, or nothing."""
+    sets = identity_genes(table.loc[types.index])
+    identity = strongest_identity([types.to_numpy().T[:, genes] / cpm for genes, cpm in sets.values()])
+    homes = pd.Series(None, types.columns, dtype=object)
+    for name, other in zip(types, np.broadcast_to(identity, len(homes)), strict=True):
+        said, score = set(words(name)) - {"cell", "cells"}, scores.loc[name].dropna()
+        if (named := _as_compartment(name)) in scores.columns:
+            if score.get(named, 1) < _MISLABELLED:
+                raise InputError(
+                    f"The cell type {name!r} has {score[named]:.0%} of the level of that compartment's "
+                    "markers. Check that the names stand above their own profiles, or rename it."
+                )
+            homes[name] = named
+        elif said & _CANCEROUS or (said & _CANCER_ALONE and not score.max() >= _BELONGS):
+            homes[name] = "cancer"
+        elif score.max() >= max(_BELONGS, other):
+            homes[name] = score.idxmax()
+        elif other >= _BELONGS:
+            homes[name] = "cancer"
+    return homes
+
+
+def _refined(own: pd.Series, usual: pd.Series, table: pd.DataFrame, place: int) -> pd.Series:
+    """The user's profile, with the markers halfway to the atlas's pattern and at its overall level.
+
+    Healthy cells express their markers less than a tumour's do, and the atlas's level is a tumour's.
+    """
+    rows, usual = table.loc[own.index], usual[own.index]
+    blend, markers = own.where(rows["marker_sd"].isna(), np.sqrt(own * usual)), rows["marker_of"] == place
+    if markers.any():
+        ratios = np.sqrt((own[markers] + 1) / (usual[markers] + 1))
+        blend[markers] = usual[markers] * ratios / ratios.median()
+    return blend
