@@ -12,7 +12,7 @@ import pandas as pd
 from isopure_pm.data.expression.matrix import Matrix
 from isopure_pm.data.expression.reading import check_matrix
 from isopure_pm.data.expression.scale import ScaleError
-from isopure_pm.data.expression.sources import open_matrix
+from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.genes.matching import match_genes
 from isopure_pm.data.names import count, listing, tidy

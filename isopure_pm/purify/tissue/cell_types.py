@@ -16,8 +16,12 @@ from isopure_pm.purify.tissue.compartments import FEWEST_MARKERS, mean_share
 from isopure_pm.purify.tissue.identity import identity_genes, strongest_identity
 from isopure_pm.purify.tissue.own_markers import FEWEST_OWN_MARKERS, tell_apart
 
-_BELONGS, _MISLABELLED = 1 / 3, 0.1
-"""A type is of a kind when it has this part of that kind's markers' level, and cannot be below the second."""
+_AKIN = 0.1
+"""A type with this part of a compartment's markers' level is within it, as pericytes are with fibroblasts.
+
+The atlas's levels let each compartment stand for its kin, so a compartment beside it would count them twice.
+"""
+_CLEARLY = 1 / 3
 _AMBIENT = 0.04
 """The part of a gene's highest level that loose RNA gives every other type in droplets."""
 _ABOVE_CARCINOMAS = 10.0
@@ -43,7 +47,8 @@ def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], Non
     replacing = len(known.columns) > 0 and set(known.columns) <= set(map(_as_compartment, types))
     for place, name in enumerate(known):
         if members := list(home.index[home == name]):
-            own = types[members] @ shares(given.cells[members].to_numpy(dtype=float))
+            weights = given.cells[members] * scores.loc[members, name].fillna(1).clip(upper=1)
+            own = types[members] @ (weights / weights.sum())
             known.loc[own.index, name] = own if replacing else _refined(own, known[name], table, place)
             note(f"The compartment {name} is {'replaced' if replacing else 'refined'} by {_all(members)}.")
     if aside := list(home.index[home == "cancer"]):
@@ -123,17 +128,17 @@ def _homes(types: pd.DataFrame, scores: pd.DataFrame, table: pd.DataFrame) -> pd
     for name, other in zip(types, np.broadcast_to(identity, len(homes)), strict=True):
         said, score = set(words(name)) - {"cell", "cells"}, scores.loc[name].dropna()
         if (named := _as_compartment(name)) in scores.columns:
-            if score.get(named, 1) < _MISLABELLED:
+            if score.get(named, 1) < _AKIN:
                 raise InputError(
                     f"The cell type {name!r} has {score[named]:.0%} of the level of that compartment's "
                     "markers. Check that the names stand above their own profiles, or rename it."
                 )
             homes[name] = named
-        elif said & _CANCEROUS or (said & _CANCER_ALONE and not score.max() >= _BELONGS):
+        elif said & _CANCEROUS or (said & _CANCER_ALONE and not score.max() >= _CLEARLY):
             homes[name] = "cancer"
-        elif score.max() >= max(_BELONGS, other):
+        elif score.max() >= max(_AKIN, other):
             homes[name] = score.idxmax()
-        elif other >= _BELONGS:
+        elif other >= _CLEARLY:
             homes[name] = "cancer"
     return homes
 

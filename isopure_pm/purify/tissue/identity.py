@@ -28,6 +28,8 @@ _FEWEST_GENES = 3
 # A cancer keeps only some genes of its kind, and a lymphoma has one or two of them.
 _QUANTILE = 0.7
 _NORMAL_SLACK = 1.5
+_BENEFIT_OF_DOUBT = 3.0
+"""A cancer may have this much less of its lineage's markers than the atlas's cells do."""
 
 GeneSets = dict[str, tuple[Ints, Floats]]
 
@@ -43,7 +45,7 @@ def identity_genes(table: pd.DataFrame) -> GeneSets:
         sets[name] = genes, typical[genes] if cpm is None else np.full(genes.size, cpm)
     if "lineage_cpm" in table:
         genes = np.flatnonzero(table["lineage_cpm"] > 0)
-        sets["named"] = genes, table["lineage_cpm"].to_numpy()[genes]
+        sets["named"] = genes, table["lineage_cpm"].to_numpy()[genes] / _BENEFIT_OF_DOUBT
     return {name: found for name, found in sets.items() if found[0].size >= _FEWEST_GENES}
 
 

@@ -1,25 +1,46 @@
-"""The arguments of `fit` that only the tissue model takes."""
+"""The arguments of `fit` that only a model with compartments takes."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
+from isopure_pm.data.cell_types import read_cell_types
 from isopure_pm.errors import InputError
+from isopure_pm.purify.recording import Run
 from isopure_pm.purify.spec import ModelSpec
 from isopure_pm.purify.tissue.lineage import meant_by
 
 
-def tissue_options(
-    spec: ModelSpec, cell_types: Any, cell_type_column: str | None, cancer_lineage: str | None
-) -> dict[str, Any]:
-    """Those that were given, for the model's `prepare`. A mistake is found before any file is read."""
-    given = {"cell_types": cell_types, "cell_type_column": cell_type_column, "cancer_lineage": cancer_lineage}
-    given = {name: value for name, value in given.items() if value is not None}
-    if unknown := [name for name in given if name not in spec.options]:
-        raise InputError(
-            f"The model {spec.name} has no compartments, so it cannot use --{unknown[0].replace('_', '-')}. "
-            "Leave that out, or --model."
-        )
-    if cell_types is None and cell_type_column is not None:
-        raise InputError("--cell-type-column names a column of --cell-types. Give both, or neither.")
-    if cell_types is None and cancer_lineage is not None:
-        meant_by(cancer_lineage)
-    return given
+@dataclass(frozen=True)
+class CompartmentInput:
+    """`isopure_pm.fit` describes these."""
+
+    cell_types: Any = None
+    cell_type_column: str | None = None
+    cancer_lineage: str | None = None
+
+    def check(self, spec: ModelSpec) -> None:
+        """Find a mistake before any file is read."""
+        given = [name.replace("_", "-") for name, value in vars(self).items() if value is not None]
+        if given and not spec.has_compartments:
+            raise InputError(
+                f"The model {spec.name} has no compartments, so it cannot use --{given[0]}. "
+                "Leave that out, or use --model tissue."
+            )
+        if self.cell_types is None and self.cell_type_column is not None:
+            raise InputError("--cell-type-column names a column of --cell-types. Give both, or neither.")
+        if self.cell_types is None and self.cancer_lineage is not None:
+            meant_by(self.cancer_lineage)
+
+    def read(self, genes: pd.Index, run: Run) -> dict[str, Any]:
+        """The options for the model's `prepare`, which the run records."""
+        options: dict[str, Any] = {}
+        if self.cancer_lineage is not None:
+            options["cancer_lineage"] = run.settings["cancer_lineage"] = self.cancer_lineage
+        if self.cell_types is not None:
+            types = options["cell_types"] = read_cell_types(self.cell_types, genes, self.cell_type_column)
+            run.settings["cell_types"] = list(types.profiles.columns)
+            run.checksums["cell_types"] = types.checksum
+            run.note(*types.notes)
+        return options

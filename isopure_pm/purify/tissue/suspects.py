@@ -19,7 +19,7 @@ from isopure_pm.purify.tissue.identity import identity_genes, other_cells
 _LARGE = 0.2
 """The share from which a compartment could be the cancer."""
 _MOST = 0.5
-"""The same where less speaks for it: the genes cannot show a carcinoma, or another lineage was named."""
+"""The same where less speaks for it, as when the genes could not show a carcinoma."""
 _ABSENT, _FAINT = 0.3, 0.5
 """Other cancer cells, as a part of the compartment's share. In carcinomas it is typically 5."""
 _SOME, _RARE = 0.1, 0.05
@@ -49,7 +49,7 @@ def largest_compartments(data: ModelData, theta: Floats) -> pd.DataFrame:
     assert data.gene_table is not None
     amounts, sets = theta[:, data.components.compartments], identity_genes(data.gene_table)
     share, normal = amounts.max(axis=1), theta[:, data.components.normals].sum(axis=1)
-    enough = _LARGE if "epithelial" in sets and "named" not in sets else _MOST
+    enough = _LARGE if "epithelial" in sets else _MOST
     # A sample that is mostly normal tissue has no cancer cells to show.
     rows = np.flatnonzero((share >= enough) & (share > normal / 2))
     other = other_cells(data.subset(rows), theta[rows], sets) if rows.size else 0

@@ -1,0 +1,108 @@
+"""A cancer that is itself a compartment is right with `cancer_lineage`, and never silently wrong without."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import isopure_pm as iso
+from isopure_pm.data.atlas import COMPARTMENTS
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.spec import Preparation
+from isopure_pm.purify.tissue.lineage import meant_by
+from isopure_pm.purify.tissue.preparation import prepare
+
+PURITIES = np.linspace(0.3, 0.95, 10)
+
+
+def prepared(tumors, normals, **options):
+    return prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, lambda note: None))
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [
+        *((name.upper(), name) for name in COMPARTMENTS[1:]),
+        ("B-cell lymphoma", "b_plasma"),
+        ("B cells", "b_plasma"),
+        ("multiple myeloma", "b_plasma"),
+        ("Hodgkin lymphoma", "b_plasma"),
+        ("T-ALL", "lymphoid"),
+        ("acute myeloid leukemia", "myeloid"),
+        ("Lymphoma", "lymphoid b_plasma"),
+        ("leukaemia", "lymphoid b_plasma myeloid"),
+        ("liposarcoma", "fibroblast"),
+        ("angiosarcoma", "endothelial"),
+        ("Carcinoma", ""),
+    ],
+)
+def test_ordinary_words(word, meant):
+    assert meant_by(word) == tuple(meant.split())
+
+
+@pytest.mark.parametrize("name", COMPARTMENTS)
+def test_refused_in_a_cohort_alone_and_with_no_normals(carcinomas, cancer_of, name):
+    tumors, _ = cancer_of(name, PURITIES)
+    for some in (tumors, tumors.iloc[:, -1:]):
+        for normals in (carcinomas.normals, carcinomas.normals.iloc[:, :0]):
+            with pytest.raises(iso.InputError, match=f"--cancer-lineage {name}"):
+                prepared(some, normals)
+
+
+def test_lymphoid_finds_a_b_cell_cancer_and_apply_inherits_it(carcinomas, cancer_of, tmp_path):
+    tumors, purity = cancer_of("b_plasma", PURITIES)
+    fit = iso.fit(tumors, carcinomas.normals, cancer_lineage="lymphoid")
+    assert (fit.purity - purity).abs().mean() < 0.06
+    assert "b_plasma" not in fit.composition and "lymphoid" in fit.composition
+    assert "cell_purity" not in fit.purity_table
+    fit.save(tmp_path, report=False)
+    applied = iso.load(tmp_path).apply(tumors.iloc[:, -2:])
+    np.testing.assert_allclose(applied.purity, fit.purity[-2:], atol=1e-4)
+    assert applied.record.settings["cancer_lineage"] == "lymphoid"
+
+
+def test_the_wrong_lineage_is_refused_and_other_is_the_way_past(carcinomas, cancer_of):
+    tumors, _ = cancer_of("b_plasma", PURITIES)
+    with pytest.raises(iso.InputError, match="--cancer-lineage b_plasma"):
+        prepared(tumors, carcinomas.normals, cancer_lineage="sarcoma")
+    assert tuple(prepared(tumors, carcinomas.normals, cancer_lineage="other").compartments) == COMPARTMENTS
+
+
+def test_one_among_carcinomas_is_named_and_apply_refuses_it_alone(carcinomas, cancer_of):
+    lymphoma, _ = cancer_of("b_plasma", [0.95])
+    fit = iso.fit(pd.concat([carcinomas.tumors, lymphoma], axis=1), carcinomas.normals)
+    assert fit.checks["cancer_lineage"].samples == ["L0"]
+    applied = fit.apply(pd.concat([carcinomas.tumors.iloc[:, :2], lymphoma], axis=1))
+    assert applied.checks["cancer_lineage"].samples == ["L0"]
+    with pytest.raises(iso.InputError, match="'L0' is .* --cancer-lineage b_plasma"):
+        fit.apply(lymphoma)
+
+
+@pytest.mark.parametrize("genes", ["PMEL MLANA TYR SOX10 S100B", "GFAP OLIG2 PTPRZ1 BCAN SOX2"])
+def test_an_infiltrated_melanoma_or_glioma_passes_by_its_own_genes(carcinomas, cancer_of, genes):
+    tumors, _ = cancer_of("lymphoid", np.full(6, 0.6))
+    tumors.loc[["KRT8", "KRT18", "KRT19", "EPCAM", "CLDN4"]] = 0
+    tumors = tumors.reindex(tumors.index.union(genes.split()), fill_value=0)
+    with pytest.raises(iso.InputError, match="--cancer-lineage lymphoid"):
+        prepared(tumors, tumors.iloc[:, :0])
+    tumors.loc[genes.split()] = np.tile(tumors.median(), (5, 1)) * 10
+    assert len(prepared(tumors, tumors.iloc[:, :0]).compartments) == 5
+
+
+def test_mistakes_are_found_before_the_files_are_read(run, tmp_path):
+    start = "fit", "absent.tsv", "absent.tsv", "--out", tmp_path / "out", "--cancer-lineage"
+    status, text = run(*start, "lymhpoma")
+    assert status == 2 and "does not know 'lymhpoma'" in text
+    status, text = run(*start, "lymphoma", "--model", "isopure")
+    assert status == 2 and "has no compartments" in text
+
+
+def test_lymphoblasts_in_lung(shared_data):
+    folder = shared_data / "blends" / "lymphoblast-in-lung"
+    tumors, normals, truth = (
+        pd.read_csv(folder / name, sep="\t", index_col=0)
+        for name in ("tumors.tsv.gz", "normals.tsv.gz", "truth.tsv")
+    )
+    tumors, normals = tumors.iloc[:, :15], normals.iloc[:, :10]
+    with pytest.raises(iso.InputError, match="--cancer-lineage b_plasma"):
+        iso.fit(tumors, normals)
+    assert (iso.fit(tumors, normals, cancer_lineage="lymphoma").purity - truth["purity"]).abs().mean() < 0.05
