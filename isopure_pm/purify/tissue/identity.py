@@ -55,12 +55,12 @@ def strongest_identity(ratios: list[Floats]) -> Floats:
     return np.max(seen, axis=0) if seen else np.zeros(1)
 
 
-def other_cells(data: ModelData, theta: Floats, sets: GeneSets) -> Floats:
-    """The share of each tumour that its strongest identity stands for, beyond what its normal tissue has."""
+def other_cells(data: ModelData, normals: Floats, sets: GeneSets) -> Floats:
+    """The share of each tumour that its strongest identity stands for, beyond these shares of the normals."""
     platform, ratios = Platform.of(data.tumors, data.gene_table), []
     totals, panel_totals = (each.sum(axis=1, keepdims=True) for each in (data.tumors, data.panel))
     for genes, cpm in sets.values():
-        normal = theta[:, data.components.normals] @ (data.panel[:, genes] / panel_totals)
+        normal = normals @ (data.panel[:, genes] / panel_totals)
         beyond = data.tumors[:, genes] / totals - _NORMAL_SLACK * normal - platform.background[:, None]
         ratios.append(beyond / (cpm * platform.unit(data.gene_table, genes)))
     return strongest_identity(ratios)

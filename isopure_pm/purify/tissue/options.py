@@ -8,7 +8,7 @@ import pandas as pd
 from isopure_pm.data.cell_types import read_cell_types
 from isopure_pm.errors import InputError
 from isopure_pm.purify.recording import Run
-from isopure_pm.purify.spec import ModelSpec
+from isopure_pm.purify.spec import ModelSpec, as_read
 from isopure_pm.purify.tissue.lineage import meant_by
 
 
@@ -23,7 +23,7 @@ class CompartmentInput:
     def check(self, spec: ModelSpec) -> None:
         """Find a mistake before any file is read."""
         given = [name.replace("_", "-") for name, value in vars(self).items() if value is not None]
-        if given and not spec.has_compartments:
+        if given and spec.prepare is as_read:
             raise InputError(
                 f"The model {spec.name} has no compartments, so it cannot use --{given[0]}. "
                 "Leave that out, or use --model tissue."

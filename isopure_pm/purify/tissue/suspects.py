@@ -23,7 +23,7 @@ _MOST = 0.5
 _ABSENT, _FAINT = 0.3, 0.5
 """Other cancer cells, as a part of the compartment's share. In carcinomas it is typically 5."""
 _SOME, _RARE = 0.1, 0.05
-_UNMIXED = 2 / 3
+_UNMIXED, _FEWEST = 0.8, 3
 _EXAMPLES = {
     "lymphoid": "a T-cell lymphoma or leukaemia",
     "b_plasma": "a B-cell lymphoma or leukaemia, or a myeloma",
@@ -42,24 +42,29 @@ def could_be_cancer(data: ModelData) -> bool:
 
 
 def largest_compartments(data: ModelData, theta: Floats) -> pd.DataFrame:
-    """For tumours with a large one: its `name`, its `share`, `all` compartments', and the `other` cells'.
+    """For each tumour that has a large one, its `name` and `share`, and the signs that it is the cancer.
 
-    The last is a part of `share`.
+    `faint`: little shows of any other cancer cell. `absent`: so little that this tumour alone tells.
+    `dominant`: it is most of the tumour, or nearly all of the infiltrate.
     """
     assert data.gene_table is not None
-    amounts, sets = theta[:, data.components.compartments], identity_genes(data.gene_table)
-    share, normal = amounts.max(axis=1), theta[:, data.components.normals].sum(axis=1)
-    enough = _LARGE if "epithelial" in sets else _MOST
+    amounts, normals = theta[:, data.components.compartments], theta[:, data.components.normals]
+    share, sets = amounts.max(axis=1), identity_genes(data.gene_table)
     # A sample that is mostly normal tissue has no cancer cells to show.
-    rows = np.flatnonzero((share >= enough) & (share > normal / 2))
-    other = other_cells(data.subset(rows), theta[rows], sets) if rows.size else 0
+    large = (share >= (_LARGE if "epithelial" in sets else _MOST)) & (share > normals.sum(axis=1) / 2)
+    rows = np.flatnonzero(large)
+    some, amounts, normals, share = data.subset(rows), amounts[rows], normals[rows], share[rows]
+    beyond_normal, in_all = (other_cells(some, each, sets) / share for each in (normals, 0 * normals))
+    dominant = (share >= _MOST) | (share >= _UNMIXED * amounts.sum(axis=1))
     columns = {
-        "name": data.compartments[amounts[rows].argmax(axis=1)],
-        "share": share[rows],
-        "all": amounts[rows].sum(axis=1),
-        "other": other / share[rows],
+        "name": data.compartments[amounts.argmax(axis=1)],
+        "share": share,
+        "faint": beyond_normal < _FAINT,
+        # The normal tissue's genes can hide those of a small carcinoma, whose infiltrate is mixed.
+        "absent": np.where(dominant, beyond_normal, in_all) < _ABSENT,
+        "dominant": dominant,
     }
-    return pd.DataFrame(columns, data.samples[rows])
+    return pd.DataFrame(columns, some.samples)
 
 
 def require_no_lineage(data: ModelData, theta: Floats) -> None:
@@ -70,8 +75,8 @@ def require_no_lineage(data: ModelData, theta: Floats) -> None:
     name = large["name"].mode()[0]
     same = large[large["name"] == name]
     # Normal tissue that no panel shows passes for carcinoma, and then only the purest tumours tell.
-    in_purest = 2 * len(same) > tumors and (same["other"] < _FAINT).sum() >= max(_SOME * tumors, 2)
-    if not in_purest and 2 * (large["other"] < _ABSENT).sum() <= tumors:
+    in_purest = 2 * len(same) > tumors and same["faint"].sum() >= max(_SOME * tumors, _FEWEST)
+    if not in_purest and 2 * large["absent"].sum() <= tumors:
         return
     who = listing(data.samples) + " is" if tumors == 1 else "These tumours are typically"
     example = f", as in {_EXAMPLES[name]}" if name in _EXAMPLES else ""
@@ -90,10 +95,10 @@ def lineage_checks(seen: Evidence) -> Iterator[Check]:
 def _strays(data: ModelData, theta: Floats) -> Check:
     """Names the few such tumours of a cohort that was not refused."""
     large = largest_compartments(data, theta)
-    found = large[large["other"] < _ABSENT]
+    found = large[large["absent"]]
     if len(found) <= _RARE * len(theta):
         # Among many carcinomas, a sample of mixed infiltrate is likelier a biopsy that missed the cancer.
-        found = found[(found["share"] >= _MOST) | (found["share"] >= _UNMIXED * found["all"])]
+        found = found[found["dominant"]]
     names = " or ".join(found["name"].unique())
     return about_samples(
         "cancer_lineage",

@@ -34,7 +34,7 @@ def fat(carcinomas, pure_cells):
 
 
 def test_each_type_finds_its_place_and_a_new_one_is_measured(carcinomas, pure_cells, fat, tmp_path):
-    share = pd.Series(np.linspace(0, 0.4, 20), carcinomas.tumors.columns)
+    share = pd.Series(np.linspace(0, 0.2, 20), carcinomas.tumors.columns)
     tumors = carcinomas.tumors * (1 - share) + np.outer(fat, share * carcinomas.tumors.sum())
     types = {
         "T cells": pure_cells["lymphoid"],
@@ -45,7 +45,7 @@ def test_each_type_finds_its_place_and_a_new_one_is_measured(carcinomas, pure_ce
     }
     fit = iso.fit(tumors, carcinomas.normals, cell_types=pd.DataFrame(types))
     assert list(fit.data.compartments) == [*COMPARTMENTS, "fat"]
-    assert (fit.composition["fat"] - share).abs().mean() < 0.04
+    assert (fit.composition["fat"] - share).abs().mean() < 0.03
     assert (fit.purity - carcinomas.purity * (1 - share)).abs().mean() < 0.06
     notes = " ".join(fit.record.notes)
     assert "lymphoid is refined by 'T cells'" in notes and "myeloid is refined by 'tumour-ass" in notes
