@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.reading import check_matrix
 from isopure_pm.data.expression.scale import ScaleError
-from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.genes.matching import match_genes
 from isopure_pm.data.names import count, listing, tidy
@@ -76,7 +76,9 @@ def _matched(ids: list[str], genes: pd.Index) -> int:
 
 
 def _upright(matrix: Matrix, genes: pd.Index) -> Matrix:
-    if len(matrix.columns) >= _FEWEST_GENES and _matched(matrix.columns, genes) > _matched(matrix.rows, genes):
+    if len(matrix.columns) >= _FEWEST_GENES and _matched(matrix.columns, genes) > _matched(
+        matrix.rows, genes
+    ):
         matrix = matrix.transposed()
     if matrix.rows_numbered or matrix.columns_numbered:
         raise InputError(f"{matrix.name} needs an ID for each gene and a name for each type.")
@@ -86,7 +88,9 @@ def _upright(matrix: Matrix, genes: pd.Index) -> Matrix:
 def _by_best_ids(matrix: Matrix, genes: pd.Index) -> Matrix:
     if not matrix.other_ids:
         return matrix
-    return replace(matrix, rows=max([matrix.rows, *matrix.other_ids.values()], key=lambda x: _matched(x, genes)))
+    return replace(
+        matrix, rows=max([matrix.rows, *matrix.other_ids.values()], key=lambda x: _matched(x, genes))
+    )
 
 
 def _by_type(matrix: Matrix) -> tuple[Matrix, pd.Series]:
@@ -95,7 +99,9 @@ def _by_type(matrix: Matrix) -> tuple[Matrix, pd.Series]:
     _check_number(len(cells), matrix.name)
     if (cells == 1).all():
         return matrix, cells
-    means = np.column_stack([matrix.values[:, np.equal(matrix.columns, name)].mean(axis=1) for name in cells.index])
+    means = np.column_stack(
+        [matrix.values[:, np.equal(matrix.columns, name)].mean(axis=1) for name in cells.index]
+    )
     return replace(matrix, values=means, columns=list(cells.index), cell=None), cells
 
 

@@ -2,8 +2,10 @@ import types
 
 from .benchmark.plots import plot_benchmark as plot_benchmark
 from .differential.plots import plot_volcano as plot_volcano
+from .purity.composition import plot_compartments as plot_compartments
+from .purity.composition import plot_composition as plot_composition
 from .purity.intervals import plot_uncertainty as plot_uncertainty
-from .purity.plots import plot_composition as plot_composition
+from .purity.plots import plot_cell_purity as plot_cell_purity
 from .purity.plots import plot_estimates as plot_estimates
 from .purity.plots import plot_misfit as plot_misfit
 from .purity.plots import plot_origins as plot_origins

@@ -32,7 +32,7 @@ _NAMED_IN_FULL = 30
 
 
 def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], None]) -> ModelData:
-    """New compartments come after the atlas's. Where it gave none, the user's types are all that there are."""
+    """New compartments come after the atlas's. Where it gave none, the user's are the only ones."""
     table = _blank_table(data.genes) if data.gene_table is None else data.gene_table.copy()
     level = mean_share(data)
     unit = Platform.of(level[None], table).unit(table)[0]
@@ -87,7 +87,9 @@ def _as_compartment(name: str) -> str:
 
 def _blank_table(genes: pd.Index) -> pd.DataFrame:
     zero = dict.fromkeys(["steady", "length_effect", "single_cell_effect", "cancer_cpm"], 0.0)
-    return pd.DataFrame(zero | dict.fromkeys(["typical", "fall", "marker_sd"], np.nan) | {"marker_of": -1.0}, genes)
+    return pd.DataFrame(
+        zero | dict.fromkeys(["typical", "fall", "marker_sd"], np.nan) | {"marker_of": -1.0}, genes
+    )
 
 
 def _in_atlas_units(

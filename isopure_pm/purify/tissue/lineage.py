@@ -43,8 +43,9 @@ def meant_by(kind: str, compartments: Iterable[str] = ()) -> tuple[str, ...]:
         if said.intersection(listed.split()):
             return meant
     raise InputError(
-        f"--cancer-lineage does not know {kind!r}. Give a compartment ({listing([*COMPARTMENTS, *own], 20)}), "
-        "a word such as lymphoma, myeloma, leukaemia or sarcoma, or other if the cancer is none of them."
+        f"--cancer-lineage does not know {kind!r}. Give a compartment "
+        f"({listing([*COMPARTMENTS, *own], 20)}), a word such as lymphoma, myeloma, leukaemia or sarcoma, "
+        "or other if the cancer is none of them."
     )
 
 
@@ -64,7 +65,11 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
     if not candidates or data.gene_table is None or data.compartment_profiles is None:
         if meant:
             note(f"No compartment of this fit is {kind}, so --cancer-lineage changes nothing.")
-        return data if data.gene_table is None else replace(data, gene_table=data.gene_table.assign(lineage_cpm=0.0))
+        return (
+            data
+            if data.gene_table is None
+            else replace(data, gene_table=data.gene_table.assign(lineage_cpm=0.0))
+        )
     profiles = pd.DataFrame(data.compartment_profiles.T, data.genes, data.compartments)
     leaving = _leading(data, candidates) if len(candidates) > 1 else candidates
     staying, table = profiles.drop(columns=leaving), data.gene_table
@@ -93,6 +98,8 @@ def _leading(data: ModelData, candidates: list[str]) -> list[str]:
 def _first_look(data: ModelData) -> tuple[ModelData, Floats]:
     """Some of the tumours, whatever the file's order, and their θ with no purity held."""
     order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
-    some = data.subset(order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)])
+    some = data.subset(
+        order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)]
+    )
     some = some.with_known_purity(np.full(len(some.tumors), np.nan))
     return some, solve_step1(some).theta

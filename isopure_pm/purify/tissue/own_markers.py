@@ -27,7 +27,9 @@ def tell_apart(
         specific &= np.column_stack([usable[group].any(axis=1) for group in groups])
         weakest = int(specific.sum(axis=0).argmin())
         if specific[:, weakest].sum() >= FEWEST_OWN_MARKERS:
-            merit = pd.DataFrame(profiles / (ranked[:, [-2]] + in_tumors.to_numpy()[:, None] + 1), types.index)
+            merit = pd.DataFrame(
+                profiles / (ranked[:, [-2]] + in_tumors.to_numpy()[:, None] + 1), types.index
+            )
             best = (merit.loc[specific[:, at], at].nlargest(_MOST_MARKERS).index for at in merit)
             return list(zip(groups, best, strict=True))
         logs = np.log(np.column_stack([profiles, known]) + _LEAST_CPM)

@@ -81,7 +81,7 @@ def require_no_lineage(data: ModelData, theta: Floats) -> None:
     who = listing(data.samples) + " is" if tumors == 1 else "These tumours are typically"
     example = f", as in {_EXAMPLES[name]}" if name in _EXAMPLES else ""
     raise InputError(
-        f"{who} {same['share'].median():.0%} {name} cells, with little sign of any other kind of cancer cell. "
+        f"{who} {same['share'].median():.0%} {name} cells, with little sign of any other cancer cell. "
         f"If the cancer is itself {name}{example}, it would be taken for infiltrate: fit it with "
         f"--cancer-lineage {name}. If it is none of the compartments, fit it with --cancer-lineage other."
     )

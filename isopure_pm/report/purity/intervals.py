@@ -10,9 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.report.purity.sample_axes import MOST_DRAWN, draw_band
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure
 
-_FEWEST_TO_RANK = 3
+_FEWEST_TO_RANK, _MOST_RANKED = 3, 2_000_000
 _SOURCES = {
     "sd_from_genes": ("Which genes were measured", "own"),
     "sd_from_unseen_normal": ("Normal tissue that is not in the panel", "own"),
@@ -98,7 +99,11 @@ def plot_uncertainty(fit: FitState) -> Figure:
     if ranked:
         order, places = axes[0, 1], table["purity"].rank(method="first")
         width = float(np.clip(200 / len(table), 0.5, 4))
-        order.vlines(places, table["first_rank"], table["last_rank"], color=INTERVAL_COLOUR, lw=width)
+        ends = table[["first_rank", "last_rank"]]
+        if len(table) <= MOST_DRAWN:
+            order.vlines(places, *ends.to_numpy().T, color=INTERVAL_COLOUR, lw=width)
+        else:
+            draw_band(order, ends.iloc[np.argsort(places.to_numpy())], color=INTERVAL_COLOUR)
         order.plot(places, places, "o", color=PALETTE[0], ms=width + 0.5)
         order.set(xlabel="Tumours, in order of purity", ylabel="Place in the order, with its interval")
         for axis in (order.xaxis, order.yaxis):
@@ -111,7 +116,8 @@ def _estimated(fit: FitState) -> pd.DataFrame | None:
     estimated = np.isnan(fit.data.known_purity)
     if fit.uncertainty is None or not estimated.any():
         return None
-    ranks = fit.uncertainty.purity_draws.loc[:, estimated].rank(axis=1)
+    draws = fit.uncertainty.purity_draws.loc[:, estimated]
+    ranks = draws.iloc[:: -(-draws.size // _MOST_RANKED)].rank(axis=1)
     tail = (1 - fit.uncertainty.level) / 2
     first, last = np.quantile(ranks, [tail, 1 - tail], axis=0, method="nearest")
     return fit.purity_table[estimated].assign(first_rank=first, last_rank=last)

@@ -10,18 +10,33 @@ from isopure_pm.purify.state import FitState
 
 
 def methods_paragraph(fit: FitState) -> str:
-    sentences = [_design(fit), *_preparation(fit), _model(fit), *_estimation(fit)]
+    sentences = [_design(fit), *_preparation(fit), _model(fit), *_compartments(fit), *_estimation(fit)]
     if fit.uncertainty is not None:
         sentences.append(fit.uncertainty.description)
     sentences.append("Purity is the share of a sample's RNA attributed to cancer, not a share of its cells.")
+    if "cell_purity" in fit.purity_table:
+        sentences.append(
+            "Cell purity, the share of cells that DNA would show, was predicted from the composition and the "
+            "genes' ranks by the package's calibration to purities from DNA in TCGA; its 90% interval is "
+            "from the errors on cancer types left out of that calibration."
+        )
     return " ".join(sentences)
+
+
+def named_lineage(fit: FitState) -> str | None:
+    """The user's word for the cancer, if it took a compartment out of the model."""
+    table = fit.data.gene_table
+    taken = table is not None and "lineage_cpm" in table and table["lineage_cpm"].any()
+    return fit.record.settings.get("cancer_lineage") if taken else None
 
 
 def settings(fit: FitState) -> dict[str, str]:
     record = fit.record
     shown = {"model": record.model, "solver": record.solver}
     shown |= {
-        "model asked for" if name == "model" else name.replace("_", " "): str(value)
+        "model asked for" if name == "model" else name.replace("_", " "): ", ".join(map(str, value))
+        if isinstance(value, list)
+        else str(value)
         for name, value in record.settings.items()
     }
     if fit.uncertainty is not None:
@@ -42,11 +57,10 @@ def _design(fit: FitState) -> str:
         f"Tumour purity and cancer expression profiles were estimated for {count(tumors, 'tumour')} with "
         f"isopure-pm {versions['isopure-pm']} (PyMC {versions['pymc']}), "
     )
-    panel = count(len(fit.data.panel), "normal sample")
-    if compartments := len(fit.data.compartments):
-        panel += f" with {count(compartments, 'compartment')} of other cells"
+    normals = len(fit.data.panel)
+    panel = count(normals, "normal sample") if normals else "no normal samples"
     if fit.applied_to is None:
-        return f"{start}from {count(genes, 'gene')} and a panel of {panel}."
+        return f"{start}from {count(genes, 'gene')} and {'a panel of ' * bool(normals)}{panel}."
     known = len(fit.applied_to.data.genes)
     used = f"all its {known:,} genes" if genes == known else f"{genes:,} of its {known:,} genes"
     return (
@@ -76,6 +90,22 @@ def _model(fit: FitState) -> str:
         f"package's {record.base} model, which follows ISOpure ({PAPER}) in treating each tumour as a "
         "mixture of a cancer profile and the normal profiles. [Describe here how the variant differs.]"
     )
+
+
+def _compartments(fit: FitState) -> list[str]:
+    if not len(fit.data.compartments):
+        return ["The genes allowed no compartments, so none was fitted."] * (not base_of(fit).needs_normals)
+    names = ", ".join(fit.data.compartments)
+    sentences = [f"The fit had {count(len(fit.data.compartments), 'compartment')} of other cells: {names}."]
+    if types := fit.record.settings.get("cell_types"):
+        sentences.append(f"Their profiles drew on a reference of {count(len(types), 'cell type')} [cite it].")
+    if lineage := named_lineage(fit):
+        sentences.append(f"The cancer was declared to be {lineage}, so that lineage was no compartment.")
+    if not len(fit.data.panel):
+        sentences.append(
+            "Without normals, any normal tissue in a tumour counts toward its share of cancer RNA."
+        )
+    return sentences
 
 
 def _estimation(fit: FitState) -> list[str]:

@@ -3,21 +3,25 @@
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from isopure_pm.data.names import count
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
-from isopure_pm.report.purity import intervals, plots, profile_plots, sampler_plots
+from isopure_pm.report.purity import composition, intervals, plots, profile_plots, sampler_plots
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
+from isopure_pm.report.purity.composition import Compartments
+from isopure_pm.report.purity.estimates import agreement, measures
 from isopure_pm.report.purity.intervals import error_sources, level_name, sureness
-from isopure_pm.report.purity.methods import methods_paragraph, settings
+from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
 from isopure_pm.report.purity.profile_plots import FEWEST_FOR_CORRELATION
+from isopure_pm.report.purity.sample_axes import MOST_DRAWN
 from isopure_pm.report.purity.samples import (
-    agreement,
+    MOST_LISTED,
     all_checks,
-    compartment_weights,
+    listed_samples,
     normal_weights,
     reference_purities,
     sample_table,
@@ -28,7 +32,7 @@ _LISTED_EACH_WAY = 50
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
 _PLOTS = {
     name: function
-    for module in (intervals, plots, profile_plots, sampler_plots)
+    for module in (composition, intervals, plots, profile_plots, sampler_plots)
     for name, function in vars(module).items()
     if name.startswith("plot_")
 }
@@ -44,6 +48,7 @@ _TOPICS = {
     "one_platform": "Platform",
     "counts_spread_out": "Dominant genes",
     "purity_within_bounds": "Scale of purity",
+    "cancer_lineage": "The cancer's lineage",
     "samples_fit": "Fit of each sample",
     "sound_reference": "The reference",
     "converged": "Convergence",
@@ -58,6 +63,7 @@ def purity_page(fit: FitState) -> str:
     """The report on a result of `fit` or `apply`, as HTML that needs no other file and no network."""
     fit = fit.passing()
     samples, changes = sample_table(fit), Changes(fit)
+    listed, compartments = listed_samples(samples), Compartments.of(fit)
     checks = [
         (_TOPICS.get(check.name, check.name.replace("_", " ").capitalize()), check)
         for check in all_checks(fit)
@@ -71,14 +77,19 @@ def purity_page(fit: FitState) -> str:
         failed=[(topic, check) for topic, check in checks if not check.passed],
         passed=[(topic, check) for topic, check in checks if check.passed],
         samples=samples,
+        listed=listed,
+        most_listed=MOST_LISTED,
+        crowded=len(samples) > MOST_DRAWN,
         reference=reference_purities(fit),
         level=level_name(fit.uncertainty) if fit.uncertainty else None,
         sureness=sureness(fit),
         split="common_share" in samples and samples["common_share"].notna().any(),
         sources=error_sources(fit),
-        agreement=agreement(samples),
-        normals=_shares(normal_weights(fit), "Normal"),
-        compartments=_shares(compartment_weights(fit), "Compartment"),
+        agreements=[found for measure in measures(fit) if (found := agreement(samples, measure))],
+        normals=_normals(fit),
+        compartments=compartments,
+        listed_compartments=_by_sample(compartments, listed.index),
+        lineage=named_lineage(fit),
         origins=_origins(fit),
         changes=changes,
         map_genes=min(MAP_GENES, len(changes.genes)),
@@ -92,9 +103,15 @@ def purity_page(fit: FitState) -> str:
     )
 
 
-def _shares(weights: pd.DataFrame, kind: str) -> pd.DataFrame:
-    weights = weights.rename_axis(kind).reset_index()
-    headings = {"place": "No.", kind: kind, "mean": "Mean share", "largest": "Largest share"}
+def _by_sample(compartments: Compartments, samples: pd.Index) -> list[tuple[str, list[list[float]]]]:
+    """Each sample's name, and its share, lower and upper for each compartment."""
+    tables = compartments.share, compartments.lower, compartments.upper
+    return list(zip(samples, np.dstack([table.loc[samples] for table in tables]).tolist(), strict=True))
+
+
+def _normals(fit: FitState) -> pd.DataFrame:
+    weights = normal_weights(fit).rename_axis("Normal").reset_index()
+    headings = {"place": "No.", "Normal": "Normal", "mean": "Mean share", "largest": "Largest share"}
     return weights[list(headings)].rename(columns=headings).round(3)
 
 
@@ -133,7 +150,7 @@ def _chains(samples: pd.DataFrame) -> pd.DataFrame | None:
     """NUTS's diagnostics for each purity that it drew, the worst first."""
     if "r_hat" not in samples or samples["given"].all():
         return None
-    table = samples[~samples["given"]].sort_values("r_hat", ascending=False, kind="stable")
+    table = samples[~samples["given"]].sort_values("r_hat", ascending=False, kind="stable")[:MOST_LISTED]
     return pd.DataFrame(
         {
             "R-hat": table["r_hat"],

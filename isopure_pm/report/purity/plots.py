@@ -1,34 +1,22 @@
-"""Plots with one mark for each sample: purity, composition, fit, and the user's own estimates."""
+"""Plots with one mark for each sample: its purities, its fit, and the user's own estimates."""
 
-from itertools import cycle
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.purity.estimates import CELLS, RNA, Measure, compared, measures
 from isopure_pm.report.purity.intervals import level_name
-from isopure_pm.report.purity.samples import (
-    compared,
-    compartment_weights,
-    normal_weights,
-    reference_purities,
-    sample_table,
-)
+from isopure_pm.report.purity.sample_axes import MOST_DRAWN, MOST_NAMED, draw_band, in_order, sample_axes
+from isopure_pm.report.purity.samples import reference_purities, sample_table
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
 
-MOST_NAMED = 30
-"""Up to this many samples get a named row each; more stand side by side, unnamed."""
-
-_WIDTH = 9.4
-_MOST_COLOURED = 6
-_HOST_COLOURS = (PALETTE[4], PALETTE[2], PALETTE[3], PALETTE[5], PALETTE[7], PALETTE[1])
 _GREY, _GRID, _OWN_PART = "#c3c9ce", "#eef0f2", "#5ea6d1"
-_DOT = "#004e7c"
+_DOT, _CELL_DOT, _CELL_INTERVAL = "#004e7c", "#00634a", "#a8dccd"
 _PURITY = "Purity: the share of the RNA from cancer cells"
 
 
@@ -46,10 +34,8 @@ def plot_purity(fit: FitState) -> Figure:
     Examples:
         >>> plot_purity(fit).savefig("purity.png")
     """
-    table = _in_order(fit)
-    reference = reference_purities(fit)
-    figure, axes, named = _sample_axes(table, _PURITY if len(table) <= MOST_NAMED else "Purity")
-    size = 6 if named else float(np.clip(260 / len(table), 2, 5))
+    table, reference = in_order(sample_table(fit)), reference_purities(fit)
+    figure, axes, named = sample_axes(table, _PURITY if len(table) <= MOST_NAMED else "Purity")
     if reference is not None:
         band = axes.axvspan if named else axes.axhspan
         band(
@@ -57,59 +43,44 @@ def plot_purity(fit: FitState) -> Figure:
         )
     if fit.uncertainty is not None:
         label = f"{level_name(fit.uncertainty)} interval ({fit.uncertainty.method})"
-        lines = axes.hlines if named else axes.vlines
-        width = 3 if named else float(np.clip(450 / len(table), 1.3, 3))
-        lines(table["place"], table["lower"], table["upper"], color=INTERVAL_COLOUR, lw=width, label=label)
+        _intervals(axes, table, table["lower"], table["upper"], INTERVAL_COLOUR, label)
         if table["common_share"].notna().any():
             reach = NormalDist().inv_cdf((1 + fit.uncertainty.level) / 2) * table["own_sd"]
-            ends = ((table["purity"] + side * reach).clip(table["lower"], table["upper"]) for side in (-1, 1))
-            lines(table["place"], *ends, color=_OWN_PART, lw=width, label="Without the cohort's common error")
-    for rows, style in _kinds(table, size):
-        points = (rows["purity"], rows["place"]) if named else (rows["place"], rows["purity"])
-        axes.plot(*points, **style)
-    axes.grid(axis="both" if named else "y", color="#e2e6e9")
+            lower, upper = (
+                (table["purity"] + side * reach).clip(table["lower"], table["upper"]) for side in (-1, 1)
+            )
+            _intervals(axes, table, lower, upper, _OWN_PART, "Without the cohort's common error")
+    _dots(axes, table, RNA, _DOT)
     _legend(figure, axes)
     return figure
 
 
-def plot_composition(fit: FitState) -> Figure:
-    """Each sample as cancer, any compartments, and normals. The least used normals share one colour.
+def plot_cell_purity(fit: FitState) -> Figure:
+    """Each sample's share of cancer cells, in order, with its interval.
 
     Args:
-        fit: a `Fit`.
+        fit: a `Fit` that has `cell_purity`.
 
     Returns:
         A matplotlib figure.
 
     Examples:
-        >>> plot_composition(fit).savefig("composition.png")
+        >>> cohort = iso.simulate(6, 4, 600, infiltrate=True)
+        >>> plot_cell_purity(iso.fit(cohort.tumors, cohort.normals)).savefig("cell_purity.png")
     """
-    table, compartments = _in_order(fit), compartment_weights(fit)
-    weights, shares = pd.concat([compartments, normal_weights(fit)]), fit.composition.loc[table.index]
-    # Beside compartments, the normals are one tissue.
-    own_colour = len(compartments) or _MOST_COLOURED
-    coloured, rest = weights.index[:own_colour], weights.index[own_colour:]
-    layers = [(shares.iloc[:, fit.data.components.cancer], "Cancer", PALETTE[0])]
-    layers += [
-        (shares[name], weights.at[name, "label"], colour)
-        for name, colour in zip(coloured, cycle(_HOST_COLOURS))
-    ]
-    if len(rest):
-        label = f"{len(rest):,} other normals" if len(rest) > 1 else weights["label"].iloc[-1]
-        label = "Normal tissue" if len(compartments) else label
-        layers.append((shares[rest].sum(axis=1), label, _GREY))
-
-    figure, axes, named = _sample_axes(table, "Share of the RNA")
-    start, handles = np.zeros(len(table)), []
-    for layer, _, colour in layers:
-        if named:
-            handles.append(axes.barh(table["place"], layer, left=start, color=colour))
-        else:
-            edges = np.arange(len(table) + 1) + 0.5
-            handles.append(axes.stairs(start + layer, edges, baseline=start, fill=True, color=colour, lw=0))
-        start = start + layer.to_numpy()
-    labels = [label for _, label, _ in layers]
-    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+    if CELLS not in measures(fit):
+        raise InputError(
+            "This fit has no cell_purity. It needs --model tissue, and human genes that we know."
+        )
+    table = in_order(sample_table(fit), CELLS.value)
+    figure, axes, named = sample_axes(
+        table, "Cell purity" + ": the share of the cells" * (len(table) <= MOST_NAMED)
+    )
+    if not named:
+        axes.set_xlabel("Tumours, in order of cell purity")
+    _intervals(axes, table, table[CELLS.lower], table[CELLS.upper], _CELL_INTERVAL, "90% interval")
+    _dots(axes, table, CELLS, _CELL_DOT)
+    _legend(figure, axes)
     return figure
 
 
@@ -164,7 +135,7 @@ def plot_misfit(fit: FitState) -> Figure:
 
 
 def plot_estimates(fit: FitState) -> Figure:
-    """Purity against the estimates that the user gave for comparison.
+    """The user's estimates against `cell_purity` or, if there is none or their heading says RNA, `purity`.
 
     Args:
         fit: a `Fit` that has estimates.
@@ -175,7 +146,7 @@ def plot_estimates(fit: FitState) -> Figure:
     Examples:
         >>> plot_estimates(fit.with_estimates(cohort.purity)).savefig("estimates.png")
     """
-    table = compared(sample_table(fit))
+    table, measure = compared(sample_table(fit)), measures(fit)[0]
     if table.empty:
         raise InputError(
             "No estimated purity has an estimate of yours to be compared with. "
@@ -183,45 +154,50 @@ def plot_estimates(fit: FitState) -> Figure:
         )
     figure, axes = new_figure(4.4, 4.4)
     axes.plot([0, 1], [0, 1], color=_GREY, linewidth=1)
-    if "lower" in table:
+    if measure.lower in table and len(table) <= MOST_DRAWN:
         faint = 0.4 if len(table) > 150 else 1
         axes.vlines(
-            table["estimate"], table["lower"], table["upper"], color=INTERVAL_COLOUR, lw=1, alpha=faint
+            table["estimate"],
+            table[measure.lower],
+            table[measure.upper],
+            color=INTERVAL_COLOUR,
+            lw=1,
+            alpha=faint,
         )
     for rows, style in _kinds(table, dot_size(len(table))):
-        axes.plot(rows["estimate"], rows["purity"], **style)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Your estimate", ylabel="Purity", aspect="equal")
+        axes.plot(rows["estimate"], rows[measure.value], **style)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Your estimate", ylabel=measure.name, aspect="equal")
     _legend(figure, axes)
     return figure
 
 
-def _in_order(fit: FitState) -> pd.DataFrame:
-    table = sample_table(fit).sort_values("purity", kind="stable")
-    return table.assign(place=np.arange(1, len(table) + 1))
-
-
-def _sample_axes(table: pd.DataFrame, measure: str) -> tuple[Figure, Any, bool]:
-    """Axes with the samples along one side and shares along the other, and whether samples are named rows."""
-    named, span = len(table) <= MOST_NAMED, (0.5, len(table) + 0.5)
-    figure, axes = new_figure(_WIDTH, 1.5 + 0.22 * len(table) if named else 3.8)
-    if named:
-        axes.set_yticks(table["place"], table["label"])
-        axes.set(xlim=(0, 1), ylim=span, xlabel=measure)
-        axes.tick_params(axis="y", length=0)
+def _intervals(
+    axes: Any, table: pd.DataFrame, lower: pd.Series, upper: pd.Series, colour: str, label: str
+) -> None:
+    if len(table) <= MOST_NAMED:
+        axes.hlines(table["place"], lower, upper, color=colour, lw=3, label=label)
+    elif len(table) <= MOST_DRAWN:
+        width = float(np.clip(450 / len(table), 1.3, 3))
+        axes.vlines(table["place"], lower, upper, color=colour, lw=width, label=label)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        axes.set(xlim=span, ylim=(0, 1), xlabel="Tumours, in order of purity", ylabel=measure)
-    axes.set_axisbelow(True)
-    return figure, axes, named
+        label += ", mean of neighbours"
+        draw_band(axes, pd.concat([lower, upper], axis=1), color=colour, label=label)
 
 
-def _kinds(table: pd.DataFrame, size: float) -> list[tuple[pd.DataFrame, dict[str, Any]]]:
+def _dots(axes: Any, table: pd.DataFrame, measure: Measure, colour: str) -> None:
+    named = len(table) <= MOST_NAMED
+    for rows, style in _kinds(table, 6 if named else float(np.clip(260 / len(table), 2, 5)), colour):
+        axes.plot(*(rows[measure.value], rows["place"])[:: 1 if named else -1], **style)
+    axes.grid(axis="both" if named else "y", color="#e2e6e9")
+
+
+def _kinds(table: pd.DataFrame, size: float, dot: str = _DOT) -> list[tuple[pd.DataFrame, dict[str, Any]]]:
     """The samples of each kind that there is, with its marker. The few that matter stay large in a crowd."""
     flagged, given = table["flags"] != "", table["given"]
     kinds = [
-        (table[~flagged & ~given], "Estimated purity", "o", _DOT, size),
+        (table[~flagged & ~given], "Estimated purity", "o", dot, size),
         (table[~flagged & given], "Purity given", "s", PALETTE[6], size),
-        (table[flagged], "Named by a check", "D", PALETTE[1], max(size, 4.5)),
+        (table[flagged], "Named by a check", "D", PALETTE[1], max(size, 4.5 * (flagged.sum() < 100))),
     ]
     return [
         (rows, {"label": label, "marker": marker, "color": colour, "ms": ms, "ls": "none", "clip_on": False})

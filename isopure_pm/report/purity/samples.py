@@ -1,7 +1,5 @@
 """What the report knows about each sample."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -9,10 +7,11 @@ from isopure_pm.purify.checks import Check
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.style import short_labels
 
-_FEWEST_FOR_CORRELATION = 4
+MOST_LISTED = 1000
 _FLAGS = {
     "told_from_normals": "like a normal",
     "purity_within_bounds": "at the bound",
+    "cancer_lineage": "may be a compartment",
     "samples_fit": "fits badly",
     "chains_agree": "chains disagree",
     "enough_draws": "few draws",
@@ -41,6 +40,17 @@ def sample_table(fit: FitState) -> pd.DataFrame:
     )
 
 
+def listed_samples(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that a page has room for, with each one's `place`: the flagged, then evenly over purity."""
+    table = table.assign(place=np.arange(1, len(table) + 1))
+    if len(table) <= MOST_LISTED:
+        return table
+    flagged = table[table["flags"] != ""][: MOST_LISTED // 2]
+    rest = table.drop(flagged.index).sort_values("purity", kind="stable")
+    evenly = np.linspace(0, len(rest) - 1, MOST_LISTED - len(flagged)).round().astype(int)
+    return pd.concat([flagged, rest.iloc[evenly]]).sort_values("place")
+
+
 def reference_purities(fit: FitState) -> pd.Series | None:
     """For a result of `apply`, the purities of the cohort that it was purified against."""
     if fit.applied_to is None:
@@ -65,37 +75,3 @@ def _weights(shares: pd.DataFrame, noun: str) -> pd.DataFrame:
         {"place": range(1, len(labels) + 1), "label": labels, "mean": shares.mean(), "largest": shares.max()}
     )
     return table.sort_values("mean", ascending=False, kind="stable")
-
-
-@dataclass(frozen=True)
-class EstimateAgreement:
-    """Purity against the user's estimates. A figure that these samples cannot give is None."""
-
-    samples: int
-    mean_difference: float
-    mean_absolute_difference: float
-    pearson: float | None
-    spearman: float | None
-    inside: int | None
-    """How many of the estimates lie inside their sample's interval."""
-
-
-def compared(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that have an estimate. A purity that was given would only be compared with itself."""
-    return table[table["estimate"].notna() & ~table["given"]]
-
-
-def agreement(table: pd.DataFrame) -> EstimateAgreement | None:
-    rows = compared(table)
-    if rows.empty:
-        return None
-    ours, theirs = rows["purity"], rows["estimate"]
-    correlated = len(rows) >= _FEWEST_FOR_CORRELATION and min(ours.std(), theirs.std()) > 1e-9
-    return EstimateAgreement(
-        len(rows),
-        float((ours - theirs).mean()),
-        float((ours - theirs).abs().mean()),
-        float(ours.corr(theirs)) if correlated else None,
-        float(ours.rank().corr(theirs.rank())) if correlated else None,
-        int(theirs.between(rows["lower"], rows["upper"]).sum()) if "lower" in rows else None,
-    )

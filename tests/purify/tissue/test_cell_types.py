@@ -75,7 +75,9 @@ def test_a_signature_matrix_without_steady_genes(carcinomas, pure_cells):
 
 def test_with_unknown_ids_the_types_are_the_compartments_and_replicates_merge(carcinomas, pure_cells):
     ids = [f"probe_{number}" for number in range(len(pure_cells))]
-    types = pure_cells.assign(again=pure_cells["myeloid"] * np.random.default_rng(0).lognormal(0, 0.1, len(ids)))
+    types = pure_cells.assign(
+        again=pure_cells["myeloid"] * np.random.default_rng(0).lognormal(0, 0.1, len(ids))
+    )
     tumors, normals, types = (each.set_axis(ids) for each in (carcinomas.tumors, carcinomas.normals, types))
     data, notes = prepared(tumors, normals, types)
     assert "myeloid and 1 like it" in data.compartments and len(data.compartments) == 5

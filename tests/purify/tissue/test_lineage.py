@@ -73,7 +73,7 @@ def test_one_among_carcinomas_is_named_and_apply_refuses_it_alone(carcinomas, ca
     assert fit.checks["cancer_lineage"].samples == ["L0"]
     applied = fit.apply(pd.concat([carcinomas.tumors.iloc[:, :2], lymphoma], axis=1))
     assert applied.checks["cancer_lineage"].samples == ["L0"]
-    with pytest.raises(iso.InputError, match="'L0' is .* --cancer-lineage b_plasma"):
+    with pytest.raises(iso.InputError, match=r"'L0' is .* --cancer-lineage b_plasma"):
         fit.apply(lymphoma)
 
 
