@@ -1,9 +1,13 @@
+import html
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import isopure_pm as iso
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.report import page
 
 AWKWARD = [
     "<b>bold</b>",
@@ -74,3 +78,18 @@ def with_errors():
         return fit.with_posterior(made)
 
     return add
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """A fit's page as the text that a reader sees. Its figures are made but, for speed, not drawn."""
+    monkeypatch.setitem(page._environment().filters, "figure", lambda figure, description: "")
+    page._environment().cache.clear()
+
+    def text(fit):
+        body = fit.report().partition("<body>")[2].partition("<script>")[0]
+        spaced = re.sub(r"</(td|th|dt|dd)>", " ", body)
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", "", spaced)).split())
+
+    yield text
+    page._environment().cache.clear()

@@ -1,6 +1,5 @@
 """What the page says, for each kind of fit."""
 
-import html
 import re
 from dataclasses import replace
 
@@ -10,25 +9,9 @@ from scipy import stats
 
 import isopure_pm as iso
 from isopure_pm.purify.checks import Check
-from isopure_pm.report import page
 from isopure_pm.report.purity.methods import methods_paragraph
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:isopure_pm", "error::RuntimeWarning:isopure_pm")
-
-
-@pytest.fixture
-def read(monkeypatch):
-    """A fit's page as the text that a reader sees. Its figures are made but, for speed, not drawn."""
-    monkeypatch.setitem(page._environment().filters, "figure", lambda figure, description: "")
-    page._environment().cache.clear()
-
-    def text(fit):
-        body = fit.report().partition("<body>")[2].partition("<script>")[0]
-        spaced = re.sub(r"</(td|th|dt|dd)>", " ", body)
-        return " ".join(html.unescape(re.sub(r"<[^>]*>", "", spaced)).split())
-
-    yield text
-    page._environment().cache.clear()
 
 
 def with_record(fit, **fields):

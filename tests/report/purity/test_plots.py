@@ -16,13 +16,16 @@ from isopure_pm.report.purity import changes as purity_changes
 from isopure_pm.report.purity.changes import Changes
 from isopure_pm.report.style import plain, short_labels
 
+PLOTS = {name for name in report.__all__ if name.startswith("plot_")}
+OF_OTHER_RESULTS = {"plot_predictive", "plot_benchmark", "plot_cell_purity", "plot_compartments"}
+
 
 def per_million(table):
     return 1e6 * table / table.sum()
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", [name for name in report.__all__ if name != "plot_predictive"])
+@pytest.mark.parametrize("name", sorted(PLOTS - OF_OTHER_RESULTS))
 def test_every_plot_draws_awkward_names_within_its_bounds(name, awkward_fit, with_errors):
     figure = getattr(report, name)(with_errors(awkward_fit, 0.02, 0.01, method="nuts"))
     figure.savefig(io.BytesIO(), format="png", dpi=72)

@@ -1,0 +1,67 @@
+"""The page of a fit with compartments: both purities, what each tumour is made of, and large cohorts."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import isopure_pm as iso
+from isopure_pm import report
+from isopure_pm.report.purity.composition import Compartments
+from isopure_pm.report.purity.sample_axes import averaged
+from isopure_pm.report.purity.samples import MOST_LISTED, listed_samples
+
+
+@pytest.fixture(scope="module")
+def infiltrated():
+    return iso.simulate(32, 6, 600, infiltrate=True, seed=1)
+
+
+@pytest.fixture(scope="module")
+def tissue(infiltrated):
+    return iso.fit(infiltrated.tumors, infiltrated.normals)
+
+
+def test_compartments_intervals_cover_the_truth_and_are_drawn(tissue, infiltrated):
+    found = Compartments.of(tissue)
+    truth = infiltrated.composition[found.share.columns]
+    assert ((found.lower <= truth) & (truth <= found.upper)).to_numpy().mean() > 0.8
+    assert (found.upper - found.lower).to_numpy().mean() < 0.12
+    panel = report.plot_compartments(tissue).axes[2]
+    assert panel.get_title() == "myeloid"
+    np.testing.assert_allclose(panel.lines[0].get_ydata(), np.sort(tissue.composition["myeloid"]))
+    drawn = np.concatenate([line.get_ydata() for line in report.plot_cell_purity(tissue).axes[0].lines])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(tissue.cell_purity))
+
+
+@pytest.mark.parametrize(("heading", "column"), [("ABSOLUTE", "cell_purity"), ("share_of_RNA", "purity")])
+def test_estimates_meet_the_purity_that_they_are_of(tissue, infiltrated, read, heading, column):
+    text = read(tissue.with_estimates(infiltrated.cell_purity.rename(heading)))
+    difference = (tissue.purity_table[column] - infiltrated.cell_purity).mean()
+    assert f"Mean of {column.replace('_', ' ')} − yours {difference:+.3f}" in text
+    assert re.search(rf"Cell purity runs from .* median of {tissue.cell_purity.median():.2f}", text)
+
+
+def test_one_tumour_with_no_normals(infiltrated, read):
+    fit = iso.fit(infiltrated.tumors.iloc[:, :1], no_normals=True)
+    text = read(fit)
+    assert f"Its cell purity is {fit.cell_purity.iloc[0]:.2f}" in text
+    assert f"myeloid {fit.composition['myeloid'].iloc[0]:.3f}" in text
+    assert "and no normal samples" in text and not re.search(r"\b0 normal|\bnan\b", text)
+
+
+def test_a_fit_without_compartments_has_no_such_plots(fit):
+    for plot in (report.plot_compartments, report.plot_cell_purity):
+        with pytest.raises(iso.InputError, match="This fit has no"):
+            plot(fit)
+
+
+def test_a_large_cohort_is_thinned_but_keeps_its_flagged_and_its_extremes():
+    table = pd.DataFrame({"purity": np.random.default_rng(0).random(10_000), "flags": ""})
+    table.loc[[7, 9000], "flags"] = "fits badly"
+    listed = listed_samples(table)
+    assert len(listed) == MOST_LISTED and (listed["place"] == listed.index + 1).all()
+    assert {7, 9000, table["purity"].idxmin(), table["purity"].idxmax()} <= set(listed.index)
+    means, edges = averaged(table[["purity"]])
+    assert len(means) < 200 and np.diff(edges) @ means["purity"] == pytest.approx(table["purity"].sum())
