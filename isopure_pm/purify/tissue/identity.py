@@ -55,9 +55,9 @@ def strongest_identity(ratios: list[Floats]) -> Floats:
     return np.max(seen, axis=0) if seen else np.zeros(1)
 
 
-def other_cells(data: ModelData, normals: Floats, sets: GeneSets) -> Floats:
+def other_cells(data: ModelData, platform: Platform, normals: Floats, sets: GeneSets) -> Floats:
     """The share of each tumour that its strongest identity stands for, beyond these shares of the normals."""
-    platform, ratios = Platform.of(data.tumors, data.gene_table), []
+    ratios = []
     totals, panel_totals = (each.sum(axis=1, keepdims=True) for each in (data.tumors, data.panel))
     for genes, cpm in sets.values():
         normal = normals @ (data.panel[:, genes] / panel_totals)

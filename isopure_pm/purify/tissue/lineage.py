@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.names import fold, listing, words
 from isopure_pm.errors import InputError
-from isopure_pm.inference.tissue.step1 import solve_step1
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.tissue.suspects import could_be_cancer, require_no_lineage
 
 # The first line that has one of the user's words decides. Among several compartments, the tumours choose.
 _WORDS: list[tuple[tuple[str, ...], str]] = [
@@ -49,12 +47,6 @@ def meant_by(kind: str, compartments: Iterable[str] = ()) -> tuple[str, ...]:
     )
 
 
-def require_named_lineage(data: ModelData) -> None:
-    """Refuse tumours that are mostly one of the model's compartments and show no other cancer."""
-    if could_be_cancer(data):
-        require_no_lineage(*_first_look(data))
-
-
 def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> ModelData:
     """The compartment leaves the model.
 
@@ -88,18 +80,21 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
     return replace(data, gene_table=table).with_compartments(staying)
 
 
+def spread_of(data: ModelData) -> Ints:
+    """Enough of the tumours to judge the cohort by, whatever the file's order."""
+    order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
+    return order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)]
+
+
+def first_look(data: ModelData) -> Floats:
+    """θ, with no purity held."""
+    from isopure_pm.inference.tissue.step1 import solve_step1  # loads numba
+
+    return solve_step1(data.with_known_purity(np.full(len(data.tumors), np.nan))).theta
+
+
 def _leading(data: ModelData, candidates: list[str]) -> list[str]:
-    some, theta = _first_look(data)
-    amounts = pd.DataFrame(theta[:, some.components.compartments], columns=some.compartments)
+    theta = first_look(data.subset(spread_of(data)))
+    amounts = pd.DataFrame(theta[:, data.components.compartments], columns=data.compartments)
     leads = amounts[candidates].idxmax(axis=1).value_counts(normalize=True)
     return [name for name in candidates if leads.get(name, 0) >= _OF_THE_COHORT]
-
-
-def _first_look(data: ModelData) -> tuple[ModelData, Floats]:
-    """Some of the tumours, whatever the file's order, and their θ with no purity held."""
-    order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
-    some = data.subset(
-        order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)]
-    )
-    some = some.with_known_purity(np.full(len(some.tumors), np.nan))
-    return some, solve_step1(some).theta

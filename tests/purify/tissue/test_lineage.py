@@ -7,6 +7,8 @@ import pytest
 import isopure_pm as iso
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.model.data import ModelData
+from isopure_pm.purify.screening.findings import Findings
+from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.tissue.lineage import meant_by
 from isopure_pm.purify.tissue.preparation import prepare
@@ -15,7 +17,9 @@ PURITIES = np.linspace(0.3, 0.95, 10)
 
 
 def prepared(tumors, normals, **options):
-    return prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, lambda note: None))
+    notes = []
+    data = prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, notes.append))
+    return sound_lineage(data, Findings(notes.append))
 
 
 @pytest.mark.parametrize(
@@ -70,11 +74,18 @@ def test_the_wrong_lineage_is_refused_and_other_is_the_way_past(carcinomas, canc
 def test_one_among_carcinomas_is_named_and_apply_refuses_it_alone(carcinomas, cancer_of):
     lymphoma, _ = cancer_of("b_plasma", [0.95])
     fit = iso.fit(pd.concat([carcinomas.tumors, lymphoma], axis=1), carcinomas.normals)
-    assert fit.checks["cancer_lineage"].samples == ["L0"]
+    assert list(fit.withheld) == ["L0"] and np.isnan(fit.purity["L0"])
     applied = fit.apply(pd.concat([carcinomas.tumors.iloc[:, :2], lymphoma], axis=1))
-    assert applied.checks["cancer_lineage"].samples == ["L0"]
+    assert list(applied.withheld) == ["L0"]
     with pytest.raises(iso.InputError, match=r"'L0' is .* --cancer-lineage b_plasma"):
         fit.apply(lymphoma)
+
+
+def test_every_one_of_many_is_found_in_a_large_cohort(carcinomas, cancer_of):
+    lymphomas, _ = cancer_of("b_plasma", np.full(50, 0.9))
+    others = [carcinomas.tumors.add_prefix(str(copy)) for copy in range(7)]
+    kept = prepared(pd.concat([lymphomas, *others], axis=1), carcinomas.normals)
+    assert list(kept.samples) == [name for table in others for name in table]
 
 
 @pytest.mark.parametrize("genes", ["PMEL MLANA TYR SOX10 S100B", "GFAP OLIG2 PTPRZ1 BCAN SOX2"])

@@ -1,0 +1,142 @@
+"""Find tumours whose cancer seems to be one of the compartments, which the model would call host.
+
+In such a tumour a compartment is large, and no other kind of cancer cell shows beyond the normal tissue.
+"""
+
+import numpy as np
+import pandas as pd
+
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.names import listing
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.platform import Platform
+from isopure_pm.purify.checks import Check
+from isopure_pm.purify.screening.findings import Findings
+from isopure_pm.purify.tissue.identity import GeneSets, identity_genes, other_cells
+from isopure_pm.purify.tissue.lineage import first_look, spread_of
+
+_LARGE = 0.2
+"""The share from which a compartment could be the cancer."""
+_MOST = 0.5
+"""The same where less speaks for it, as when the genes could not show a carcinoma."""
+_ABSENT, _FAINT = 0.3, 0.5
+"""Other cancer cells, as a part of the compartment's share. In carcinomas it is typically 5."""
+_SOME, _RARE = 0.1, 0.05
+_UNMIXED, _FEWEST = 0.8, 3
+_BATCH = 40
+_NAME = "cancer_lineage"
+_EXAMPLES = {
+    "lymphoid": "a T-cell lymphoma or leukaemia",
+    "b_plasma": "a B-cell lymphoma or leukaemia, or a myeloma",
+    "myeloid": "a myeloid leukaemia",
+    "fibroblast": "a sarcoma",
+    "endothelial": "an angiosarcoma",
+}
+
+
+def sound_lineage(data: ModelData, found: Findings) -> ModelData:
+    """Refuse a cohort whose cancer is a compartment, or set aside the few such tumours of another."""
+    if data.gene_table is None or not _could_be_cancer(data):
+        return data
+    sets = identity_genes(data.gene_table)
+    likeliest, spread = _likeliest(data, sets), spread_of(data)
+    seen = [_signs(data.subset(np.union1d(spread, likeliest[:_BATCH])), sets)] if likeliest.size else []
+    if seen and (sentence := _of_cohort(seen[0], data.samples[spread])):
+        found.refuse(_NAME, sentence)
+        return data
+    for start in range(_BATCH, likeliest.size, _BATCH):
+        if not seen[-1]["absent"].any():
+            break
+        rows = likeliest[start : start + _BATCH]
+        seen.append(_signs(data.subset(np.union1d(spread, rows)), sets).filter(data.samples[rows], axis=0))
+    strays = _strays(pd.concat(seen), data.samples) if seen else {}
+    if not strays:
+        found.passed(_NAME, "No tumour's cancer seems to be one of the compartments.")
+        return data
+    names = " or ".join(dict.fromkeys(strays.values()))
+    sentence = (
+        f"{listing(strays)}: mostly {names} cells, with no sign of any other cancer cell. If the cancer is "
+        f"itself {names}, fit these apart, with --cancer-lineage. If it is not, use --cancer-lineage other."
+    )
+    reasons = {sample: f"its cancer may itself be {name}" for sample, name in strays.items()}
+    found.checks.append(Check(_NAME, False, sentence, list(strays), reasons))
+    kept = found.kept(data, found.checks[-1])
+    return data if kept is None else data.subset(kept)
+
+
+def _could_be_cancer(data: ModelData) -> bool:
+    """Whether there are compartments, and the user has not said that the cancer is none of them."""
+    table = data.gene_table
+    if table is None or "marker_of" not in table or not len(data.compartments):
+        return False
+    return "lineage_cpm" not in table or bool(table["lineage_cpm"].any())
+
+
+def _likeliest(data: ModelData, sets: GeneSets) -> Ints:
+    """Without solving: the tumours that may have a large compartment, those with least else first."""
+    assert data.gene_table is not None and data.compartment_profiles is not None
+    platform, totals = Platform.of(data.tumors, data.gene_table), data.tumors.sum(axis=1, keepdims=True)
+    largest: Floats = np.zeros(len(totals))
+    for place, profile in enumerate(data.compartment_profiles):
+        if (genes := np.flatnonzero(data.gene_table["marker_of"] == place)).size:
+            ratios = data.tumors[:, genes] / totals / (profile[genes] * platform.unit(data.gene_table, genes))
+            largest = np.maximum(largest, np.median(ratios, axis=1))
+    other = other_cells(data, platform, np.zeros((len(totals), len(data.panel))), sets)
+    order = np.argsort(other / (largest + 1e-9), kind="stable")
+    return order[largest[order] > 0.75 * _LARGE]
+
+
+def _signs(data: ModelData, sets: GeneSets) -> pd.DataFrame:
+    """For each tumour that has a large one, its `name` and `share`, and the signs that it is the cancer.
+
+    `faint`: little shows of any other cancer cell. `absent`: so little that this tumour alone tells.
+    `dominant`: it is most of the tumour, or nearly all of the infiltrate.
+    """
+    theta = first_look(data)
+    amounts, normals = theta[:, data.components.compartments], theta[:, data.components.normals]
+    share = amounts.max(axis=1)
+    # A sample that is mostly normal tissue has no cancer cells to show.
+    large = (share >= (_LARGE if "epithelial" in sets else _MOST)) & (share > normals.sum(axis=1) / 2)
+    rows = np.flatnonzero(large)
+    some, amounts, normals, share = data.subset(rows), amounts[rows], normals[rows], share[rows]
+    platform = Platform.of(some.tumors, some.gene_table)
+    beyond_normal, in_all = (other_cells(some, platform, each, sets) / share for each in (normals, 0 * normals))
+    dominant = (share >= _MOST) | (share >= _UNMIXED * amounts.sum(axis=1))
+    columns = {
+        "name": data.compartments[amounts.argmax(axis=1)],
+        "share": share,
+        "faint": beyond_normal < _FAINT,
+        # The normal tissue's genes can hide those of a small carcinoma, whose infiltrate is mixed.
+        "absent": np.where(dominant, beyond_normal, in_all) < _ABSENT,
+        "dominant": dominant,
+    }
+    return pd.DataFrame(columns, some.samples)
+
+
+def _of_cohort(signs: pd.DataFrame, samples: pd.Index) -> str | None:
+    """What to say if these tumours' cancer is a compartment."""
+    large, tumors = signs[signs.index.isin(samples)], len(samples)
+    if 2 * len(large) <= tumors:
+        return None
+    name = large["name"].mode()[0]
+    same = large[large["name"] == name]
+    # Normal tissue that no panel shows passes for carcinoma, and then only the purest tumours tell.
+    in_purest = 2 * len(same) > tumors and same["faint"].sum() >= max(_SOME * tumors, _FEWEST)
+    if not in_purest and 2 * large["absent"].sum() <= tumors:
+        return None
+    who = listing(samples) + " is" if tumors == 1 else "These tumours are typically"
+    example = f", as in {_EXAMPLES[name]}" if name in _EXAMPLES else ""
+    return (
+        f"{who} {same['share'].median():.0%} {name} cells, with little sign of any other cancer cell. "
+        f"If the cancer is itself {name}{example}, it would be taken for infiltrate: fit it with "
+        f"--cancer-lineage {name}. If it is none of the compartments, fit it with --cancer-lineage other."
+    )
+
+
+def _strays(signs: pd.DataFrame, samples: pd.Index) -> dict[str, str]:
+    found = signs[signs["absent"]]
+    if len(found) <= _RARE * len(samples):
+        # Among many carcinomas, a sample of mixed infiltrate is likelier a biopsy that missed the cancer.
+        found = found[found["dominant"]]
+    names = found["name"].to_dict()
+    return {sample: names[sample] for sample in samples if sample in names}
