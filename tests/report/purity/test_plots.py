@@ -17,7 +17,13 @@ from isopure_pm.report.purity.changes import Changes
 from isopure_pm.report.style import plain, short_labels
 
 PLOTS = {name for name in report.__all__ if name.startswith("plot_")}
-OF_OTHER_RESULTS = {"plot_predictive", "plot_benchmark", "plot_cell_purity", "plot_compartments"}
+OF_OTHER_RESULTS = {
+    "plot_predictive",
+    "plot_benchmark",
+    "plot_volcano",
+    "plot_cell_purity",
+    "plot_compartments",
+}
 
 
 def per_million(table):
