@@ -27,7 +27,7 @@ ARGUMENTS = {
 
 _CHOICES = (
     "log2p1|log2|log1p|ln|log10p1|log10|sqrt|linear|counts|nuts|laplace|calibrated|none|auto|tissue|robust"
-    "|isopure|evenprior"
+    "|isopure|evenprior|lymphoid|b_plasma|myeloid|fibroblast|endothelial|other"
 )
 # Users' own text is quoted, and a whole command is in backticks. Both stay as they are.
 _FLAG = re.compile(

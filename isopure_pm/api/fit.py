@@ -12,6 +12,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
 from isopure_pm.purify.applying import purify_new_tumors
+from isopure_pm.purify.compartment_input import CompartmentInput
 from isopure_pm.purify.fitting import purify_cohort
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.registry import ModelSource, model_of
@@ -287,6 +288,9 @@ def fit(
     purity_column: str | None = None,
     estimates: Any = None,
     estimates_column: str | None = None,
+    cell_types: Any = None,
+    cell_type_column: str | None = None,
+    cancer_lineage: str | None = None,
     origins: Any = None,
     sample_sheet: Any = None,
     normal_column: str | None = None,
@@ -309,6 +313,11 @@ def fit(
         purity_column: which column of that table to use.
         estimates: your own estimates of purity, in the same forms. Only the report uses them.
         estimates_column: which column of that table to use.
+        cell_types: your own, to refine or add to the compartments: a table of linear profiles (genes ×
+            types), or single cells as AnnData or an h5ad file.
+        cell_type_column: the column of the cells' `obs` that holds their types, if its heading does not say.
+        cancer_lineage: the compartment that the cancer itself is, by name or as "lymphoma", "myeloma",
+            "leukaemia" or "sarcoma"; or "other", if it is none of them.
         origins: candidate tissues of origin, which take the normals' place in m's prior.
         sample_sheet: columns about the samples. Without `normals`, it marks the normals among `tumors`.
         normal_column: the sheet's column that marks them.
@@ -345,6 +354,7 @@ def fit(
         normals,
         model=model,
         no_normals=no_normals,
+        compartments=CompartmentInput(cell_types, cell_type_column, cancer_lineage),
         origins=origins,
         normal_column=normal_column,
         normal_value=normal_value,

@@ -61,6 +61,19 @@ def fit(
     purity_column: PurityColumn = None,
     estimates: Estimates = None,
     estimates_column: EstimatesColumn = None,
+    cell_types: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own cell types: a table of profiles, or an h5ad of cells."),
+    ] = None,
+    cell_type_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The h5ad's column of cell types.")
+    ] = None,
+    cancer_lineage: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND", help="If the cancer is immune or stromal: lymphoma, sarcoma, myeloid..."
+        ),
+    ] = None,
     origins: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Candidate tissues of origin; their weights go in origins.tsv."),
@@ -86,7 +99,7 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate each tumour's purity and its own cancer profile."""
-    inputs = [tumors, normals, purity, estimates, origins, sample_sheet]
+    inputs = [tumors, normals, purity, estimates, cell_types, origins, sample_sheet]
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
 
     with progress_bars() as progress:
@@ -100,6 +113,9 @@ def fit(
             purity_column=purity_column,
             estimates=estimates,
             estimates_column=estimates_column,
+            cell_types=cell_types,
+            cell_type_column=cell_type_column,
+            cancer_lineage=cancer_lineage,
             origins=origins,
             sample_sheet=sample_sheet,
             normal_column=normal_column,
@@ -163,7 +179,7 @@ def demo(
 
     cohort = iso.simulate(seed=seed, infiltrate=True)
     with progress_bars() as progress:
-        truth = cohort.purity.rename("true purity")
+        truth = cohort.purity.rename("true share of RNA")
         result = iso.fit(cohort.tumors, cohort.normals, estimates=truth, seed=seed, progress=progress)
         result.save(out, overwrite=overwrite, report=True, h5ad=False, progress=progress)
     table = cohort.purity.to_frame("true").assign(estimated=result.purity).sort_values("true")

@@ -12,6 +12,7 @@ from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.samples import sound_new_tumors
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
@@ -48,6 +49,7 @@ def purify_new_tumors(
 
     with run.timed("solve"):
         data = steps.spec.prepare(data, Preparation(run.settings, options or {}, run.note, reference.data))
+        data = sound_lineage(data, run.findings)
         step1, step2 = steps.for_new_tumors(data, *reference.shared(data.genes))
 
     with run.timed("check"):

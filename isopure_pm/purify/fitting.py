@@ -15,6 +15,7 @@ from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import solution
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
+from isopure_pm.purify.compartment_input import CompartmentInput
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.own_compartments import UndeclaredCompartments
 from isopure_pm.purify.recording import Run
@@ -41,6 +42,7 @@ def purify_cohort(
     solver: str = "tuned",
     seed: int = 0,
     restarts: int = 1,
+    compartments: CompartmentInput | None = None,
     options: Mapping[str, Any] | None = None,
     progress: Progress = silent,
 ) -> FitState:
@@ -50,6 +52,8 @@ def purify_cohort(
     spec = find_model(model)
     if no_normals and spec.needs_normals:
         raise InputError(f"The model {spec.name} needs normals. Give some, or leave --model out.")
+    compartments = compartments or CompartmentInput()
+    compartments.check(spec)
     steps = Steps(spec, progress, seed, restarts, general=solver == "general")
     run = Run({"model": spec.name, "input_scale": given.input_scale, "seed": seed, "restarts": restarts})
     run.screen(given)
@@ -70,13 +74,14 @@ def purify_cohort(
         data = ModelData.from_frames(read.tumors, read.normals, read.origins, known, read.sample_table)
         run.keep_input(read, given, known)
         del read
+        options = {**(options or {}), **compartments.read(data.genes, run)}
     if len(data.genes) < _FEWEST_GENES:
         raise InputError(
             f"Only {len(data.genes)} genes are shared; purification needs at least {_FEWEST_GENES}."
         )
 
     with run.timed("check"):
-        preparation = Preparation(run.settings, options or {}, run.note)
+        preparation = Preparation(run.settings, options, run.note)
         data, yardstick = screen_cohort(data, spec, preparation, run.findings)
 
     with run.timed("solve"):

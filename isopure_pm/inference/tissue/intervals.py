@@ -9,7 +9,7 @@ from isopure_pm.model.landmarks import Landmarks, by_kind, kind_of_each, kinds_o
 
 _COMMON_SHARE = 0.5
 """The part of each kind's variance that is taken to be the same error in every tumour."""
-_LEVEL_SD = 0.25
+LEVEL_SD = 0.25
 """Of the log of the factor by which all the atlas's markers may be off on this platform."""
 _MOST_LEAK = 0.4
 _NORMAL_SD = 0.03
@@ -29,7 +29,7 @@ def draw_parts(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> tup
     root = directions * np.sqrt(variances.clip(0))[:, None] @ directions.transpose(0, 2, 1)
     common = np.einsum("nij,dj->dni", root, rng.normal(size=(draws, len(kinds)))) * np.sqrt(_COMMON_SHARE)
     factors = np.ones((draws, len(parts), kinds.cancer))
-    factors[..., kinds.compartments] = rng.lognormal(0, _LEVEL_SD, (draws, 1, 1))
+    factors[..., kinds.compartments] = rng.lognormal(0, LEVEL_SD, (draws, 1, 1))
     leaked = rng.exponential(size=(draws, 1)) * (rng.random((draws, 1)) < 0.5) * _disagreement(data, step1)
     factors[..., kinds.normals] = (rng.lognormal(0, _NORMAL_SD, (draws, 1)) * np.exp(-leaked))[..., None]
     unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
@@ -90,7 +90,7 @@ def _unseen_weight(data: ModelData, parts: Floats) -> Floats:
 def _description(data: ModelData) -> str:
     allowances = []
     if len(data.compartments):
-        allowances.append(f"for the markers' level on this platform (a log SD of {_LEVEL_SD})")
+        allowances.append(f"for the markers' level on this platform (a log SD of {LEVEL_SD})")
     if len(data.panel):
         allowances.append("for the cancer expressing some of the normal tissue's landmarks")
     if not _sees_normal_tissue(data):

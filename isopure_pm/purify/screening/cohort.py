@@ -12,6 +12,7 @@ from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.screening import determined
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.screening.levels import describing_atlas, typical
+from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.panel_tissue import tissue_share
 from isopure_pm.purify.screening.panel_tumors import Intruders
 from isopure_pm.purify.screening.platforms import platform_strain
@@ -45,7 +46,7 @@ def screen_cohort(
     if len(data.panel):
         data = _sound_panel(data, spec, measurable, found)
 
-    data = spec.prepare(data, preparation)
+    data = sound_lineage(spec.prepare(data, preparation), found)
     if np.isnan(data.known_purity).any():
         determined.require_genes(data, atlas, found)
     if not len(data.panel):

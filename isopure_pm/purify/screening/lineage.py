@@ -100,7 +100,9 @@ def _signs(data: ModelData, sets: GeneSets) -> pd.DataFrame:
     rows = np.flatnonzero(large)
     some, amounts, normals, share = data.subset(rows), amounts[rows], normals[rows], share[rows]
     platform = Platform.of(some.tumors, some.gene_table)
-    beyond_normal, in_all = (other_cells(some, platform, each, sets) / share for each in (normals, 0 * normals))
+    beyond_normal, in_all = (
+        other_cells(some, platform, each, sets) / share for each in (normals, 0 * normals)
+    )
     dominant = (share >= _MOST) | (share >= _UNMIXED * amounts.sum(axis=1))
     columns = {
         "name": data.compartments[amounts.argmax(axis=1)],
