@@ -70,9 +70,7 @@ def fit(
     ] = None,
     cancer_lineage: Annotated[
         str | None,
-        typer.Option(
-            metavar="KIND", help="If the cancer is immune or stromal: lymphoma, sarcoma, myeloid..."
-        ),
+        typer.Option(metavar="KIND", help="If the cancer is immune or stromal: lymphoma, sarcoma..."),
     ] = None,
     origins: Annotated[
         Path | None,

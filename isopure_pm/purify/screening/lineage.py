@@ -87,7 +87,7 @@ def _likeliest(data: ModelData, sets: GeneSets) -> Ints:
 
 
 def _signs(data: ModelData, sets: GeneSets) -> pd.DataFrame:
-    """For each tumour that has a large one, its `name` and `share`, and the signs that it is the cancer.
+    """For each tumour with a large compartment, its `name` and `share`, and signs that it is the cancer.
 
     `faint`: little shows of any other cancer cell. `absent`: so little that this tumour alone tells.
     `dominant`: it is most of the tumour, or nearly all of the infiltrate.

@@ -34,7 +34,7 @@ class Compartments:
     @classmethod
     def of(cls, fit: FitState) -> "Compartments":
         columns = fit.data.components.compartments
-        share = fit.composition.iloc[:, columns]
+        share = fit.passing().composition.iloc[:, columns]
         if "covariance" not in fit.step1 or share.empty:
             return cls(share, share * np.nan, share * np.nan, None)
         level = _USUAL_LEVEL if fit.uncertainty is None else fit.uncertainty.level

@@ -120,4 +120,4 @@ def _estimated(fit: FitState) -> pd.DataFrame | None:
     ranks = draws.iloc[:: -(-draws.size // _MOST_RANKED)].rank(axis=1)
     tail = (1 - fit.uncertainty.level) / 2
     first, last = np.quantile(ranks, [tail, 1 - tail], axis=0, method="nearest")
-    return fit.purity_table[estimated].assign(first_rank=first, last_rank=last)
+    return fit.passing().purity_table[estimated].assign(first_rank=first, last_rank=last)

@@ -26,11 +26,11 @@ def all_checks(fit: FitState) -> list[Check]:
 
 def sample_table(fit: FitState) -> pd.DataFrame:
     """`purity_table`, with each sample's plot `label`, whether its purity was `given`, and its `flags`."""
-    table = fit.purity_table
+    table = fit.passing().purity_table
     flags: dict[str, list[str]] = {name: [] for name in table.index}
     for check in all_checks(fit):
         # Other checks name normals, and a normal may share its name with its patient's tumour.
-        for name in check.samples if check.name in _FLAGS else ():
+        for name in flags.keys() & check.samples if check.name in _FLAGS else ():
             flags[name].append(_FLAGS[check.name])
     return table.assign(
         label=short_labels(table.index, "sample"),
@@ -60,12 +60,12 @@ def reference_purities(fit: FitState) -> pd.Series | None:
 
 def normal_weights(fit: FitState) -> pd.DataFrame:
     """By normal, the most used first: its mean and largest share of a tumour."""
-    return _weights(fit.composition.iloc[:, fit.data.components.normals], "normal")
+    return _weights(fit.passing().composition.iloc[:, fit.data.components.normals], "normal")
 
 
 def compartment_weights(fit: FitState) -> pd.DataFrame:
     """The same by compartment, in the model's order."""
-    shares = fit.composition.iloc[:, fit.data.components.compartments]
+    shares = fit.passing().composition.iloc[:, fit.data.components.compartments]
     return _weights(shares, "compartment").sort_values("place")
 
 

@@ -46,7 +46,8 @@ def test_each_type_finds_its_place_and_a_new_one_is_measured(carcinomas, pure_ce
     fit = iso.fit(tumors, carcinomas.normals, cell_types=pd.DataFrame(types))
     assert list(fit.data.compartments) == [*COMPARTMENTS, "fat"]
     assert (fit.composition["fat"] - share).abs().mean() < 0.03
-    assert (fit.purity - carcinomas.purity * (1 - share)).abs().mean() < 0.06
+    lean = amounts(prepared(carcinomas.tumors, carcinomas.normals, pure_cells[["myeloid"]])[0])["cancer"]
+    assert (fit.purity - lean * (1 - share)).abs().mean() < 0.04
     notes = " ".join(fit.record.notes)
     assert "lymphoid is refined by 'T cells'" in notes and "myeloid is refined by 'tumour-ass" in notes
     assert "comes from: 'Tumour cells', 'club'" in notes

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
+from isopure_pm import report
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.screening.findings import Findings
@@ -75,6 +76,7 @@ def test_one_among_carcinomas_is_named_and_apply_refuses_it_alone(carcinomas, ca
     lymphoma, _ = cancer_of("b_plasma", [0.95])
     fit = iso.fit(pd.concat([carcinomas.tumors, lymphoma], axis=1), carcinomas.normals)
     assert list(fit.withheld) == ["L0"] and np.isnan(fit.purity["L0"])
+    assert report.plot_compartments(fit).axes and "mostly b_plasma cells" in fit.report()
     applied = fit.apply(pd.concat([carcinomas.tumors.iloc[:, :2], lymphoma], axis=1))
     assert list(applied.withheld) == ["L0"]
     with pytest.raises(iso.InputError, match=r"'L0' is .* --cancer-lineage b_plasma"):
