@@ -1,4 +1,4 @@
-"""Default purities and 90% intervals on further blends of real profiles: python benchmarks/blends.py [SEED].
+"""Purities and 90% intervals on further blends of real profiles: python benchmarks/blends.py [MODEL].
 
 Each sample is one real profile, standing for the cancer, plus one real normal that is not in the panel.
 """
@@ -71,12 +71,16 @@ def blend(
     return tumors, panel, purity[:, 0]
 
 
-def measure(tumors: pd.DataFrame, panel: pd.DataFrame, truth: np.ndarray) -> dict:
-    fit = iso.fit(tumors, panel)
+def measure(pair: str, model: str, tumors: pd.DataFrame, panel: pd.DataFrame, truth: np.ndarray) -> dict:
+    lineage = "b_plasma" if pair.startswith("lymphoblasts") and model == "tissue" else None
+    try:
+        fit = iso.fit(tumors, panel, model=model, cancer_lineage=lineage)
+    except iso.InputError as error:
+        print(f"{pair}: {error}", file=sys.stderr)
+        return {"error": np.nan}
     error = fit.purity.to_numpy() - truth
     lower, upper = np.quantile(fit.sample()["posterior"]["purity"].values[0], [0.05, 0.95], axis=0)
     return {
-        "model": fit.model,
         "converged": fit.converged,
         "error": np.abs(error).mean(),
         "bias": error.mean(),
@@ -88,9 +92,9 @@ def measure(tumors: pd.DataFrame, panel: pd.DataFrame, truth: np.ndarray) -> dic
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 0)
+    rng, model = np.random.default_rng(0), sys.argv[1] if sys.argv[1:] else "tissue"
     rows = {
-        (pair, name): measure(*blend(*profiles, design, rng))
+        (pair, name): measure(pair, model, *blend(*profiles, design, rng))
         for pair, profiles in pairs().items()
         for name, design in DESIGNS.items()
     }
