@@ -25,6 +25,7 @@ from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.limits import FIT_COPIES, check_size
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.normals import find_normals, known_normals, normals_by_barcode
+from isopure_pm.data.samples.own_normals import tumor_rows
 from isopure_pm.data.samples.table import read_sample_table
 from isopure_pm.data.sources.opening import own_sample_sheet
 from isopure_pm.data.tables.files import file_checksum, locate
@@ -150,7 +151,7 @@ def load_cohort(
     else:
         frames["tumors"], frames["normals"] = _by_barcode(both, frames["normals"], notes)
     if sheet is not None:
-        sheet = sheet.reindex(frames["tumors"].columns)
+        sheet = tumor_rows(sheet, frames["tumors"].columns, frames["normals"].columns)
     notes += _compare_samples(
         frames["tumors"], frames["normals"], first.name, tables.get("normals", first).name
     )

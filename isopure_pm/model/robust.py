@@ -11,6 +11,8 @@ import xarray as xr
 from isopure_pm.arrays import shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.priors import constant
+from isopure_pm.model.robust_sources import is_format_1, robust_sources
+from isopure_pm.model.split import split_model
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -24,7 +26,14 @@ def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
 
 
 def step2(data: ModelData, given: xr.Dataset) -> pm.Model:
-    """Each tumour's own cancer profile c_n, a fold change away from `centre` (m, lifted off zero)."""
+    """Each value's split between the cancer, around `centre` (m, lifted off zero), and normal tissue."""
+    if is_format_1(given):
+        return _gaussian_step2(data, given)
+    return split_model(data, given["theta"].values, robust_sources(data, given))
+
+
+def _gaussian_step2(data: ModelData, given: xr.Dataset) -> pm.Model:
+    """Of a fit stored in format 1: c_n is a Gaussian log fold change away from `centre`."""
     theta, floor = given["theta"].values, given["profile_floor"].values
     amounts = np.exp(given["offset"].values)[:, None] * theta
     normal = amounts[:, :-1] @ shares(data.panel)

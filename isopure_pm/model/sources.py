@@ -12,8 +12,7 @@ Singles: TypeAlias = NDArray[Any]
 # The cancer's tails are far the heavier, so what nothing else can explain is the cancer's.
 CANCER_FREEDOM, HOST_FREEDOM = 3, 15
 LEAST_SCALE = 0.1
-MOST_HOST_SCALE = 0.45
-"""Unbounded, the host would take the genes that have two states, by seeming to vary without limit."""
+_MOST_HOST_SCALE, _FAINT_PURITY = 0.35, 0.1
 PURITY_MARGIN = 1e-3
 """Each source is expected to give at least this share of a tumour."""
 
@@ -42,9 +41,13 @@ class Sources:
         return over_cancer, over_host, self.cancer_scale, self.host_scale
 
 
-def bounded(host_variance: Singles) -> Singles:
-    """Smoothly, below the square of `MOST_HOST_SCALE`."""
-    return host_variance / (1 + host_variance / MOST_HOST_SCALE**2)
+def host_restraint(host_variance: Singles, purity: Singles) -> Singles:
+    """The factor that keeps the host's variance below a bound.
+
+    Unbounded, the host would take outliers and genes with two states, by seeming to vary without limit. The
+    bound lifts where there is hardly any cancer to take them instead.
+    """
+    return 1 / (1 + host_variance / (_MOST_HOST_SCALE**2 * (1 + (_FAINT_PURITY / purity) ** 2)))
 
 
 def expect(

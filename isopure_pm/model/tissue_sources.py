@@ -12,7 +12,7 @@ from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.model.platform import Platform, has_steady_genes
-from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, bounded, expect
+from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, host_restraint
 
 FLOOR_CPM = 0.5
 INFILTRATE = "lymphoid"
@@ -105,7 +105,9 @@ class Expected:
         host, floor = self.normal + self.compartments, FLOOR_CPM + tumors.count / 2
         variance = tumors.unlike_panel * (normal_sd * self.normal) ** 2
         variance += (compartment_sd * self.compartments) ** 2
-        self.host_variance = bounded(variance / (host + (1 - tumors.purity) * floor) ** 2)
+        variance /= (host + (1 - tumors.purity) * floor) ** 2
+        self.restraint = host_restraint(variance, tumors.purity)
+        self.host_variance = self.restraint * variance
         medians, variances = (self.cancer, host), (tau**2, self.host_variance)
         self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor)
 

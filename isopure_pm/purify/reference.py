@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.samples.own_normals import tumor_rows
 from isopure_pm.model.coverage import GeneCoverage
 from isopure_pm.model.data import ModelData
 
@@ -66,6 +67,8 @@ class Reference:
     ) -> ModelData:
         """New tumours with this panel, each pre-processed without regard to the others."""
         known, coverage = self.data.on_genes(self.positions(tumors.index)), self.coverage(tumors.index)
+        if sample_table is not None:
+            sample_table = tumor_rows(sample_table, tumors.columns, known.normals)
         new = ModelData.from_frames(
             tumors, tumors.iloc[:, :0], known_purity=purity, sample_table=sample_table
         )

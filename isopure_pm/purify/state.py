@@ -19,6 +19,7 @@ from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify import withholding
 from isopure_pm.purify.checks import Check
+from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import given_for_step2
 from isopure_pm.purify.spec import ModelSpec
@@ -181,9 +182,32 @@ class FitState:
 
     @property
     def normal_profiles(self) -> pd.DataFrame:
-        """h_n: each tumour's own mixture of the normals and any compartments, scaled to its total."""
-        weights = _weights(self.step2["theta"].values[:, self.data.components.host])
-        return self._at_tumor_totals(weights @ self.data.as_fitted(self.step1).host_shares)
+        """h_n: all of each tumour that is not cancer, scaled to its total."""
+        return self._at_tumor_totals(self.attribution.host_profiles())
+
+    @property
+    def from_cancer(self) -> pd.DataFrame:
+        """The cancer's share of each measured value, from 0 to 1."""
+        return self._by_gene(self.attribution.from_cancer().T)
+
+    @property
+    def cancer_profiles_sd(self) -> pd.DataFrame:
+        """The SD of the log2 of each value of `cancer_profiles`."""
+        if not self.attribution.conserves:
+            raise NotInThisFit(
+                f"This fit of {self.model} has no SDs of its profiles. For them, fit with --model tissue."
+            )
+        return self._by_gene(self.step2["profile_sd"].values.T.astype(float))
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """By gene: `symbol`, the median `from_cancer`, and whether the cancer's level is `determined`."""
+        return self.attribution.gene_table()
+
+    @property
+    def attribution(self) -> Attribution:
+        """The arrays behind these tables, for some genes at a time."""
+        return Attribution(self.data, self.step1, self.step2)
 
     @property
     def reference_profile(self) -> pd.Series:
@@ -265,7 +289,8 @@ class FitState:
         """The result as AnnData.
 
         Returns:
-            Samples × genes: cancer profiles in X, with layers "tumor" and "normal", and purity in obs.
+            Samples × genes: cancer profiles in X, purity in obs and `genes` in var. Its layers are "tumor",
+            "normal", "from_cancer" and, where the model gives it, "cancer_profiles_sd".
 
         Examples:
             >>> fit.to_anndata().shape
@@ -276,11 +301,17 @@ class FitState:
         def plain(table: pd.DataFrame) -> pd.DataFrame:
             return table.set_axis(table.index.astype(object))
 
+        names = {"normal": "normal_profiles", "from_cancer": "from_cancer"}
+        if self.attribution.conserves:
+            names["cancer_profiles_sd"] = "cancer_profiles_sd"
+        layers = {layer: getattr(self, name).to_numpy().T for layer, name in names.items()}
+        genes = self.genes
+        genes["symbol"] = genes["symbol"].fillna("").astype(object)
         return anndata.AnnData(
             X=self.cancer_profiles.to_numpy().T,
             obs=plain(self.purity_table),
-            var=plain(self.reference_profile.to_frame()),
-            layers={"tumor": self.tumors.to_numpy().T, "normal": self.normal_profiles.to_numpy().T},
+            var=plain(genes.assign(m=self.reference_profile)),
+            layers={"tumor": self.tumors.to_numpy().T} | layers,
             obsm={"composition": self.composition.to_numpy()},
             uns={"model": self.model, "components": self.data.coords["component"]},
         )
@@ -303,8 +334,10 @@ class FitState:
         return self.data.samples.rename("sample")
 
     def _at_tumor_totals(self, profiles: Floats) -> pd.DataFrame:
-        scaled = profiles.T * self.data.tumors.sum(axis=1)
-        return self._with_withheld(pd.DataFrame(scaled, self._genes, self._samples, copy=False), axis=1)
+        return self._by_gene(profiles.T * self.data.tumors.sum(axis=1))
+
+    def _by_gene(self, values: Floats) -> pd.DataFrame:
+        return self._with_withheld(pd.DataFrame(values, self._genes, self._samples, copy=False), axis=1)
 
     def _by_component(self, theta: Floats) -> pd.DataFrame:
         table = pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)

@@ -21,11 +21,14 @@ FILES = (
     "composition.tsv",
     "cancer_profiles.tsv",
     "normal_profiles.tsv",
+    "from_cancer.tsv",
+    "cancer_profiles_sd.tsv",
+    "genes.tsv",
     "unmatched_genes.tsv",
     "fit.nc",
     "run.json",
 )
-"""What every result holds."""
+"""What every result holds, but for the SDs where its model has none."""
 
 
 def save(
@@ -45,6 +48,10 @@ def save(
         write_table(fit.composition, stage / "composition.tsv")
         write_table(fit.cancer_profiles, stage / "cancer_profiles.tsv")
         write_table(fit.normal_profiles, stage / "normal_profiles.tsv")
+        write_table(fit.from_cancer, stage / "from_cancer.tsv")
+        if fit.attribution.conserves:
+            write_table(fit.cancer_profiles_sd, stage / "cancer_profiles_sd.tsv")
+        write_table(fit.genes, stage / "genes.tsv")
         write_table(
             fit.unmatched_genes,
             stage / "unmatched_genes.tsv",

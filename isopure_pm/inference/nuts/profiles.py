@@ -7,8 +7,11 @@ from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.solution import RobustStep2
 from isopure_pm.inference.robust.step2 import TumorParts
+from isopure_pm.inference.split.draws import draw_cancer_shares
+from isopure_pm.inference.split.profiles import at_purity
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION, NORMAL_IN_M, with_normal_tissue
+from isopure_pm.model.robust_sources import is_format_1, robust_sources
 
 _TINY = 1e-300
 
@@ -30,7 +33,20 @@ def isopure(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.rand
 
 
 def robust(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator) -> Floats:
-    """Step 2 at each draw of θ: a gene's log fold change is normal around its mode, by Laplace's method."""
+    """Step 2 at each draw of θ."""
+    if is_format_1(given):
+        return _gaussian_folds(tumor, given, draws, rng)
+    sources = robust_sources(tumor, {**given, "theta": draws["theta"], "offset": draws["offset"]})
+    from_cancer = draw_cancer_shares(sources, rng)
+    odds = from_cancer / (1 - from_cancer)
+    measured, purities = shares(tumor.tumors[0]), tumor.components.purity(draws["theta"].values)
+    return np.array([at_purity(measured, *each) for each in zip(odds, purities, strict=True)])
+
+
+def _gaussian_folds(
+    tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator
+) -> Floats:
+    """For a fit stored in format 1: a gene's log fold change is normal around its mode."""
     count, tau = draws.sizes["sample"], np.ascontiguousarray(given["tau"].values)
     copies = tumor.subset(np.zeros(count, dtype=int))
     parts = TumorParts(copies, draws["theta"].values, draws["offset"].values)

@@ -1,13 +1,9 @@
 """The small dense algebra of one tumour's Newton step, as plain loops that compile quickly."""
 
 import numpy as np
-from numba import njit
 
 from isopure_pm.arrays import Floats, Ints
-
-# Numba's cache misses edits to a kernel in another file: delete __pycache__ after one.
-# Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz"})
+from isopure_pm.inference.kernels import kernel
 
 _CACHE_BLOCK = 256
 # Lets a panel hold the same sample twice.

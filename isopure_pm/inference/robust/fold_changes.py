@@ -1,9 +1,9 @@
-"""Step 2 for one tumour: given θ, each gene's log fold change is a problem in one variable."""
+"""Step 2 of a fit stored in format 1, which applies as it did: each gene's Gaussian log fold change."""
 
 import numpy as np
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.robust.algebra import kernel
+from isopure_pm.inference.kernels import kernel
 
 _MAX_STEPS = 200
 _LONGEST_STEP = 0.5

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.solution import Step1, Step2, variable
+from isopure_pm.inference.solution import Step1, variable
+from isopure_pm.inference.split.profiles import SplitStep2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,15 +29,11 @@ class RobustStep1(Step1):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RobustStep2(Step2):
-    log_fold: Floats = variable("sample", "gene")
-    """From `centre` to c, before c is scaled to sum to 1."""
-    centre: Floats = variable("gene")
-    """m, lifted off zero."""
-    tau: Floats = variable("gene")
-    """The SD of `log_fold` between patients."""
-    normal_sd: Floats = variable("gene")
-    """How far a patient's normal tissue lies from the best mixture of the panel, on the log scale."""
+class RobustStep2(SplitStep2):
+    """`centre` is m, lifted off zero, and `tau` is an SD."""
+
+    log_fold: Floats = variable("sample", "gene", optional=True)
+    """In a fit of format 1, which has no `split`: from `centre` to c, before c is scaled to sum to 1."""
     counting: float = variable()
     """k in Var(share) = k · share."""
     technical_sd: float = variable()

@@ -1,7 +1,7 @@
 """Step 2 of the robust model: each tumour's own cancer profile, with θ fixed at step 1's.
 
-What a gene's observed level leaves unexplained is split between the cancer and the patient's normal tissue by
-how much each is known to vary and how much of the gene each contributes.
+This measures how much each gene varies in the cancer and in normal tissue. `isopure_pm.inference.split` then
+divides each value between the two.
 """
 
 from dataclasses import replace
@@ -14,8 +14,11 @@ from isopure_pm.inference.robust.noise import common_level, expressed, quietest
 from isopure_pm.inference.robust.solution import RobustStep1, RobustStep2
 from isopure_pm.inference.robust.tumors import EDGE, chunks
 from isopure_pm.inference.solution import ABSENT
+from isopure_pm.inference.split.profiles import split_tumors
 from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.robust_sources import robust_sources
+from isopure_pm.model.sources import Sources
 from isopure_pm.progress import Progress, silent
 
 _FINER_FLOOR = 0.1
@@ -31,19 +34,20 @@ _TAU_ROUNDS = 12
 
 
 def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = silent) -> RobustStep2:
-    """Estimate the cohort's variances, then find the MAP of every profile."""
+    """Estimate the cohort's variances, then split every tumour."""
     mixture = TumorParts(data, step1.theta, step1.offset)
     floor = _FINER_FLOOR * step1.floor
     weights = expressed(step1.level, step1.floor) ** 2
     progress("Step 2", 0, _TAU_ROUNDS + 1)
-    centre = _centre(mixture, step1)
+    centre, centre_sd = _centre(mixture, step1)
     shared = RobustStep2(
         centre=centre,
+        centre_sd=centre_sd,
         normal_sd=_normal_sd(mixture.panel, floor, weights),
         counting=_counting_noise(mixture, centre, floor, weights),
         technical_sd=_TECHNICAL_SD,
         profile_floor=floor,
-        **dict.fromkeys(("tau", "theta", "log_fold", "c"), ABSENT),
+        **dict.fromkeys(("tau", "theta", "c", "split", "profile_sd"), ABSENT),
     )
     shared = replace(shared, tau=_tau(mixture, shared, weights, progress))
     solution = solve_profiles(data, step1, shared)
@@ -53,6 +57,18 @@ def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = sil
 
 def solve_profiles(data: ModelData, step1: RobustStep1, shared: RobustStep2) -> RobustStep2:
     """Every tumour's profile, each by itself, given the cohort's `shared` constants."""
+    if shared.centre_sd is ABSENT:
+        return _gaussian_profiles(data, step1, shared)
+
+    def sources_of(rows: slice) -> Sources:
+        own = {"theta": step1.theta[rows], "offset": step1.offset[rows]}
+        return robust_sources(data.subset(rows), vars(shared) | own)
+
+    return replace(shared, **split_tumors(data, step1.theta, sources_of, shared.centre_sd))
+
+
+def _gaussian_profiles(data: ModelData, step1: RobustStep1, shared: RobustStep2) -> RobustStep2:
+    """For a fit stored in format 1."""
     mixture = TumorParts(data, step1.theta, step1.offset)
     tau, centre = np.ascontiguousarray(shared.tau), shared.centre
     folds, profiles = np.empty(data.tumors.shape), np.empty(data.tumors.shape)
@@ -90,9 +106,12 @@ class TumorParts:
         return np.log(shares(self.tumors[rows]) + floor), cancer, rest, variance
 
 
-def _centre(mixture: TumorParts, step1: RobustStep1) -> Floats:
-    """m, lifted off zero. A gene that step 1 put at 0 is only known to lie within a standard error of it,
-    and the geometric mean of such values is about half that error."""
+def _centre(mixture: TumorParts, step1: RobustStep1) -> tuple[Floats, Floats]:
+    """m, lifted off zero, and the standard error of its log.
+
+    A gene that step 1 put at 0 is only known to lie within a standard error of it, and the geometric mean of
+    such values is about half that error.
+    """
     m, level = step1.m, step1.level
     precision, confounding = np.full((2, m.size), EDGE)
     for rows in mixture.blocks:
@@ -104,7 +123,8 @@ def _centre(mixture: TumorParts, step1: RobustStep1) -> Floats:
         confounding += np.sum(weighted * normal / predicted, axis=0)
     from_panel = (confounding / precision) ** 2 / len(mixture.panel)
     error = step1.sigma0 * np.sqrt(1 / precision + from_panel)
-    return np.hypot(m, np.minimum(error / 2, level))
+    centre = np.hypot(m, np.minimum(error / 2, level))
+    return centre, error / (centre + error)
 
 
 def _normal_sd(panel: Floats, floor: float, weights: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import beta, expit, log_expit
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.robust.algebra import kernel
+from isopure_pm.inference.kernels import kernel
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
 
 # Twice the solver's points: its moments are ratios, in which the errors of a coarse grid cancel.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.robust.algebra import kernel
+from isopure_pm.inference.kernels import kernel
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
 
 _POINTS = 64

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -47,7 +48,7 @@ def split_tumors(
     sources_of: Callable[[slice], Sources],
     centre_sd: Floats,
     progress: Progress = silent,
-) -> dict[str, Floats]:
+) -> dict[str, Any]:
     """`theta`, `c`, `split` and `profile_sd`. A tumour's values do not depend on the others."""
     (tumors, genes), purity = data.tumors.shape, data.components.purity(theta)
     c, split, sd = (np.empty((tumors, genes), kind) for kind in (float, np.float32, np.float32))

@@ -10,13 +10,7 @@ from isopure_pm.arrays import Floats
 from isopure_pm.inference.split.posterior import Moments, moments
 from isopure_pm.inference.split.profiles import BLOCK_CELLS, map_blocks
 from isopure_pm.inference.tissue.gene_priors import CENTRE, COMPARTMENTS, NORMAL_GAIN, RESPONSE, GenePriors
-from isopure_pm.model.sources import (
-    CANCER_FREEDOM,
-    HOST_FREEDOM,
-    MOST_HOST_SCALE,
-    Singles,
-    Sources,
-)
+from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
 from isopure_pm.progress import Progress
 
@@ -54,7 +48,8 @@ class _Regression:
         self.last_step, self.stride = np.zeros((genes, size)), np.ones(genes)
         # Rows for the logs of τ and of a factor on the host's scale.
         self.usual_scales = np.log([[_USUAL_TAU], [1.0]])
-        self.scales, self.scale_information = np.tile(self.usual_scales, genes), np.zeros((2, genes))
+        self.shifts = np.array([priors.tau_shift, np.zeros(genes)])
+        self.scales, self.scale_information = self.usual_scales + self.shifts, np.zeros((2, genes))
 
     def levels(self, genes: slice) -> GeneLevels:
         found, (tau, host_factor) = self.coefficients[genes].T, np.exp(self.scales[:, genes])
@@ -83,7 +78,7 @@ class _Regression:
         map_blocks(step, [slice(start, start + size) for start in range(0, genes, size)])
         if with_scales and count > 1:
             weights = self.scale_information + 1e-12
-            self.usual_scales = np.average(self.scales, axis=1, weights=weights, keepdims=True)
+            self.usual_scales = np.average(self.scales - self.shifts, axis=1, weights=weights, keepdims=True)
 
     def move_levels(self, genes: slice, slope: Floats, information: Floats) -> None:
         precision, identity = self.priors.sd[genes] ** -2, np.eye(slope.shape[1])
@@ -101,7 +96,7 @@ class _Regression:
         sources, host, count = expected.sources, expected.host_variance, len(cancer_part)
         # How far the log of each value's scale moves with the gene's.
         cancer_lever = np.exp(2 * self.scales[0, genes], dtype=np.float32) / sources.cancer_scale**2
-        host_lever = host * (1 - host / MOST_HOST_SCALE**2) / sources.host_scale**2
+        host_lever = host * expected.restraint / sources.host_scale**2
         slope = np.array([_sums(found.by_cancer_scale, cancer_lever), _sums(found.by_host_scale, host_lever)])
         # The centre was fitted to these same tumours, which hides one tumour's worth of their spread.
         slope[0] += cancer_part.mean(axis=0)
@@ -110,7 +105,9 @@ class _Regression:
         ):
             self.scale_information[row, genes] = 2 * freedom / (freedom + 3) * _sums(lever, lever)
         precision = _SPREAD_OF_SCALES**-2
-        slope = (1 - 1 / count) * slope - precision * (self.scales[:, genes] - self.usual_scales)
+        slope = (1 - 1 / count) * slope - precision * (
+            self.scales[:, genes] - self.usual_scales - self.shifts[:, genes]
+        )
         step = slope / (self.scale_information[:, genes] + precision)
         self.scales[:, genes] += step.clip(-_LONGEST_SCALE_STEP, _LONGEST_SCALE_STEP)
         self.scales[0, genes] = np.minimum(self.scales[0, genes], np.log(_MOST_TAU))

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.samples.own_normals import own_normals
 from isopure_pm.inference.solution import ABSENT, variable
 from isopure_pm.inference.split.profiles import SplitStep2, split_tumors
 from isopure_pm.inference.tissue.gene_priors import gene_priors
+from isopure_pm.inference.tissue.own_normals import USUAL_WEIGHT, own_weight, with_own_normals
 from isopure_pm.inference.tissue.regression import regress
 from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
@@ -41,10 +43,11 @@ def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = sil
     typical = step1.platform.typical()
     unit = np.broadcast_to(typical.unit(data.gene_table)[0], len(data.genes)).copy()
     shared = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
-    shared = replace(shared, unit=unit, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
+    own = own_normals(data.samples, data.normals, data.sample_table)
+    shared = _paired(data, step1, replace(shared, unit=unit), own, USUAL_WEIGHT * (own >= 0))
     rows = _representatives(data.components.purity(step1.theta))
     tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
-    priors = gene_priors(data, tumors, unit, float(typical.background[0]))
+    priors = gene_priors(data, tumors, unit, step1.probe_background)
     levels, centre_sd = regress(tumors, priors, progress)
     del tumors
     shared = replace(shared, **vars(levels), centre_sd=centre_sd)
@@ -64,7 +67,13 @@ def apply(
 def _solve_tumors(
     data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
 ) -> TissueStep2:
-    shared = replace(shared, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
+    own = own_normals(data.samples, data.normals, data.sample_table)
+    weight = np.zeros(own.size)
+    unpaired = replace(shared, theta=step1.theta, own_weight=weight)
+    for row in np.flatnonzero(own >= 0):
+        one = slice(row, row + 1)
+        weight[row] = own_weight(data.subset(one), _given(step1, unpaired, one), own[one])
+    shared = _paired(data, step1, shared, own, weight)
     found = split_tumors(
         data,
         shared.theta,
@@ -73,6 +82,14 @@ def _solve_tumors(
         progress,
     )
     return replace(shared, **found)
+
+
+def _paired(
+    data: ModelData, step1: TissueStep1, step2: TissueStep2, own: Ints, weight: Floats
+) -> TissueStep2:
+    return replace(
+        step2, theta=with_own_normals(data.components, step1.theta, own, weight), own_weight=weight
+    )
 
 
 def _representatives(purity: Floats) -> Ints:

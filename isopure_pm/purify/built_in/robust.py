@@ -19,7 +19,7 @@ ROBUST = ModelSpec(
         "shares ~ Dirichlet(1), an offset ~ Normal(0, 1), and Student-t departures of each patient from the "
         "mixture, scaled by a factor ~ LogNormal(0, 0.5).",
         later("isopure_pm.inference.nuts.profiles:robust"),
-        "Cancer profiles were drawn from step 2's model at each draw of θ, by Laplace's method.",
+        "Cancer profiles were drawn from step 2's model at each draw of θ.",
         held_words="The reference cancer profile m, each gene's noise and the panel are held at the fit.",
         with_cohort=Declaration(partial(later("isopure_pm.model.posterior:robust"), cohort=True)),
         cohort_words="The cohort has unknowns too: the share of normal tissue in m ~ Beta(1.5, 15), a factor "
@@ -31,8 +31,8 @@ ROBUST = ModelSpec(
         "not its multinomial likelihood. Step 1 estimates the mixing proportions with one cancer profile for "
         "all tumours, under Student-t errors on log expression with a scale for each gene that can widen "
         "with the cancer's share of it, and sets the scale of purity by assigning as much as possible to "
-        "normal tissue; step 2 holds the proportions fixed and estimates each tumour's own cancer profile, "
-        "shrinking each gene toward the shared profile by a variance estimated from the cohort.",
+        "normal tissue; step 2 holds the proportions fixed and splits each measured value between the "
+        "cancer and normal tissue, under Student-t priors on their logs with scales from the cohort.",
         shrinkage="The robust step 2 draws a gene toward the cohort's level as far as normal tissue hides "
         "it, so the least pure tumours look more typical than they are.",
     ),

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.purity.lookup import lookup_data
 
 MAP_GENES = 1000
 _BLOCK_CELLS = 500_000
@@ -31,14 +35,29 @@ class Changes:
     """A fit's normals, tumours and purified profiles per million, a block of genes at a time."""
 
     def __init__(self, fit: FitState) -> None:
+        fit = fit.passing()
         self._groups = (fit.data.panel, fit.data.tumors, fit.step2["c"].values)
         self._units = [_MILLION / group.sum(axis=1) for group in self._groups]
+        self._fit = fit
         self._purity = fit.purity.to_numpy()
         level = self._units[1] @ fit.data.tumors / len(self._purity)
         self.floor = float(f"{_FLOOR * np.median(level[level > 0]):.1g}")
         self.genes = pd.concat(map(self._describe, self._blocks()), ignore_index=True)
         """By gene: each group's mean, the log2 change, and the SD and r with purity before and after."""
         self.genes.index = fit.data.genes.rename("gene")
+
+    @cached_property
+    def names(self) -> pd.Series:
+        """By gene: its symbol where its ID is not one."""
+        ids = self.genes.index
+        if id_kind(ids) not in ("ensembl", "entrez"):
+            return ids.to_series()
+        names = pd.Series(symbols(ids), ids)
+        return names.mask(names.duplicated(keep=False)).fillna(ids.to_series())
+
+    def lookup(self) -> dict[str, Any]:
+        """What the page's look-up of a gene shows."""
+        return lookup_data(self._fit)
 
     @property
     def expressed(self) -> pd.DataFrame:

@@ -134,10 +134,12 @@ def _dependence(fit: FitState, changes: Changes) -> dict[str, Any] | None:
 
 def _changed_genes(changes: Changes) -> pd.DataFrame:
     genes = pd.concat(changes.most_changed(_LISTED_EACH_WAY))
+    names = changes.names[genes.index]
     return pd.DataFrame(
         {
             "No.": changes.genes.index.get_indexer(genes.index) + 1,
             "Gene": genes.index,
+            **({} if (names == genes.index).all() else {"Symbol": names}),
             "log2 change": genes["log2_change"].round(3),
             "Normals": genes["normals"].round(3),
             "As measured": genes["tumors"].round(3),

@@ -29,6 +29,7 @@ def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figur
     Examples:
         >>> plot_before_after(fit).savefig("before_after.png")
     """
+    fit = fit.passing()
     found = (changes or Changes(fit)).projection()
     figure, axes = new_figure(9.4, 3.9, columns=2, sharex=True, sharey=True)
     size = 14 if len(found.tumors) > 150 else 36
@@ -97,7 +98,7 @@ def plot_changed_genes(fit: FitState, each_way: int = 15, *, changes: Changes | 
     lowered, raised = changes.most_changed(each_way)
     rows = max(len(lowered), len(raised), 1)
     figure, axes = new_figure(9.4, 1.3 + 0.21 * rows, columns=2)
-    labels = pd.Series(short_labels(changes.genes.index, "gene", 22), changes.genes.index)
+    labels = pd.Series(short_labels(pd.Index(changes.names), "gene", 22), changes.genes.index)
     for panel, genes, title in zip(axes, (lowered, raised), ("Lowered most", "Raised most"), strict=True):
         _draw_levels(panel, genes, changes.floor)
         panel.set_yticks(range(len(genes)), labels[genes.index])

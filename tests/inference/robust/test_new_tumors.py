@@ -38,7 +38,8 @@ def test_missing_genes_give_shares_of_those_present(solved, apply):
     expected = step1.theta * np.vstack([data.B, step1.m])[:, genes].sum(axis=1)
     np.testing.assert_allclose(first.theta[:, -1], expected[:, -1] / expected.sum(axis=1), atol=0.04)
     whole = step2.c[:, genes]
-    assert np.median(np.abs(np.log(second.c * whole.sum(axis=1, keepdims=True) / whole))) < 0.02
+    seen = data.tumors[:, genes] > 0
+    assert np.median(np.abs(np.log((second.c * whole.sum(axis=1, keepdims=True))[seen] / whole[seen]))) < 0.02
 
 
 @pytest.mark.parametrize("known", [0, 0.3, 1])

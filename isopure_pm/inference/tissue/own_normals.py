@@ -1,0 +1,50 @@
+"""How far each patient's own normal stands for the normal tissue inside the tumour."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.inference.split.posterior import moments
+from isopure_pm.inference.tissue.regression import noise_variances
+from isopure_pm.model.components import Components
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
+
+USUAL_WEIGHT = 0.7
+_WEIGHT_SD, _STEPS = 0.3, 3
+# Genes vary in modules, so a profile holds no more evidence than this many independent genes would.
+_INDEPENDENT_GENES = 1000
+
+
+def with_own_normals(components: Components, theta: Floats, own: Ints, weight: Floats) -> Floats:
+    """θ with `weight` of each tumour's normal tissue moved to its `own` normal, where that is not −1."""
+    theta, rows = theta.copy(), np.flatnonzero(own >= 0)
+    normals = theta[:, components.normals]
+    moved = weight[rows] * normals[rows].sum(axis=1)
+    normals[rows] *= 1 - weight[rows, None]
+    normals[rows, own[rows]] += moved
+    return theta
+
+
+def own_weight(tumor: ModelData, given: Mapping[str, Any], own: Ints) -> float:
+    """For one tumour, by Fisher scoring. It is near 0 for a normal that was paired by mistake.
+
+    `given` has step 1's θ.
+    """
+    levels, trust = GeneLevels.of(given), min(_INDEPENDENT_GENES / len(tumor.genes), 1)
+
+    def expected_at(weight: float) -> Expected:
+        weights = np.array([weight])
+        theta = with_own_normals(tumor.components, given["theta"], own, weights)
+        return Expected(Makeup.of(tumor, {**given, "theta": theta, "own_weight": weights}), levels)
+
+    effect, weight = expected_at(1).normal - expected_at(0).normal, USUAL_WEIGHT
+    for _ in range(_STEPS):
+        sources = expected_at(weight).sources
+        slope = trust * np.sum(moments(sources).by_host * effect / sources.host, dtype=float)
+        information = trust * np.sum(effect**2 / np.add(*noise_variances(sources)), dtype=float)
+        step = (slope - (weight - USUAL_WEIGHT) / _WEIGHT_SD**2) / (information + _WEIGHT_SD**-2)
+        weight = float(np.clip(weight + step, 0, 1))
+    return weight
