@@ -159,10 +159,9 @@ def _require(variant: Variant, function: str, model: Any, *wanted: tuple[str, tu
 
 
 def _require_components(variant: Variant, function: str, model: Any, data: ModelData) -> None:
-    labels, wanted = model.coords["component"], data.components.labels
-    if labels is not None and (
-        len(labels) != len(wanted) or sorted(labels) == sorted(wanted) != list(labels)
-    ):
+    wanted = data.components.labels
+    labels = list(model.coords["component"] or wanted)
+    if len(labels) != len(wanted) or (labels != wanted and set(labels) == set(wanted)):
         raise InputError(
             f"{variant.name}: {function} has {len(labels)} components, and needs the {len(wanted)} of "
             "data.coords, in their order. To add one, define `compartments`; see docs/models.md."
