@@ -12,7 +12,7 @@ from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
 
-USUAL_WEIGHT = 0.7
+_USUAL_WEIGHT = 0.7
 _WEIGHT_SD, _STEPS = 0.3, 3
 # Genes vary in modules, so a profile holds no more evidence than this many independent genes would.
 _INDEPENDENT_GENES = 1000
@@ -40,11 +40,11 @@ def own_weight(tumor: ModelData, given: Mapping[str, Any], own: Ints) -> float:
         theta = with_own_normals(tumor.components, given["theta"], own, weights)
         return Expected(Makeup.of(tumor, {**given, "theta": theta, "own_weight": weights}), levels)
 
-    effect, weight = expected_at(1).normal - expected_at(0).normal, USUAL_WEIGHT
+    effect, weight = expected_at(1).normal - expected_at(0).normal, _USUAL_WEIGHT
     for _ in range(_STEPS):
         sources = expected_at(weight).sources
         slope = trust * np.sum(moments(sources).by_host * effect / sources.host, dtype=float)
         information = trust * np.sum(effect**2 / np.add(*noise_variances(sources)), dtype=float)
-        step = (slope - (weight - USUAL_WEIGHT) / _WEIGHT_SD**2) / (information + _WEIGHT_SD**-2)
+        step = (slope - (weight - _USUAL_WEIGHT) / _WEIGHT_SD**2) / (information + _WEIGHT_SD**-2)
         weight = float(np.clip(weight + step, 0, 1))
     return weight

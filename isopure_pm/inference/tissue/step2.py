@@ -10,7 +10,7 @@ from isopure_pm.data.samples.own_normals import own_normals
 from isopure_pm.inference.solution import ABSENT, variable
 from isopure_pm.inference.split.profiles import SplitStep2, split_tumors
 from isopure_pm.inference.tissue.gene_priors import gene_priors
-from isopure_pm.inference.tissue.own_normals import USUAL_WEIGHT, own_weight, with_own_normals
+from isopure_pm.inference.tissue.own_normals import own_weight, with_own_normals
 from isopure_pm.inference.tissue.regression import regress
 from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
@@ -43,8 +43,8 @@ def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = sil
     typical = step1.platform.typical()
     unit = np.broadcast_to(typical.unit(data.gene_table)[0], len(data.genes)).copy()
     shared = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
-    own = own_normals(data.samples, data.normals, data.sample_table)
-    shared = _paired(data, step1, replace(shared, unit=unit), own, USUAL_WEIGHT * (own >= 0))
+    # Without own normals, so that one paired by mistake cannot bend what the cohort shares.
+    shared = replace(shared, unit=unit, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
     rows = _representatives(data.components.purity(step1.theta))
     tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
     priors = gene_priors(data, tumors, unit, step1.probe_background)
@@ -73,7 +73,8 @@ def _solve_tumors(
     for row in np.flatnonzero(own >= 0):
         one = slice(row, row + 1)
         weight[row] = own_weight(data.subset(one), _given(step1, unpaired, one), own[one])
-    shared = _paired(data, step1, shared, own, weight)
+    theta = with_own_normals(data.components, step1.theta, own, weight)
+    shared = replace(shared, theta=theta, own_weight=weight)
     found = split_tumors(
         data,
         shared.theta,
@@ -82,14 +83,6 @@ def _solve_tumors(
         progress,
     )
     return replace(shared, **found)
-
-
-def _paired(
-    data: ModelData, step1: TissueStep1, step2: TissueStep2, own: Ints, weight: Floats
-) -> TissueStep2:
-    return replace(
-        step2, theta=with_own_normals(data.components, step1.theta, own, weight), own_weight=weight
-    )
 
 
 def _representatives(purity: Floats) -> Ints:

@@ -87,7 +87,7 @@ def read(monkeypatch):
     page._environment().cache.clear()
 
     def text(fit):
-        body = fit.report().partition("<body>")[2].partition("<script>")[0]
+        body = re.sub(r"(?s)<script.*?</script>", "", fit.report().partition("<body>")[2])
         spaced = re.sub(r"</(td|th|dt|dd)>", " ", body)
         return " ".join(html.unescape(re.sub(r"<[^>]*>", "", spaced)).split())
 
