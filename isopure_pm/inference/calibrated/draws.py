@@ -1,6 +1,7 @@
 """Measure each source of error, and add them up into draws of θ."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -25,6 +26,7 @@ def draw(
     reference: tuple[ModelData, xr.Dataset] | None = None,
     draws: int = 1000,
     seed: int = 0,
+    compositions: bool = True,
     progress: Progress = silent,
 ) -> xr.Dataset:
     """Draws of `purity` and `theta` around step 1's, and each purity's `common_sd` and `own_sd`.
@@ -32,6 +34,7 @@ def draw(
     Args:
         solver: that of the fit's model, or of its base model.
         reference: for a result of `apply`, the panel and step 1 of the fit that it was applied to.
+        compositions: without, `theta` gives way to `common`: the purities with their own errors left out.
     """
     rng = np.random.default_rng(seed)
     parts, as_fitted = data.components, data.as_fitted(step1)
@@ -48,11 +51,11 @@ def draw(
 
     progress(_STAGE, 0, total)
     shared_fit = tumor_error.SharedFit(solver, step1, parts)
-    theta, gene_sd = np.empty((draws, tumors, len(parts))), np.empty(tumors)
+    theta, gene_sd = np.empty((draws * compositions, tumors, len(parts))), np.empty(tumors)
     for rows, labels in zip(groups, blocks, strict=True):
         halves = _enough(tumor_error.on_gene_halves(shared_fit, cohort, rows, labels, rng, tick))
         gene_sd[rows] = parts.purity(halves).std(axis=0)
-        theta[:, rows] = halves[rng.integers(len(halves), size=draws)]
+        theta[:, rows] = halves[rng.integers(len(halves), size=draws)[: len(theta)]]
     normal_sd = tumor_error.unseen_normal_sd(shared_fit, cohort, rng, tick)
     unfitted = tumor_error.unfitted_share(cohort)
     own_sd = np.sqrt(gene_sd**2 + normal_sd**2 + unfitted**2)
@@ -71,12 +74,15 @@ def draw(
     unknown = np.isnan(data.known_purity)
     error = shared + own_sd * rng.normal(size=(draws, tumors))
     drawn = np.where(unknown, np.clip(purity + error, 0, 1), data.known_purity)
-    theta[:, :, parts.host] *= ((1 - drawn) / theta[:, :, parts.host].sum(axis=2))[:, :, None]
-    theta[:, :, parts.cancer] = drawn
+    more: dict[str, Any] = {"common": (("draw", "sample"), purity + shared * unknown)}
+    if compositions:
+        theta[:, :, parts.host] *= ((1 - drawn) / theta[:, :, parts.host].sum(axis=2))[:, :, None]
+        theta[:, :, parts.cancer] = drawn
+        more = {"theta": (("draw", "sample", "component"), theta)}
     return xr.Dataset(
         {
             "purity": (("draw", "sample"), drawn),
-            "theta": (("draw", "sample", "component"), theta),
+            **more,
             "common_sd": ("sample", shared.std(axis=0) * unknown),
             "own_sd": ("sample", own_sd * unknown),
         },

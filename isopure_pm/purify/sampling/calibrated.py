@@ -1,6 +1,7 @@
 """The default method. It needs the base model's solver alone: no PyMC, and none of a user's code."""
 
 import logging
+from collections.abc import Iterator
 
 import xarray as xr
 
@@ -12,30 +13,54 @@ from isopure_pm.purify.state import FitState
 
 logger = logging.getLogger(__name__)
 
+_BLOCK_TUMORS = 64
+
 
 def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, progress: Progress) -> Drawn:
-    users = fit.record.model_checksum is not None
-    if not users:
+    if fit.record.model_checksum is None:
         model_of(fit, model)
     elif model is not None:
         logger.info("The calibrated method does not run a model file; NUTS and Laplace's method do.")
     draw_errors = base_of(fit).draw_errors
     if draw_errors is None:
-        found = _by_resampling(fit, request, progress)
+        found = _by_resampling(fit, request.draws, request.seed, progress)
     else:
         found = draw_errors(fit.data, fit.step1, request.draws, request.seed)
-    description = found.attrs["description"]
-    if users:
-        description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
-    numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
-    allowances, found = found.attrs.get("allowances", {}), found.drop_attrs()
+    description, numbers, allowances = account_of(fit, found)
+    found = found.drop_attrs()
     variables = found[["theta"]].expand_dims("chain")
     return Drawn(
         variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers, allowances=allowances
     )
 
 
-def _by_resampling(fit: FitState, request: Request, progress: Progress) -> xr.Dataset:
+def draw_purities(
+    fit: FitState, draws: int, seed: int, progress: Progress
+) -> Iterator[tuple[slice, xr.Dataset]]:
+    """For some tumours at a time: draws of `purity`, the same with only the `common` error, and their SDs."""
+    draw, tumors = base_of(fit).draw_purity, len(fit.data.samples)
+    if draw is None:
+        yield slice(None), _by_resampling(fit, draws, seed, progress, compositions=False)
+        return
+    for start in range(0, tumors, _BLOCK_TUMORS):
+        progress("Intervals", start, tumors)
+        rows = slice(start, start + _BLOCK_TUMORS)
+        yield rows, draw(fit.data.subset(rows), fit.step1.isel(sample=rows), draws, seed)
+    progress("Intervals", tumors, tumors)
+
+
+def account_of(fit: FitState, found: xr.Dataset) -> tuple[str, dict[str, float], dict[str, str]]:
+    """How the draws were made: in words, in figures, and the allowances."""
+    description = found.attrs["description"]
+    if fit.record.model_checksum is not None:
+        description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
+    numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
+    return description, numbers, found.attrs.get("allowances", {})
+
+
+def _by_resampling(
+    fit: FitState, draws: int, seed: int, progress: Progress, compositions: bool = True
+) -> xr.Dataset:
     from isopure_pm.inference.calibrated import draw
 
     applied = fit.applied_to
@@ -44,7 +69,8 @@ def _by_resampling(fit: FitState, request: Request, progress: Progress) -> xr.Da
         fit.data,
         fit.step1,
         reference=None if applied is None else (applied.data, applied.step1),
-        draws=request.draws,
-        seed=request.seed,
+        draws=draws,
+        seed=seed,
+        compositions=compositions,
         progress=progress,
     )
