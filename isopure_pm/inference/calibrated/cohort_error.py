@@ -14,8 +14,8 @@ from isopure_pm.inference.shortfall import normal_genes
 from isopure_pm.inference.solution import Solver
 from isopure_pm.model.data import ModelData
 
-SPLITS = 16
-_MOST_TUMORS = 100
+SPLITS = 8
+_MOST_TUMORS, _STAND_INS = 30, 200
 # Where purities are all alike, a shift of the cohort is taken to be the same at every purity.
 _SLOPE_RIDGE = 0.05
 # Quantiles of cancer ÷ normal over genes: the very end of the tail, and where the tail begins.
@@ -97,7 +97,7 @@ def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> Fi
 
     Real differences between normals supply noise that genes share, and the fit's σ, if it has one, the rest.
     """
-    rows = rng.permutation(step1.sizes["sample"])[: 2 * _MOST_TUMORS]
+    rows = rng.permutation(step1.sizes["sample"])[: _STAND_INS]
     theta, m = step1["theta"].values[rows], step1["m"].values
     fitted = FittedCohort(data, theta, m, data.as_fitted(step1).host_shares)
     differences = _from_neighbours(fitted.logged_panel)

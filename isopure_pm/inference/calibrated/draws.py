@@ -8,7 +8,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
-from isopure_pm.inference.calibrated import cohort_error, tumor_error
+from isopure_pm.inference.calibrated import cohort_error, influence, tumor_error
 from isopure_pm.inference.calibrated.half_samples import BLOCKS, FittedCohort
 from isopure_pm.inference.shortfall import shortfall
 from isopure_pm.inference.solution import Solver
@@ -35,36 +35,39 @@ def draw(
         solver: that of the fit's model, or of its base model.
         reference: for a result of `apply`, the panel and step 1 of the fit that it was applied to.
         compositions: without, `theta` gives way to `common`: the purities with their own errors left out.
+            All tumours then take their own errors from the same random numbers.
     """
-    rng = np.random.default_rng(seed)
+    # What the cohort shares has random numbers of its own, so that new tumours do not move each other's.
+    rng, own_rng = np.random.default_rng(seed).spawn(2)
     parts, as_fitted = data.components, data.as_fitted(step1)
     cohort = FittedCohort(data, step1["theta"].values, step1["m"].values, as_fitted.host_shares)
     (tumors, normals), purity = (len(data.tumors), len(data.panel)), cohort.purity
-    # Blocks found in a tumour's own residuals would line its noise up, so each group's come from the other.
-    groups = np.array_split(rng.permutation(tumors), min(tumors, 2))
-    blocks = [cohort.blocks(np.setdiff1d(np.arange(tumors), rows), rng) for rows in groups]
     left_out = min(normals, tumor_error.MOST_LEFT_OUT) * (normals > 1)
-    total, done = len(groups) * tumor_error.SPLITS + left_out + cohort_error.SPLITS, itertools.count(1)
+    total, done = left_out + cohort_error.SPLITS, itertools.count(1)
 
     def tick() -> None:
         progress(_STAGE, next(done), total)
 
     progress(_STAGE, 0, total)
-    shared_fit = tumor_error.SharedFit(solver, step1, parts)
+    if reference is None:
+        fitted, short = cohort, shortfall(as_fitted, cohort.theta, cohort.m)
+        # Blocks found in a tumour's own residuals would line its noise up, so each group's are the other's.
+        groups = np.array_split(rng.permutation(tumors), min(tumors, 2))
+        blocks = own_blocks = [cohort.blocks(np.setdiff1d(np.arange(tumors), rows), rng) for rows in groups]
+    else:
+        fitted, short = cohort_error.stand_in(*reference, rng), float(reference[1]["shortfall"])
+        groups, blocks = [np.arange(tumors)], [fitted.blocks(np.arange(0), rng)]
+        own_blocks = [blocks[0][reference[0].genes.get_indexer(data.genes)]]
+
     theta, gene_sd = np.empty((draws * compositions, tumors, len(parts))), np.empty(tumors)
-    for rows, labels in zip(groups, blocks, strict=True):
-        halves = _enough(tumor_error.on_gene_halves(shared_fit, cohort, rows, labels, rng, tick))
+    for rows, labels in zip(groups, own_blocks, strict=True):
+        halves = influence.on_gene_halves(cohort, step1, rows, labels, rng)
         gene_sd[rows] = parts.purity(halves).std(axis=0)
-        theta[:, rows] = halves[rng.integers(len(halves), size=draws)[: len(theta)]]
-    normal_sd = tumor_error.unseen_normal_sd(shared_fit, cohort, rng, tick)
+        theta[:, rows] = halves[own_rng.integers(len(halves), size=len(theta))]
+    normal_sd = tumor_error.unseen_normal_sd(tumor_error.SharedFit(solver, step1, parts), cohort, rng, tick)
     unfitted = tumor_error.unfitted_share(cohort)
     own_sd = np.sqrt(gene_sd**2 + normal_sd**2 + unfitted**2)
 
-    if reference is None:
-        fitted, short = cohort, shortfall(as_fitted, cohort.theta, cohort.m)
-    else:
-        fitted, short = cohort_error.stand_in(*reference, rng), float(reference[1]["shortfall"])
-        blocks = [fitted.blocks(np.arange(0), rng)]
     shifts = _enough(cohort_error.refit_shifts(solver, fitted, blocks, rng, tick))
     ends = cohort_error.draw_shifts(shifts, draws, rng)
     factors = cohort_error.scale_factors(fitted, short, draws, rng)
@@ -72,7 +75,7 @@ def draw(
     shared = from_refits + np.outer(factors - 1, purity)
 
     unknown = np.isnan(data.known_purity)
-    error = shared + own_sd * rng.normal(size=(draws, tumors))
+    error = shared + own_sd * own_rng.normal(size=(draws, tumors if compositions else 1))
     drawn = np.where(unknown, np.clip(purity + error, 0, 1), data.known_purity)
     more: dict[str, Any] = {"common": (("draw", "sample"), purity + shared * unknown)}
     if compositions:
@@ -128,8 +131,8 @@ def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, ap
     )
     return (
         "The draws come from resampling, and are not a Bayesian posterior. Each tumour's own error was "
-        f"measured by purifying it again on halves of up to {BLOCKS} blocks of co-expressed genes, "
+        f"measured by a Newton step on each of 32 halves of up to {BLOCKS} blocks of co-expressed genes, "
         f"{normals}. The error common to all tumours was measured by {refits} refits of {cohort} on "
-        "half of its tumours, normals and gene blocks. Both were drawn as Gaussian errors, the second "
+        "half of its tumours (at most 30), normals and gene blocks. Both were drawn as Gaussian errors, the second "
         f"leaning against the refits' bias. {scale}"
     )

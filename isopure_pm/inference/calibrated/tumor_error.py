@@ -8,50 +8,28 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints, shares
-from isopure_pm.inference.calibrated.half_samples import FittedCohort, HalfSample, split_genes
+from isopure_pm.inference.calibrated.half_samples import FittedCohort
 from isopure_pm.inference.solution import Solver
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import TARGET_DEPTH, ModelData
 
-SPLITS = 16
 MOST_LEFT_OUT = 20
 _PURITIES = np.linspace(0, 1, 6)
 
 
 @dataclass(frozen=True)
 class SharedFit:
-    """Solves tumours against a fit's shared variables, on some of its genes and normals."""
+    """Solves tumours against a fit's shared variables, with some of its normals."""
 
     solver: Solver
     step1: xr.Dataset
     components: Components
 
-    def theta(self, data: ModelData, genes: Ints | slice, normals: Ints) -> Floats:
+    def theta(self, data: ModelData, normals: Ints) -> Floats:
         columns = self.components.keeping(normals)
-        kept = {"gene": genes, "normal": normals, "component": columns, "host": columns[data.components.host]}
+        kept = {"normal": normals, "component": columns, "host": columns[data.components.host]}
         shared = self.step1.drop_dims("sample").isel(kept, missing_dims="ignore")
         return self.solver.apply_step1(data, self.solver.step1_type.from_dataset(shared)).theta
-
-
-def on_gene_halves(
-    shared_fit: SharedFit,
-    cohort: FittedCohort,
-    rows: Ints,
-    blocks: Ints,
-    rng: np.random.Generator,
-    tick: Callable[[], None],
-) -> Floats:
-    """half × tumour × component: θ of the tumours `rows`, from halves of the gene blocks."""
-    normals, thetas = np.arange(len(cohort.data.panel)), []
-    for _ in range(SPLITS):
-        for genes in split_genes(blocks, rng):
-            part = HalfSample(cohort, rows, genes, normals)
-            if part.is_solvable:
-                thetas.append(
-                    part.coverage.on_all_genes(shared_fit.theta(part.data, np.flatnonzero(genes), normals))
-                )
-        tick()
-    return np.reshape(thetas, (-1, rows.size, len(cohort.data.components)))
 
 
 def unseen_normal_sd(
@@ -72,7 +50,7 @@ def unseen_normal_sd(
             np.column_stack([1 - _PURITIES, _PURITIES]) @ cohort.profiles[[left_out, data.components.cancer]]
         )
         rest = with_tumors(data, blends).on_normals(others)
-        errors.append(rest.components.purity(shared_fit.theta(rest, slice(None), others)) - _PURITIES)
+        errors.append(rest.components.purity(shared_fit.theta(rest, others)) - _PURITIES)
         tick()
     return np.interp(purity, _PURITIES, np.sqrt(np.mean(np.square(errors), axis=0)))
 
