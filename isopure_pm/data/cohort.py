@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from isopure_pm.data.expression.large import on_samples
 from isopure_pm.data.expression.matching import (
     by_position,
     check_overlap,
@@ -22,7 +23,7 @@ from isopure_pm.data.expression.orientation import keyed_like, looks_transposed,
 from isopure_pm.data.expression.reading import CheckedMatrix, check_matrix
 from isopure_pm.data.expression.scale import ScaleError
 from isopure_pm.data.genes.keys import gene_keys
-from isopure_pm.data.limits import FIT_COPIES, check_size
+from isopure_pm.data.limits import check_fit_size, copies_to_fit
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.normals import find_normals, known_normals, normals_by_barcode
 from isopure_pm.data.samples.own_normals import tumor_rows
@@ -144,7 +145,7 @@ def load_cohort(
     both = frames["tumors"]
     if one_matrix:
         is_normal, note = find_normals(sheet, both.columns, normal_column, normal_value)
-        frames |= {"tumors": both.loc[:, ~is_normal], "normals": both.loc[:, is_normal]}
+        frames |= {"tumors": on_samples(both, ~is_normal), "normals": on_samples(both, is_normal)}
         notes.append(note)
     elif no_normals:
         frames |= {"tumors": _without_normals(both, sheet, notes), "normals": both.iloc[:, :0]}
@@ -155,7 +156,7 @@ def load_cohort(
     notes += _compare_samples(
         frames["tumors"], frames["normals"], first.name, tables.get("normals", first).name
     )
-    check_size(*frames["tumors"].shape, name=first.name)
+    check_fit_size(*frames["tumors"].shape, name=first.name)
     return Cohort(
         frames["tumors"], frames["normals"], frames.get("origins"), sheet, notes, unmatched, checksums
     )
@@ -201,7 +202,7 @@ def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str
 
 def _open_together(tumors: Any, normals: Any, origins: Any, sheet: Any) -> dict[str, Matrix]:
     """Each matrix upright, and named by the kind of gene ID that they share."""
-    first = open_matrix(tumors, "The tumour table", copies=FIT_COPIES, beside=sheet)
+    first = open_matrix(tumors, "The tumour table", copies=copies_to_fit(), beside=sheet)
     others = {}
     if normals is None:
         first = orient(first, samples=_sheet_ids(sheet, first))
@@ -254,7 +255,7 @@ def _without_normals(both: pd.DataFrame, sheet: pd.DataFrame | None, notes: list
     if not is_normal.any() or is_normal.all():
         return both
     notes.append(f"Left out as normal tissue: {listing(both.columns[is_normal])}.")
-    return both.loc[:, ~is_normal]
+    return on_samples(both, ~is_normal)
 
 
 def _by_barcode(
@@ -272,7 +273,7 @@ def _by_barcode(
         notes.append(
             f"Left out of the tumours, as normals by their barcodes: {listing(tumors.columns[strays])}."
         )
-        tumors = tumors.loc[:, ~strays]
+        tumors = on_samples(tumors, ~strays)
     return tumors, normals
 
 

@@ -1,6 +1,7 @@
 """Refuse quickly what will not fit."""
 
 from isopure_pm.errors import InputError
+from isopure_pm.runtime import spill
 from isopure_pm.runtime.memory import usable_memory
 
 MAX_GENES = 500_000
@@ -9,6 +10,8 @@ MAX_SAMPLES = 50_000
 FIT_COPIES = 11
 READ_COPIES = 5
 BASE_BYTES = 1e9
+DISK_BYTES = 72
+"""For each value of a large cohort, at the peak: the solution while it is saved, fit.nc and the tables."""
 
 
 def check_size(
@@ -38,9 +41,24 @@ def check_size(
     if needed > usable:
         raise InputError(
             f"{name}: {n_genes:,} genes × {n_samples:,} samples need about {needed / 1e9:.1f} GB of memory, "
-            f"and {usable / 1e9:.1f} GB is free. Keep fewer genes, or fit some of the tumours and purify the "
-            "rest in batches with `isopure-pm apply`."
+            f"and {usable / 1e9:.1f} GB is free. Keep fewer genes; or give the default model a text or "
+            "Parquet table, which it keeps on disk; or fit some of the tumours, and purify the rest with "
+            "`isopure-pm apply`."
         )
+
+
+def copies_to_fit() -> float:
+    """A model that works in chunks has only to get the table read."""
+    return READ_COPIES if spill.may_spill() else FIT_COPIES
+
+
+def check_fit_size(n_genes: int, n_samples: int, *, name: str = "The input", beside: int = 0) -> None:
+    """`check_size` for tumours about to be purified. A cohort that is kept on disk needs room there instead."""
+    if not spill.spills(n_genes * n_samples):
+        check_size(n_genes, n_samples, name=name, beside=beside)
+        return
+    check_size(n_genes, n_samples, name=name, copies=0)
+    spill.require_space(DISK_BYTES * n_genes * n_samples)
 
 
 def check_shape(n_rows: int, n_columns: int, *, name: str, copies: float) -> None:

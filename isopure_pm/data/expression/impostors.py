@@ -27,7 +27,7 @@ def impostors(values: Floats, names: list[str], columns: list[int]) -> list[int]
     found = [j for j in odd if names_statistic(names[j])] if len(usual) > 1 else []
     if len(values) < _FEWEST_GENES or len(columns) < 4:
         return found
-    some = values[:: 1 + len(values) // 1000]
+    some = values[:: 1 + len(values) // 1000].copy("K")
     if len(usual) > 2:
         found += _summaries(some, usual, [j for j in odd if j not in found])
     peers = usual if len(usual) > 2 else columns

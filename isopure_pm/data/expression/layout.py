@@ -21,6 +21,7 @@ from isopure_pm.data.tables.headings import names_annotation, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
+from isopure_pm.runtime import spill
 
 # `12 ng`, `<0.5` and `#DIV/0!` are spoilt values, not annotation.
 _SPOILT_VALUE = re.compile(r"[<>~$€£]?\s*-?\d[\d.,]*(\s*%|\s+\S{1,6})?|#[A-Z/0]+[!?]")
@@ -80,7 +81,7 @@ def matrix_from_cells(grid: Cells, *, needs_ids: bool = True) -> Matrix:
         id_heading=header[id_columns[0]] if id_columns else "",
         rows_numbered=not id_columns,
         other_ids={header[j]: grid.text(j) for j in id_columns[1:4] if not is_counter(grid, j)},
-        cell=None if np.isfinite(values).all() else cell,
+        cell=None if np.isfinite([values.min(), values.max()]).all() else cell,
         notes=notes,
         has_gaps=grid.has_gaps or from_portal,
     )
@@ -124,7 +125,7 @@ def _is_text(probe: list[str], heading: str) -> bool:
 
 
 def _values(grid: Cells, header: list[str], kept: list[int]) -> Floats:
-    values = np.empty((len(kept), grid.n_rows))
+    values = spill.allocate((len(kept), grid.n_rows))
     written = []
     for at, j in enumerate(kept):
         if pa.types.is_floating(grid.columns[j].type):

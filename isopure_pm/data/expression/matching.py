@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from isopure_pm.data.expression.large import on_rows
 from isopure_pm.data.expression.matrix import Matrix
 from isopure_pm.data.expression.reading import CheckedMatrix, check_not_empty
 from isopure_pm.data.genes.matching import match_genes
@@ -51,7 +52,8 @@ def check_same_numbering(first: CheckedMatrix, second: CheckedMatrix, shared: pd
         all(map(str.isdecimal, table.frame.index[table.keys.isin(shared)])) for table in (first, second)
     ):
         return
-    levels = [on_genes(table, shared).mean(axis=1).rank().to_numpy() for table in (first, second)]
+    means = (pd.Series(on_genes(table, shared).to_numpy().mean(axis=1)) for table in (first, second))
+    levels = [each.rank().to_numpy() for each in means]
     if min(map(np.ptp, levels)) > 0 and (agreement := np.corrcoef(levels)[0, 1]) < 0.2:
         raise InputError(
             f"{first.name} and {second.name} share {len(shared):,} numeric IDs, but the levels of these "
@@ -74,7 +76,7 @@ def by_position(matrix: Matrix, genes: list[str], other: str) -> Matrix:
 
 def on_genes(table: CheckedMatrix, keys: pd.Index, names: pd.Index | None = None) -> pd.DataFrame:
     """The table's rows for these keys, in their order and under `names`."""
-    frame = table.frame if table.keys.equals(keys) else table.frame.iloc[table.keys.get_indexer(keys)]
+    frame = table.frame if table.keys.equals(keys) else on_rows(table.frame, table.keys.get_indexer(keys))
     check_not_empty(frame, table.name, "shared gene")
     if names is None:
         return frame

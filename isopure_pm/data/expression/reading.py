@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.expression.impostors import impostors
+from isopure_pm.data.expression.large import by_samples, take
 from isopure_pm.data.expression.matrix import Matrix
 from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import orient
@@ -85,7 +86,7 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
     rows = _without_gaps(matrix, rows, columns, notes)
     input_scale = matrix.scale or input_scale
     check_size(len(rows), len(columns), name=matrix.name, copies=0)
-    values = matrix.values[np.ix_(rows, columns)]
+    values = take(matrix.values, rows, columns)
     _check_cells(matrix, values, rows, columns, input_scale)
     if matrix.has_gaps and input_scale == "linear" and -1 < values.min() < 0 and values.max() > 1000:
         # TCGA's pan-cancer values were corrected as log2(x + 1), which leaves x just below 0 at worst.
@@ -108,7 +109,10 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
         notes.append(
             f"{matrix.name}: summed the rows of {count(len(repeated), 'repeated ID')}: {listing(repeated)}."
         )
-        frame = frame.groupby(keys.to_numpy(), sort=False).sum().set_axis(frame.index[~repeats])
+        sums = by_samples(
+            frame.to_numpy(), lambda some: pd.DataFrame(some).groupby(keys.to_numpy(), sort=False).sum().values
+        )
+        frame = pd.DataFrame(sums, frame.index[~repeats], frame.columns, copy=False)
     pa.default_memory_pool().release_unused()
     return CheckedMatrix(matrix.name, frame, keys[~repeats], notes, matrix.checksum or "")
 
@@ -209,9 +213,9 @@ def _is_total(values: Floats, rows: list[int], columns: list[int]) -> bool:
 
 def _check_cells(matrix: Matrix, values: Floats, rows: list[int], columns: list[int], scale: str) -> None:
     # log2(0) is -inf, which the check of the scale accepts or explains.
-    bad = np.isnan(values) | np.isposinf(values)
-    if not bad.any():
+    if values.max() < np.inf:
         return
+    bad = np.isnan(values) | np.isposinf(values)
     blank = np.asarray(bad.all(axis=0))
     if blank.any() and len(rows) > 1:
         row, column = 0, int(blank.argmax())

@@ -7,6 +7,7 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools
 from isopure_pm.data.expression import scale_signs as signs
+from isopure_pm.data.expression.large import by_samples, telling_samples
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.sources.xena import pseudocount
 from isopure_pm.data.transforms import SCALES, log_scale
@@ -28,6 +29,7 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
     """Genes × samples on the linear scale. Raises unless the values look as `input_scale` says."""
     if input_scale not in SCALES:
         raise InputError(f"The input scale {input_scale!r} is unknown. Choose one of {listing(SCALES, 10)}.")
+    whole, frame = frame, telling_samples(frame)
     values, transform = frame.to_numpy(), SCALES[input_scale]
     if values.min() < 0 and signs.are_centred(values, frame.index):
         raise InputError(
@@ -42,7 +44,7 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
         )
     if input_scale == "linear":
         _check_linear(frame, name)
-        return frame
+        return whole
     if transform.base:
         _check_logged(frame, input_scale, name)
     _check_kind(frame, input_scale, name)
@@ -55,7 +57,9 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
             f"{name}: read as {transform.formula}, the values spread further than expression does.",
             "Leave out --input-scale to be told which scale they seem to be on.",
         )
-    return pd.DataFrame(linear, frame.index, frame.columns, copy=False)
+    if whole is not frame:
+        linear = by_samples(whole.to_numpy(), transform.undo)
+    return pd.DataFrame(linear, whole.index, whole.columns, copy=False)
 
 
 def _check_linear(frame: pd.DataFrame, name: str) -> None:

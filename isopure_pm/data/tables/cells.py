@@ -13,7 +13,9 @@ from isopure_pm.data.limits import check_shape
 from isopure_pm.data.names import tidy, unguard
 from isopure_pm.data.tables.header import Header, Row, filled_length, find_header, is_comment
 from isopure_pm.data.tables.headings import names_genes, names_samples
+from isopure_pm.data.tables.packing import PackedColumns
 from isopure_pm.errors import InputError
+from isopure_pm.runtime import spill
 
 NumberedRow = tuple[int, Row]
 
@@ -83,17 +85,21 @@ def cells_from_rows(
     body = _body(name, chain(preview[header.body :], rows), header.width)
 
     lines: list[int] = []
-    blocks = []
+    blocks, packed, typical = [], None, None
     while block := list(islice(body, max(1, BLOCK_CELLS // header.width))):
         lines += [line for line, _ in block]
         blocks.append(pa.array(list(chain.from_iterable(row for _, row in block)), pa.large_string()))
         # Only what is surely too large is refused early. Rows of zeros take so few bytes that a table
         # sorted by expression would seem far longer than it is.
-        typical = pc.mean(pc.equal(blocks[0], "0")).as_py() < 0.8
+        if typical is None:
+            typical = pc.mean(pc.equal(blocks[0], "0")).as_py() < 0.8
         at_least = max(len(lines), int(0.9 * len(lines) / share_read()) if typical else 0)
-        check_table(
-            at_least, header.names, header.width, name=f"{name}, judged from its start", copies=copies
-        )
+        if packed is None and spill.spills(at_least * header.width):
+            packed = PackedColumns.starting(name, header.names, blocks[0])
+        judged = f"{name}, judged from its start"
+        check_table(at_least, header.names, header.width, name=judged, copies=0 if packed else copies)
+        while packed and blocks:
+            packed.add(blocks.pop(0), lines)
     if not lines:
         raise InputError(f"{name} has a header but no rows of data. Export or download it again.")
     if is_gct and len(lines) != int(cells[1][0]):
@@ -101,6 +107,8 @@ def cells_from_rows(
             f"{name}: line 2 promises {int(cells[1][0]):,} rows, but {len(lines):,} follow. "
             "Download the file again, or correct that line."
         )
+    if packed:
+        return Cells(name, header.names, packed.columns(), lines)
     flat = pa.concat_arrays(blocks)
     blocks.clear()
     columns = [flat.take(np.arange(j, len(flat), header.width)) for j in range(header.width)]

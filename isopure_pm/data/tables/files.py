@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from isopure_pm.data.limits import READ_COPIES, check_shape
 from isopure_pm.data.names import listing, tidy
 from isopure_pm.data.tables.cells import Cells, cells_from_frame, cells_from_rows, check_table
 from isopure_pm.data.tables.delimited import cells_from_lines, text_lines
+from isopure_pm.data.tables.packing import LEADING_COLUMNS
 from isopure_pm.errors import InputError
+from isopure_pm.runtime import spill
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = re.compile(r"\.(parquet|pq|parq)(\.(gzip|gz|snappy|zstd?|brotli|br|lz4))?$", re.IGNORECASE)
@@ -120,9 +124,34 @@ def _read_parquet(path: Path, copies: float) -> Cells:
         file = pq.ParquetFile(gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else path)
         with file:
             headings = file.schema_arrow.names
-            check_table(file.metadata.num_rows, headings, len(headings), name=str(path), copies=copies)
-            frame = file.read().to_pandas()
-    return cells_from_frame(str(path), frame)
+            rows, large = file.metadata.num_rows, _columns_for_disk(file)
+            check_table(rows, headings, len(headings), name=str(path), copies=0 if large else copies)
+            if not large:
+                return cells_from_frame(str(path), file.read().to_pandas())
+            first = cells_from_frame(str(path), file.read(_others(headings, large)).to_pandas())
+            values = spill.on_disk((len(large), rows))
+            for some in spill.blocks(*values.shape):
+                values[some] = [column.to_numpy() for column in file.read(large[some]).columns]
+    header = [*(first.header or ()), *map(tidy, large)]
+    return Cells(str(path), header, [*first.columns, *map(pa.array, values)])
+
+
+def _columns_for_disk(file: Any) -> list[str]:
+    """A large Parquet file's columns of numbers, if they are most of it and may be kept on disk."""
+    schema = file.schema_arrow
+    if not spill.spills(file.metadata.num_rows * len(schema)) or len(set(schema.names)) < len(schema):
+        return []
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    numbers = [
+        field.name
+        for field in list(schema)[LEADING_COLUMNS:]
+        if (pa.types.is_integer(field.type) or pa.types.is_floating(field.type)) and field.name not in index
+    ]
+    return numbers if 2 * len(numbers) > len(schema) else []
+
+
+def _others(headings: list[str], taken: list[str]) -> list[str]:
+    return list(pd.Index(headings).difference(taken, sort=False))
 
 
 def _read_workbook(location: Location, copies: float) -> Cells:

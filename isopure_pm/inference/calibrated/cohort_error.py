@@ -57,6 +57,9 @@ def draw_shifts(shifts: Floats, draws: int, rng: np.random.Generator) -> Floats:
     """
     bias = shifts.mean(axis=0)
     scatter = rng.normal(size=(draws, len(shifts))) @ (shifts - bias) / np.sqrt(len(shifts) - 1)
+    # The refits come in pairs, and a spread that so few have measured makes the error a Student-t.
+    pairs = len(shifts) // 2 + 1
+    scatter /= np.sqrt(rng.chisquare(pairs, (draws, 1)) / pairs)
     return scatter - rng.normal(0.5, 0.5, (draws, 1)) * bias
 
 

@@ -133,6 +133,6 @@ def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, ap
         "The draws come from resampling, and are not a Bayesian posterior. Each tumour's own error was "
         f"measured by a Newton step on each of 32 halves of up to {BLOCKS} blocks of co-expressed genes, "
         f"{normals}. The error common to all tumours was measured by {refits} refits of {cohort} on "
-        "half of its tumours (at most 30), normals and gene blocks. Both were drawn as Gaussian errors, the second "
+        "half of its tumours (at most 30), normals and gene blocks. The first was drawn as a Gaussian and the second as a Student-t, "
         f"leaning against the refits' bias. {scale}"
     )

@@ -1,0 +1,34 @@
+"""What the declared PyMC model is asked about a solution, and the check that says so."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from isopure_pm.model.data import ModelData
+from isopure_pm.purify.checks import Check, solution
+from isopure_pm.purify.large_cohorts import certified_rows
+from isopure_pm.purify.solving import Steps
+
+
+def certify(
+    steps: Steps, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, applied: bool
+) -> tuple[dict[str, dict[str, float]], Check]:
+    """Each step's optimality, and the verdict. `apply` of a built-in model asks nothing, to spare PyMC."""
+    if lost := list(data.samples[~np.isfinite(step1["theta"].values.sum(1) + step2["c"].values.sum(1))]):
+        return {}, Check("converged", False, "The solver gave no finite answer for some tumours.", lost)
+    if applied and steps.is_built_in:
+        sentence = (
+            "These tumours were solved as the reference's were. Only the reference was checked against the "
+            "declared PyMC model."
+        )
+        return {}, Check("converged", True, sentence)
+    covers = ""
+    if (rows := certified_rows(data)) is not None:
+        covers = f" That was checked on {rows.size:,} of the {len(data.samples):,} tumours, spread over the file."
+        data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
+    found = steps.verify(data, step1, step2, shared_held=applied)
+    check = solution.converged(
+        all(step["converged"] for step in found.values()), max(step["residual"] for step in found.values())
+    )
+    return found, replace(check, sentence=check.sentence + covers)
