@@ -7,8 +7,11 @@ import xarray as xr
 
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check, solution
-from isopure_pm.purify.large_cohorts import certified_rows
 from isopure_pm.purify.solving import Steps
+from isopure_pm.runtime import spill
+
+CERTIFIED_CELLS = 4_000_000
+"""Of a cohort that is kept on disk, the declaration sees about so many values."""
 
 
 def certify(
@@ -24,7 +27,8 @@ def certify(
         )
         return {}, Check("converged", True, sentence)
     covers = ""
-    if (rows := certified_rows(data)) is not None:
+    if spill.is_mapped(data.tumors):
+        rows = np.arange(0, len(data.tumors), -(-data.tumors.size // CERTIFIED_CELLS))
         covers = f" That was checked on {rows.size:,} of the {len(data.samples):,} tumours, spread over the file."
         data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
     found = steps.verify(data, step1, step2, shared_held=applied)

@@ -3,15 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
-import xarray as xr
 
 from isopure_pm.arrays import Ints
-from isopure_pm.model.data import ModelData
-from isopure_pm.runtime import spill
+from isopure_pm.model.data import ModelData, depth_scale
+from isopure_pm.purify.checks import Check
+from isopure_pm.purify.checks.distances import PanelView
+from isopure_pm.purify.checks.suites import Evidence
+from isopure_pm.purify.chunks import Solved, Workplace, solve_tumors
+from isopure_pm.purify.recording import Run
+from isopure_pm.purify.screening.yardstick import Yardstick
+from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.spec import Preparation
 
 CORE_TUMORS, CORE_CELLS = 200, 10_000_000
 """The core has at least this many tumours, and more while they stay within so many values."""
-CERTIFIED_CELLS = 4_000_000
 
 
 def core_of(data: ModelData) -> ModelData:
@@ -25,24 +30,42 @@ def core_of(data: ModelData) -> ModelData:
     return data.subset(np.sort([*known, *_spread(order[~np.isin(order, known)], size - known.size)]))
 
 
-def with_tumors_of(prepared: ModelData, whole: ModelData) -> ModelData:
-    """All the tumours, with the panel and compartments that the core was solved with."""
-    own = ("tumors", "known_purity", "scale", "sample_table")
-    return replace(prepared, **{name: getattr(whole, name) for name in own})
+def shared_by_all(seen: Evidence) -> Solved:
+    return seen.step1.drop_dims("sample"), seen.step2.drop_dims("sample")
 
 
-def certified_rows(data: ModelData) -> Ints | None:
-    """The tumours that the declaration is evaluated on; None for all of them."""
-    if not spill.is_mapped(data.tumors):
-        return None
-    return _spread(np.arange(len(data.tumors)), max(CERTIFIED_CELLS // len(data.genes), 1))
-
-
-def on_rows(step: xr.Dataset, rows: Ints) -> xr.Dataset:
-    """`step.isel(sample=rows)`, with what is on disk staying there."""
-    large = {name: values for name, values in step.items() if spill.is_mapped(values.values)}
-    taken = {name: (values.dims, spill.take_rows(values.values, rows)) for name, values in large.items()}
-    return step.drop_vars(list(large)).isel(sample=rows).assign(taken)
+def extended(
+    core: Evidence,
+    checks: list[Check],
+    whole: ModelData,
+    steps: Steps,
+    run: Run,
+    preparation: Preparation,
+    place: Workplace,
+) -> tuple[Evidence, list[Check]]:
+    """From the core's fit and checks to the whole cohort's. Each tumour is screened and solved by itself."""
+    run.note(
+        f"What the {len(whole.samples):,} tumours share was estimated from {len(core.data.samples):,} of "
+        "them, and each was then solved by itself."
+    )
+    with run.timed("check"):
+        steps.progress("Checking each tumour", 0, None)
+        own = ("tumors", "known_purity", "scale", "sample_table")
+        data = replace(core.data, **{name: getattr(whole, name) for name in own})
+        yardstick = Yardstick.from_dataset(core.step1, np.arange(len(data.genes)))
+        assert yardstick is not None
+        found = run.findings
+        found.checks, found.submitted = [each for each in found.checks if each.name != "sound_samples"], []
+        data = found.set_aside(data, yardstick.reasons(data.tumors))
+        data = replace(data, scale=depth_scale(data.tumors.sum(axis=1)))
+    with run.timed("solve"):
+        data = steps.spec.prepare(data, replace(preparation, reference=core.data.subset(slice(0))))
+        step1, step2 = solve_tumors(steps, data, shared_by_all(core), place)
+    with run.timed("check"):
+        steps.progress("Checking the result", 0, None)
+        seen = Evidence(data, PanelView(data, step1["checked"].values), step1, step2)
+        checks = [*checks, *(check for suite in steps.spec.applied_checks for check in suite(seen))]
+    return seen, list({check.name: check for check in checks}.values())
 
 
 def _spread(order: Ints, count: int) -> Ints:
