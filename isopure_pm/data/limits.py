@@ -10,7 +10,7 @@ MAX_SAMPLES = 50_000
 FIT_COPIES = 11
 READ_COPIES = 5
 BASE_BYTES = 1e9
-DISK_BYTES = 72
+DISK_BYTES = 80
 """For each value of a large cohort, at the peak: the solution while it is saved, fit.nc and the tables."""
 
 

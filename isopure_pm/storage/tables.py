@@ -28,7 +28,12 @@ def write_table(frame: pd.DataFrame | pd.Series, path: str | Path, *, index: boo
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which the readers remove.
     """
-    frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
+    with pa.output_stream(os.fspath(path)) as file:
+        append_rows(frame.to_frame() if isinstance(frame, pd.Series) else frame, file, index=index)
+
+
+def append_rows(frame: pd.DataFrame, file: pa.NativeFile, *, index: bool = True, header: bool = True) -> None:
+    """`write_table` into an open file, for a table that comes in parts."""
     levels = range(frame.index.nlevels if index else 0)
     headings = [*(frame.index.names[i] or "" for i in levels), *frame.columns]
     all_floats = frame.shape[1] > 0 and all(dtype.kind == "f" for dtype in frame.dtypes)
@@ -38,19 +43,19 @@ def write_table(frame: pd.DataFrame | pd.Series, path: str | Path, *, index: boo
 
         float_rows = compiled_numerals.numeral_rows
     step = max(1, _BLOCK_CELLS // max(1, frame.shape[1]))
-    with pa.output_stream(os.fspath(path)) as file:
+    if header:
         file.write(("\t".join(_quoted(str(heading)) for heading in headings) + "\n").encode())
-        for start in range(0, len(frame), step):
-            block = frame.iloc[start : start + step]
-            fields = [_cells(block.index.get_level_values(i)) for i in levels]
-            if all_floats:
-                fields.append(float_rows(block.to_numpy(dtype=float, na_value=np.nan)))
-            else:
-                fields += [_cells(cells) for _, cells in block.items()]
-            if fields:
-                lines = pa.ListArray.from_arrays([0, len(block)], pc.binary_join_element_wise(*fields, "\t"))
-                file.write(pc.binary_join(lines, "\n")[0].as_buffer())
-                file.write(b"\n")
+    for start in range(0, len(frame), step):
+        block = frame.iloc[start : start + step]
+        fields = [_cells(block.index.get_level_values(i)) for i in levels]
+        if all_floats:
+            fields.append(float_rows(block.to_numpy(dtype=float, na_value=np.nan)))
+        else:
+            fields += [_cells(cells) for _, cells in block.items()]
+        if fields:
+            lines = pa.ListArray.from_arrays([0, len(block)], pc.binary_join_element_wise(*fields, "\t"))
+            file.write(pc.binary_join(lines, "\n")[0].as_buffer())
+            file.write(b"\n")
 
 
 def write_json(obj: Any, path: str | Path, *, seal: bool = False) -> None:
