@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from isopure_pm.api.predictive import Predictive
+from isopure_pm.api.workplace import workplace
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
@@ -15,11 +16,12 @@ from isopure_pm.purify.applying import purify_new_tumors
 from isopure_pm.purify.compartment_input import CompartmentInput
 from isopure_pm.purify.fitting import purify_cohort
 from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.intervals import measure_intervals
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.sampling.predictive import predictive_check
 from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 from isopure_pm.storage import result_folder
 
 if TYPE_CHECKING:
@@ -39,7 +41,9 @@ class Fit(FitState):
     """
 
     @classmethod
-    def _of(cls, state: FitState) -> Fit:
+    def _of(cls, state: FitState, intervals: bool = False) -> Fit:
+        if intervals:
+            state = replace(state, default_intervals=DefaultIntervals(measure_intervals))
         return cls(**{field.name: getattr(state, field.name) for field in fields(state)})
 
     def pymc_model(self, step: int = 1, *, model: ModelSource | None = None) -> pm.Model:
@@ -74,6 +78,9 @@ class Fit(FitState):
         sample_sheet: Any = None,
         model: ModelSource | None = None,
         ignore_checks: bool = False,
+        intervals: bool = True,
+        scheduler: Any = None,
+        work_folder: str | os.PathLike[str] | None = None,
         progress: Progress = silent,
     ) -> Fit:
         """Purify new tumours against this fit's reference, each without regard to the others.
@@ -88,6 +95,10 @@ class Fit(FitState):
             sample_sheet: columns about the tumours, for a model that reads them.
             model: for a loaded fit of your own model, its file or `Variant` again.
             ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
+            intervals: give each purity a 90% interval. They are measured when first read or saved.
+            scheduler: a Dask scheduler's address, a cluster or a client, to solve chunks of tumours on.
+            work_folder: where a very large cohort is kept meanwhile; by default, the temporary folder.
+                A run that lost its scheduler resumes from there. It is best the folder for `save`.
             progress: called with a stage's name, the units done and their total.
 
         Returns:
@@ -107,7 +118,9 @@ class Fit(FitState):
             sample_sheet,
             ignore_checks,
         )
-        return self._of(purify_new_tumors(self, given, model=model, progress=progress))
+        with workplace(scheduler, work_folder) as place:
+            state = purify_new_tumors(self, given, model=model, place=place, progress=progress)
+        return self._of(state, intervals)
 
     def sample(
         self,
@@ -160,7 +173,7 @@ class Fit(FitState):
     @property
     def posterior(self) -> Any:
         """The draws as `sample` returns them, for ArviZ and PyMC; None for a fit without them."""
-        return None if self.uncertainty is None else self._for_pymc(self.uncertainty)
+        return None if self.sampled is None else self._for_pymc(self.sampled)
 
     def _for_pymc(self, found: Uncertainty) -> Any:
         groups = found.groups | {"posterior": restated(self, found.groups["posterior"])}
@@ -299,6 +312,9 @@ def fit(
     seed: int = 0,
     restarts: int = 1,
     ignore_checks: bool = False,
+    intervals: bool = True,
+    scheduler: Any = None,
+    work_folder: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Fit:
     """Estimate each tumour's purity and its own cancer profile.
@@ -326,6 +342,10 @@ def fit(
         seed: for the random starts.
         restarts: the number of starts for step 1; all but the first are random.
         ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
+        intervals: give each purity a 90% interval. They are measured when first read or saved.
+        scheduler: a Dask scheduler's address, a cluster or a client, to solve chunks of tumours on.
+        work_folder: where a very large cohort is kept meanwhile; by default, the temporary folder.
+            A run that lost its scheduler resumes from there. It is best the folder for `save`.
         progress: called with a stage's name, the units done and their total.
 
     Returns:
@@ -340,30 +360,32 @@ def fit(
         >>> bool(fit.purity.corr(cohort.purity) > 0.95)
         True
     """
-    state = purify_cohort(
-        TumorInput(
-            tumors,
-            input_scale,
-            purity,
-            purity_column,
-            estimates,
-            estimates_column,
-            sample_sheet,
-            ignore_checks,
-        ),
-        normals,
-        model=model,
-        no_normals=no_normals,
-        compartments=CompartmentInput(cell_types, cell_type_column, cancer_lineage),
-        origins=origins,
-        normal_column=normal_column,
-        normal_value=normal_value,
-        solver=solver,
-        seed=seed,
-        restarts=restarts,
-        progress=progress,
-    )
-    return Fit._of(state)
+    with workplace(scheduler, work_folder) as place:
+        state = purify_cohort(
+            TumorInput(
+                tumors,
+                input_scale,
+                purity,
+                purity_column,
+                estimates,
+                estimates_column,
+                sample_sheet,
+                ignore_checks,
+            ),
+            normals,
+            model=model,
+            no_normals=no_normals,
+            compartments=CompartmentInput(cell_types, cell_type_column, cancer_lineage),
+            origins=origins,
+            normal_column=normal_column,
+            normal_value=normal_value,
+            solver=solver,
+            seed=seed,
+            restarts=restarts,
+            place=place,
+            progress=progress,
+        )
+    return Fit._of(state, intervals)
 
 
 def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:

@@ -32,6 +32,10 @@ SampleSheet = Annotated[
         metavar="FILE", help="A row a sample. It can mark the normals, and a model file can read it."
     ),
 ]
+NoIntervals = Annotated[bool, typer.Option("--no-intervals", help="Give the purities no intervals.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Solve chunks of tumours on this Dask cluster.")
+]
 NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
 H5ad = Annotated[bool, typer.Option("--h5ad", help="Also write the result as purified.h5ad.")]
 
@@ -92,6 +96,8 @@ def fit(
         int, typer.Option(min=1, help="Starts for step 1; all but the first are random.")
     ] = 1,
     ignore_checks: IgnoreChecks = False,
+    no_intervals: NoIntervals = False,
+    scheduler: Scheduler = None,
     no_report: NoReport = False,
     h5ad: H5ad = False,
     overwrite: Overwrite = False,
@@ -122,6 +128,9 @@ def fit(
             seed=seed,
             restarts=restarts,
             ignore_checks=ignore_checks,
+            intervals=not no_intervals,
+            scheduler=scheduler,
+            work_folder=out,
             progress=progress,
         )
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
@@ -142,6 +151,8 @@ def apply(
     sample_sheet: SampleSheet = None,
     model: ModelAgain = None,
     ignore_checks: IgnoreChecks = False,
+    no_intervals: NoIntervals = False,
+    scheduler: Scheduler = None,
     no_report: NoReport = False,
     h5ad: H5ad = False,
     overwrite: Overwrite = False,
@@ -151,7 +162,7 @@ def apply(
     _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
 
     with progress_bars() as progress:
-        result = iso.load(folder).apply(
+        result = iso.load(folder, posterior=False).apply(
             tumors,
             input_scale=input_scale,
             purity=purity,
@@ -161,6 +172,9 @@ def apply(
             sample_sheet=sample_sheet,
             model=model,
             ignore_checks=ignore_checks,
+            intervals=not no_intervals,
+            scheduler=scheduler,
+            work_folder=out,
             progress=progress,
         )
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)

@@ -62,7 +62,7 @@ def sample(
         ),
     ] = False,
 ) -> None:
-    """Add intervals for purity to a saved fit, and save the draws behind them."""
+    """Save draws of a fit's purities and compositions, and replace its intervals with theirs."""
     from isopure_pm.purify import sampling
     from isopure_pm.storage.intervals import add_uncertainty, files_to_update
     from isopure_pm.storage.result_folder import fit_folder, load

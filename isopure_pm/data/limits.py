@@ -53,7 +53,7 @@ def copies_to_fit() -> float:
 
 
 def check_fit_size(n_genes: int, n_samples: int, *, name: str = "The input", beside: int = 0) -> None:
-    """`check_size` for tumours about to be purified. A cohort that is kept on disk needs room there instead."""
+    """`check_size` for tumours about to be purified. One that is kept on disk needs room there."""
     if not spill.spills(n_genes * n_samples):
         check_size(n_genes, n_samples, name=name, beside=beside)
         return

@@ -15,6 +15,7 @@ from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data import find_column
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import Components
+from isopure_pm.runtime import spill
 
 KNOWN_PURITY_TOLERANCE = 1e-3
 """How far a model may move a purity that is fixed."""
@@ -184,7 +185,7 @@ class ModelData:
             return self
         return replace(self, compartment_profiles=step1["compartment_profiles"].values)
 
-    def on_genes(self, genes: Ints | Bools) -> ModelData:
+    def on_genes(self, genes: Ints | Bools | slice) -> ModelData:
         """Some of the genes. Known purities stay as they are; `GeneCoverage` converts them."""
 
         def cut(table: Any) -> Any:
@@ -204,7 +205,7 @@ class ModelData:
         """Some of the tumours, pre-processed as they are in the whole cohort."""
         return replace(
             self,
-            tumors=self.tumors[rows],
+            tumors=spill.take_rows(self.tumors, rows),
             known_purity=self.known_purity[rows],
             scale=self.scale[rows],
             sample_table=self.sample_table.iloc[rows],

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from isopure_pm.data import align_to_reference, read_sample_table
-from isopure_pm.data.limits import check_size
+from isopure_pm.data.limits import check_fit_size
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import solution
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
+from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import ModelSource, model_of
@@ -17,6 +18,7 @@ from isopure_pm.purify.screening.samples import sound_new_tumors
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
+from isopure_pm.runtime import spill
 
 
 def purify_new_tumors(
@@ -25,18 +27,27 @@ def purify_new_tumors(
     *,
     model: ModelSource | None = None,
     options: Mapping[str, Any] | None = None,
+    place: Workplace = HERE,
     progress: Progress = silent,
 ) -> FitState:
     """`Fit.apply` describes the arguments. `options` are for the model's `prepare`."""
     steps = Steps(model_of(fit, model), progress, fit.record.settings["seed"])
+    with place.spilling(steps.is_built_in):
+        return _purify(fit, given, steps, options or {}, place)
+
+
+def _purify(
+    fit: FitState, given: TumorInput, steps: Steps, options: Mapping[str, Any], place: Workplace
+) -> FitState:
     reference = fit.reference
     run = Run(fit.record.settings | {"input_scale": given.input_scale, "applied": True})
     run.screen(given)
 
     with run.timed("read"):
-        progress("Reading", 0, None)
+        steps.progress("Reading", 0, None)
         read = align_to_reference(given.tumors, reference.data.genes, input_scale=given.input_scale)
-        check_size(*read.tumors.shape, beside=fit.data.tumors.nbytes + fit.step2.nbytes)
+        held = 0 if spill.is_mapped(fit.data.tumors) else fit.data.tumors.nbytes + fit.step2.nbytes
+        check_fit_size(*read.tumors.shape, beside=held)
         samples = read.tumors.columns
         known = given.known_purity(samples)
         sheet = None if given.sample_sheet is None else read_sample_table(given.sample_sheet, samples=samples)
@@ -48,15 +59,12 @@ def purify_new_tumors(
         data = sound_new_tumors(data, reference, None if fit.applied_to else fit.data, run.findings)
 
     with run.timed("solve"):
-        data = steps.spec.prepare(data, Preparation(run.settings, options or {}, run.note, reference.data))
+        data = steps.spec.prepare(data, Preparation(run.settings, options, run.note, reference.data))
         data = sound_lineage(data, run.findings)
-        step1, step2 = steps.for_new_tumors(data, *reference.shared(data.genes))
+        step1, step2 = solve_tumors(steps, data, reference.shared(data.genes), place)
 
     with run.timed("check"):
-        # The reference chooses the genes, so that a tumour's checks do not depend on the others either.
-        view = PanelView(data, reference.step1["checked"].values[reference.positions(data.genes)])
-        step1 = solution.with_misfit(data, view, step1)
-        seen = Evidence(data, view, step1, step2)
+        seen = Evidence(data, PanelView(data, step1["checked"].values), step1, step2)
         checks = [check for suite in steps.spec.applied_checks for check in suite(seen)]
         doubts = solution.sound_reference(fit.record.checks, ignored=fit.checks_ignored)
         checks.append(fit.checks.get("sound_reference", doubts))

@@ -29,7 +29,9 @@ def certify(
     covers = ""
     if spill.is_mapped(data.tumors):
         rows = np.arange(0, len(data.tumors), -(-data.tumors.size // CERTIFIED_CELLS))
-        covers = f" That was checked on {rows.size:,} of the {len(data.samples):,} tumours, spread over the file."
+        covers = (
+            f" That was checked on {rows.size:,} of the {len(data.samples):,} tumours, spread over the file."
+        )
         data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
     found = steps.verify(data, step1, step2, shared_held=applied)
     check = solution.converged(

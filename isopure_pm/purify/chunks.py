@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -49,6 +50,15 @@ class Workplace:
         """Whether this run, or an unfinished one before it, uses a cluster."""
         return self.cluster is not None or not (self.finished is None or self.finished.is_empty())
 
+    def spilling(self, allowed: bool) -> AbstractContextManager[None]:
+        """For a run that can work in chunks: large arrays go to disk. Any other must fit in memory."""
+        if not allowed and self.cluster is not None:
+            logger.warning("This model cannot be solved in chunks, so the scheduler is not used.")
+        return spill.spilling(self.folder) if allowed else nullcontext()
+
+
+HERE = Workplace()
+
 
 @dataclass(frozen=True)
 class _Common:
@@ -85,14 +95,18 @@ def _solved_chunks(
 ) -> Iterator[tuple[slice, Solved]]:
     def task(rows: slice) -> tuple[slice, dict[str, Any]]:
         own = data.subset(rows)
-        return rows, {name: getattr(own, name) for name in ("tumors", "known_purity", "scale", "sample_table")}
+        return rows, {
+            name: getattr(own, name) for name in ("tumors", "known_purity", "scale", "sample_table")
+        }
 
     keys, waiting = {}, chunks
     if place.finished is not None and place.shares_out:
         waiting, start = [], _common_digest(common)
         for rows in chunks:
             own = data.subset(rows)
-            keys[rows.start] = _digest(start, own.tumors, own.known_purity, own.scale, own.sample_table.to_csv())
+            keys[rows.start] = _digest(
+                start, own.tumors, own.known_purity, own.scale, own.sample_table.to_csv()
+            )
             if (solved := place.finished.load(keys[rows.start])) is None:
                 waiting.append(rows)
             else:
@@ -127,7 +141,11 @@ def _what_is_new(step: xr.Dataset, shared: xr.Dataset) -> xr.Dataset:
 
 def _common_digest(common: _Common) -> str:
     data = common.nobody
-    tables = data.panel, data.compartment_profiles, None if data.gene_table is None else data.gene_table.values
+    tables = (
+        data.panel,
+        data.compartment_profiles,
+        None if data.gene_table is None else data.gene_table.values,
+    )
     shared = [step[name].values for step in common.shared for name in sorted(step, key=str)]
     return _digest(_code_digest(), common.steps.spec.name, *tables, *shared)
 
@@ -135,7 +153,9 @@ def _common_digest(common: _Common) -> str:
 @cache
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
-    files = sorted(path for name in ("model", "inference", "purify") for path in (package / name).rglob("*.py"))
+    files = sorted(
+        path for name in ("model", "inference", "purify") for path in (package / name).rglob("*.py")
+    )
     return _digest(*(path.read_text(encoding="utf-8") for path in files))
 
 

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,13 @@ from isopure_pm.data import load_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.checks import solution
+from isopure_pm.purify.checks import Check, solution
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
+from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
 from isopure_pm.purify.compartment_input import CompartmentInput
 from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.large_cohorts import core_of, extended, shared_by_all
 from isopure_pm.purify.own_compartments import UndeclaredCompartments
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.registry import AUTO, ModelSource, find_model
@@ -24,6 +28,7 @@ from isopure_pm.purify.screening.cohort import screen_cohort
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
+from isopure_pm.runtime import spill
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +49,7 @@ def purify_cohort(
     restarts: int = 1,
     compartments: CompartmentInput | None = None,
     options: Mapping[str, Any] | None = None,
+    place: Workplace = HERE,
     progress: Progress = silent,
 ) -> FitState:
     """`isopure_pm.fit` describes the arguments. `options` are for the model's `prepare`."""
@@ -58,7 +64,7 @@ def purify_cohort(
     run = Run({"model": spec.name, "input_scale": given.input_scale, "seed": seed, "restarts": restarts})
     run.screen(given)
 
-    with run.timed("read"):
+    with place.spilling(spec.separable and steps.is_built_in), run.timed("read"):
         progress("Reading", 0, None)
         read = load_cohort(
             given.tumors,
@@ -80,13 +86,30 @@ def purify_cohort(
             f"Only {len(data.genes)} genes are shared; purification needs at least {_FEWEST_GENES}."
         )
 
+    preparation, reason = Preparation(run.settings, options, run.note), f"Model: {spec.name}."
+    in_chunks, large = spec.separable and steps.is_built_in, spill.is_mapped(data.tumors)
+    with spill.spilling(place.folder) if in_chunks else nullcontext():
+        seen, checks = _fit_together(core_of(data) if large else data, steps, run, preparation)
+        if large:
+            seen, checks = extended(seen, checks, data, steps, run, preparation, place)
+        elif in_chunks and place.shares_out:
+            with run.timed("solve"):
+                step1, step2 = solve_tumors(steps, seen.data, shared_by_all(seen), place)
+            seen = replace(seen, step1=step1, step2=step2)
+        del data
+        return run.finish(steps, reason, seen.data, seen.step1, seen.step2, checks)
+
+
+def _fit_together(
+    data: ModelData, steps: Steps, run: Run, preparation: Preparation
+) -> tuple[Evidence, list[Check]]:
+    spec = steps.spec
     with run.timed("check"):
-        preparation = Preparation(run.settings, options, run.note)
         data, yardstick = screen_cohort(data, spec, preparation, run.findings)
 
     with run.timed("solve"):
-        reason = f"Model: {spec.name}."
-        logger.info("%s", reason)
+        logger.info("Model: %s.", spec.name)
+        steps.import_pymc_meanwhile()
         try:
             step1 = steps.first(data)
         except UndeclaredCompartments as found:
@@ -98,12 +121,12 @@ def purify_cohort(
         step1 = step1.assign(omega=("origin", _origin_weights(data, step1)))
         run.note(f"{spec.name} has no ω of its own, so ω is equation 8's for the fitted m.")
     with run.timed("check"):
-        progress("Checking the result", 0, None)
+        steps.progress("Checking the result", 0, None)
         view = PanelView(data)
         step1 = solution.with_misfit(data, view, step1).assign(yardstick.to_dataset())
         seen = Evidence(data, view, step1, step2)
         checks = [check for suite in spec.checks for check in suite(seen)]
-    return run.finish(steps, reason, data, step1, step2, checks)
+    return seen, checks
 
 
 def _origin_weights(data: ModelData, step1: xr.Dataset) -> Floats:

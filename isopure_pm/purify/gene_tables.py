@@ -48,8 +48,10 @@ class Attribution:
         # In a pure tumour nothing is left over to show what the host would be like.
         seen = 1 - self._purity > _LEAST_HOST
         for genes in self.blocks():
-            host[:, genes] = np.where(seen, self.parts(genes)[1], self._weights @ self._profiles[:, genes])
-        host /= host.sum(axis=1, keepdims=True)
+            own = self.parts(genes)[1] / np.maximum(1 - self._purity, _LEAST_HOST)
+            host[:, genes] = (
+                own if seen.all() else np.where(seen, own, self._weights @ self._profiles[:, genes])
+            )
         return host
 
     def from_cancer(self) -> Floats:
@@ -95,6 +97,13 @@ class Attribution:
             "determined": telling >= _TELLING_TUMORS,
         }
         return pd.DataFrame(columns, self.data.genes.rename("gene"))
+
+    def within(self, genes: slice) -> Attribution:
+        """On these genes alone, copied into memory, but still as shares of the whole tumours."""
+        step2 = self.step2.drop_vars("split", errors="ignore").isel(gene=genes).copy(deep=True)
+        part = Attribution(self.data.on_genes(genes), self.step1.isel(gene=genes), step2)
+        vars(part).update(_totals=self._totals, _profiles=self._profiles[:, genes])
+        return part
 
     def blocks(self) -> Iterator[slice]:
         tumors, genes = self.data.tumors.shape

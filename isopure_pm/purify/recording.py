@@ -13,17 +13,20 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from isopure_pm.arrays import Ints
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.errors import worded
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
-from isopure_pm.purify.checks import Check, solution
+from isopure_pm.purify.certifying import certify
+from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.state import FitState, Record
+from isopure_pm.runtime import spill
 
 logger = logging.getLogger(__name__)
 
@@ -74,18 +77,13 @@ class Run:
         reference: Reference | None = None,
     ) -> FitState:
         with self.timed("verify"):
-            optimality = steps.verify(data, step1, step2, shared_held=reference is not None)
-        converged = all(step["converged"] for step in optimality.values())
+            optimality, verdict = certify(steps, data, step1, step2, applied=reference is not None)
         for check in checks:
             if (rows := self.findings.kept(data, check)) is not None:
-                data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
+                data, step1, step2 = data.subset(rows), step1.isel(sample=rows), on_rows(step2, rows)
         if self.estimates is not None:
             self.estimates = self.estimates.reindex(data.samples.rename(self.estimates.index.name))
-        checks = [
-            *self.findings.checks,
-            *checks,
-            solution.converged(converged, max(step["residual"] for step in optimality.values())),
-        ]
+        checks = [*self.findings.checks, *checks, verdict]
         warn_of_failed(checks)
         spec = steps.spec
         record = Record(
@@ -94,7 +92,7 @@ class Run:
             reason=reason,
             model_checksum=spec.checksum,
             solver="general" if steps.general or spec.users_steps else "tuned",
-            converged=converged,
+            converged=verdict.passed,
             optimality=optimality,
             checks=checks,
             notes=self.notes,
@@ -116,6 +114,13 @@ class Run:
 def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:
     coords = data.coords | {"kind": kinds_of(data).labels}
     return step.assign_coords({dim: labels for dim, labels in coords.items() if dim in step.dims})
+
+
+def on_rows(step: xr.Dataset, rows: Ints) -> xr.Dataset:
+    """`step.isel(sample=rows)`, with what is on disk staying there."""
+    large = {name: values for name, values in step.items() if spill.is_mapped(values.values)}
+    taken = {name: (values.dims, spill.take_rows(values.values, rows)) for name, values in large.items()}
+    return step.drop_vars(list(large)).isel(sample=rows).assign(taken)
 
 
 def _purity_checksum(known: pd.Series | None) -> dict[str, str]:

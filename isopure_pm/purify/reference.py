@@ -26,12 +26,12 @@ class Reference:
 
     @classmethod
     def of(cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset) -> Reference:
-        from isopure_pm.inference.shortfall import shortfall  # loads numba
+        # Resampled intervals for new tumours need it, and it cannot be measured once the cohort is gone.
+        if "covariance" not in step1:
+            from isopure_pm.inference.shortfall import shortfall  # loads numba
 
-        # Intervals for new tumours need it, and it cannot be measured once the cohort's tumours are gone.
-        step1 = step1.assign(
-            shortfall=shortfall(data.as_fitted(step1), step1["theta"].values, step1["m"].values)
-        )
+            fitted = data.as_fitted(step1), step1["theta"].values, step1["m"].values
+            step1 = step1.assign(shortfall=shortfall(*fitted))
         totals = data.tumors.sum(axis=1) * data.scale
         nobody = replace(data.subset(slice(0)), sample_table=pd.DataFrame(index=data.samples[:0]))
         return cls(

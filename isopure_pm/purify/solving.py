@@ -1,6 +1,9 @@
 """Run a model's two steps, by its tuned solver or the general engine, and verify the answer."""
 
 import gc
+import sys
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +26,17 @@ class Steps:
     restarts: int = 1
     general: bool = False
     """Solve a built-in model with the general engine too, from a cold start."""
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether a registered model's tuned solver gives the whole answer."""
+        return not self.general and self.spec.checksum is None
+
+    def import_pymc_meanwhile(self) -> None:
+        """`verify` will need it, and the tuned solvers leave the interpreter free most of the time."""
+        if self.is_built_in and "pymc" not in sys.modules:
+            _ = self.spec.solver.step1_type  # two threads should not both be in the middle of its imports
+            threading.Thread(target=_import_pymc, name="isopure-pm import").start()
 
     def first(self, data: ModelData) -> xr.Dataset:
         found = self.spec.solver.solve_step1(
@@ -110,6 +124,11 @@ class Steps:
             found = found.drop_vars([name for name in derived if "sample" not in found[name].dims])
         # These two describe the tuned solver's answer alone.
         return tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
+
+
+def _import_pymc() -> None:
+    with suppress(Exception):  # it is raised again where PyMC is needed
+        import pymc  # noqa: F401
 
 
 def given_for_step2(step1: xr.Dataset, step2: xr.Dataset) -> xr.Dataset:

@@ -107,6 +107,10 @@ class ModelSpec:
     """Adds to step 1 what follows from it, such as `cell_purity`. Under `apply` it has the reference's."""
     draw_errors: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
     """From step 1, a number of draws and a seed: the calibrated method's draws. By default, by resampling."""
+    draw_purity: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
+    """Likewise for the default intervals: `purity` and its `common` part, whoever else is in the data."""
+    separable: bool = False
+    """A few hundred tumours settle what a cohort shares, so that `fit` may solve the rest as `apply` does."""
 
     base: str | None = None
     """For a user's model, the registered one that it varies."""

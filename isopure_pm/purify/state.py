@@ -17,13 +17,14 @@ from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.data.screening.provenance import stamp
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
+from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import withholding
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import given_for_step2
 from isopure_pm.purify.spec import ModelSpec
-from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 
 if TYPE_CHECKING:
     import anndata
@@ -67,10 +68,32 @@ class FitState:
     """For a result of `apply`, the reference that it was purified against."""
     variant: ModelSpec | None = None
     """A user's model while it is in memory. It is never saved."""
-    uncertainty: Uncertainty | None = None
+    sampled: Uncertainty | None = None
     """Intervals and draws, once `with_posterior` has added them or a sampled folder is loaded."""
     estimates: pd.Series | None = None
     """The user's own estimates of purity, NaN where there is none. Only the report uses them."""
+    default_intervals: DefaultIntervals | None = None
+    """None under `intervals=False`, and in a fit that isopure-pm 0.1.0 saved."""
+
+    @property
+    def uncertainty(self) -> Uncertainty | None:
+        """The intervals and how they were made: those of `sample` if it was run, or else the fit's own."""
+        return self.sampled or self.own_uncertainty()
+
+    def own_uncertainty(self, progress: Progress = silent) -> Uncertainty | None:
+        """The intervals that need no `sample`. The first call measures them.
+
+        Args:
+            progress: called with a stage's name, the units done and their total.
+
+        Returns:
+            None if the fit was made without them.
+
+        Examples:
+            >>> fit.own_uncertainty().level
+            0.9
+        """
+        return self.default_intervals and self.default_intervals.of(self.passing(), progress)
 
     @property
     def model(self) -> str:
@@ -153,7 +176,7 @@ class FitState:
     @property
     def posterior(self) -> Any:
         """The draws as `sample` returned them, for ArviZ; None for a fit without them."""
-        return None if self.uncertainty is None else self.uncertainty.to_arviz()
+        return None if self.sampled is None else self.sampled.to_arviz()
 
     @property
     def checksum(self) -> str:
@@ -218,7 +241,7 @@ class FitState:
     def omega(self) -> pd.Series:
         """ω: the weight of each normal, or each candidate tissue of origin, in m's prior."""
         if "omega" not in self.step1:
-            raise InputError(f"The model {self.model} has no ω. Fit with model='isopure' to estimate it.")
+            raise NotInThisFit(f"The model {self.model} has no ω. Fit with model='isopure' to estimate it.")
         return pd.Series(
             self.step1["omega"].values, self.data.origins.rename("origin"), name="omega", copy=True
         )
@@ -252,7 +275,7 @@ class FitState:
         return self.step2.assign(self.step1)
 
     def with_posterior(self, posterior: Any) -> Self:
-        """Add draws, so that `purity_table`, `report` and `save` have the intervals.
+        """Add draws, whose intervals then stand in `purity_table`, `report` and `save`.
 
         Args:
             posterior: what this fit's `sample` returned, whole.
@@ -261,13 +284,13 @@ class FitState:
             A copy of this fit with them.
 
         Examples:
-            >>> "lower" in fit.with_posterior(fit.sample(draws=50)).purity_table
-            True
+            >>> fit.with_posterior(fit.sample(level=0.5, draws=50)).uncertainty.level
+            0.5
         """
         uncertainty = posterior if isinstance(posterior, Uncertainty) else Uncertainty.from_arviz(posterior)
         if uncertainty.fit_checksum != self.checksum:
             raise InputError("That posterior was drawn for another fit. Call `sample` on this one.")
-        return replace(self, uncertainty=uncertainty)
+        return replace(self, sampled=uncertainty)
 
     def with_estimates(self, estimates: Any, *, column: str | None = None) -> Self:
         """Add your own estimates of purity, for the report to compare with.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -12,6 +13,7 @@ import xarray as xr
 
 from isopure_pm.errors import InputError
 from isopure_pm.model.compat import TUMOR, from_arviz, to_arviz
+from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.display import card
 
@@ -24,7 +26,9 @@ _FACTS = "isopure_pm"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Uncertainty:
-    """A sampled fit's `uncertainty`: the draws, their intervals, and how they were made.
+    """A fit's `uncertainty`: the draws, their intervals, and how they were made.
+
+    Until the fit is sampled, it keeps 200 draws of `purity` and none of `composition`.
 
     Examples:
         >>> fit.with_posterior(fit.sample(draws=50)).uncertainty.purity_draws.shape
@@ -50,7 +54,7 @@ class Uncertainty:
 
     @property
     def table(self) -> pd.DataFrame:
-        """The columns that `sample` adds to purity.tsv."""
+        """The intervals' columns of purity.tsv."""
         intervals = self.groups["intervals"]
         samples = pd.Index(intervals[TUMOR].values.tolist(), name="sample")
         table = pd.DataFrame({name: values.values for name, values in intervals.items()}, samples)
@@ -104,3 +108,16 @@ class Uncertainty:
         table = self.table
         width = (table["upper"] - table["lower"]).mean()
         return f"Uncertainty({self.method}: {100 * self.level:g}% intervals of mean width {width:.3f})"
+
+
+@dataclass(eq=False, repr=False)
+class DefaultIntervals:
+    """A fit's own intervals. They are measured when first wanted, so that who never looks pays nothing."""
+
+    measure: Callable[[Any, Progress], Uncertainty | None] | None
+    found: Uncertainty | None = None
+
+    def of(self, fit: Any, progress: Progress = silent) -> Uncertainty | None:
+        if (measure := self.measure) is not None:
+            self.found, self.measure = measure(fit, progress), None
+        return self.found

@@ -1,4 +1,4 @@
-"""Arrays too large for memory, kept in nameless temporary files. They are plain NumPy arrays to their users."""
+"""Arrays too large for memory, kept in nameless temporary files. To their users they are NumPy's."""
 
 import errno
 import math

@@ -11,6 +11,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.state import FitState, Record
+from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
 FORMAT, VERSION = "isopure-pm fit", 2
@@ -35,6 +36,9 @@ def write_fit(fit: FitState, path: Path) -> None:
             {"purity": ("sample", fit.estimates.to_numpy())}, {"sample": fit.data.coords["sample"]}
         )
         facts["estimates"] = {"name": fit.estimates.name}
+    if fit.default_intervals and (own := fit.default_intervals.found):
+        groups |= {"intervals": own.groups["intervals"], "purity_draws": own.groups["posterior"]}
+        facts["intervals"] = own.facts
     write_groups(path, FORMAT, VERSION, groups, facts)
 
 
@@ -57,7 +61,14 @@ def read_fit(path: Path) -> FitState:
         samples = data.samples.rename("sample")
         estimates = pd.Series(groups["estimates"]["purity"].values, samples, name=facts["estimates"]["name"])
     unmatched = _table(facts["unmatched_genes"])
-    return FitState(data, groups["step1"], groups["step2"], record, unmatched, reference, estimates=estimates)
+    intervals = None
+    if "intervals" in groups:
+        drawn = {"intervals": groups["intervals"], "posterior": groups["purity_draws"]}
+        intervals = DefaultIntervals(None, Uncertainty.from_facts(drawn, facts["intervals"]))
+    steps = groups["step1"], groups["step2"]
+    return FitState(
+        data, *steps, record, unmatched, reference, estimates=estimates, default_intervals=intervals
+    )
 
 
 def _input_group(data: ModelData) -> xr.Dataset:

@@ -31,7 +31,9 @@ def write_gene_tables(fit: FitState, folder: Path, progress: Progress) -> None:
     def values_of(name: str, part: Attribution) -> Floats:
         if name in ("cancer_profiles", "normal_profiles"):
             return totals * (part.step2["c"].values if name == "cancer_profiles" else part.host_profiles())
-        values = part.from_cancer() if name == "from_cancer" else part.step2["profile_sd"].values.astype(float)
+        values = (
+            part.from_cancer() if name == "from_cancer" else part.step2["profile_sd"].values.astype(float)
+        )
         return values.round(_DECIMALS_WHEN_LARGE, out=values) if large else values
 
     def append(name: str, part: Attribution, header: bool) -> None:
@@ -69,5 +71,7 @@ def _write_parquet(fit: FitState, totals: Floats, path: Path) -> None:
         scaled[rows] = profiles[rows] * totals[rows]
     columns = dict(zip(fit.data.samples, map(pa.array, scaled), strict=True))
     blank, samples = pa.nulls(len(genes), pa.float32()), fit.record.submitted or list(columns)
-    table = pa.table([pa.array(list(genes)), *(columns.get(name, blank) for name in samples)], ["gene", *samples])
+    table = pa.table(
+        [pa.array(list(genes)), *(columns.get(name, blank) for name in samples)], ["gene", *samples]
+    )
     pq.write_table(table, path, row_group_size=len(genes), use_dictionary=False, compression="none")

@@ -10,6 +10,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.fit_file import read_fit, write_fit
+from isopure_pm.storage.gene_tables import write_gene_tables
 from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import read_posterior, write_posterior
@@ -42,16 +43,13 @@ def save(
 ) -> None:
     """Write a result, all or nothing. `page` gives the text of report.html, if there is to be one."""
     with staged_folder(Path(folder), overwrite=overwrite) as stage:
-        progress("Writing", 0, None)
+        if fit.sampled is None:
+            fit.own_uncertainty(progress)
         started = time.perf_counter()
         write_table(fit.purity_table, stage / "purity.tsv")
         write_table(fit.composition, stage / "composition.tsv")
-        write_table(fit.cancer_profiles, stage / "cancer_profiles.tsv")
-        write_table(fit.normal_profiles, stage / "normal_profiles.tsv")
-        write_table(fit.from_cancer, stage / "from_cancer.tsv")
-        if fit.attribution.conserves:
-            write_table(fit.cancer_profiles_sd, stage / "cancer_profiles_sd.tsv")
-        write_table(fit.genes, stage / "genes.tsv")
+        write_gene_tables(fit, stage, progress)
+        progress("Writing", 0, None)
         write_table(
             fit.unmatched_genes,
             stage / "unmatched_genes.tsv",
@@ -62,10 +60,9 @@ def save(
         if h5ad:
             write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
         write_fit(fit, stage / "fit.nc")
-        sampling = {}
-        if fit.uncertainty is not None:
-            write_posterior(fit.uncertainty, stage / "posterior.nc")
-            sampling = {"sampling": fit.uncertainty.facts}
+        if fit.sampled is not None:
+            write_posterior(fit.sampled, stage / "posterior.nc")
+        sampling = {} if fit.uncertainty is None else {"sampling": fit.uncertainty.facts}
         seconds = fit.record.seconds | {"write": time.perf_counter() - started}
         if page:
             progress("Drawing the report", 0, None)

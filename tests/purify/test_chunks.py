@@ -77,7 +77,8 @@ def test_a_large_cohort_from_file_to_folder(whole, run, tmp_path, monkeypatch):
     tumors["T007"] = np.random.default_rng(0).permutation(tumors["T007"])
     tumors.to_csv(tmp_path / "t.tsv", sep="\t")
     COHORT.normals.to_csv(tmp_path / "n.tsv", sep="\t")
-    assert run("fit", tmp_path / "t.tsv", tmp_path / "n.tsv", "--out", out := tmp_path / "out")[0] == 0
+    out = tmp_path / "out"
+    assert run("fit", tmp_path / "t.tsv", tmp_path / "n.tsv", "--out", out)[0] == 0
 
     fit = iso.load(out)
     assert spill.is_mapped(fit.data.tumors) and list(fit.withheld) == ["T007"]
@@ -124,7 +125,9 @@ def test_any_built_in_model_applies_in_chunks(model, monkeypatch):
 
 def test_two_workers_agree_with_one_machine_though_one_is_lost(whole, cluster):
     def lose_a_worker():
-        cluster.sync(cluster.scheduler.remove_worker, next(iter(cluster.scheduler.workers)), stimulus_id="lost")
+        cluster.sync(
+            cluster.scheduler.remove_worker, next(iter(cluster.scheduler.workers)), stimulus_id="lost"
+        )
 
     progress = after_chunks(1, lose_a_worker)
     assert_same(iso.fit(COHORT.tumors, COHORT.normals, scheduler=cluster, progress=progress), whole)
@@ -135,7 +138,9 @@ def test_two_workers_agree_with_one_machine_though_one_is_lost(whole, cluster):
 def test_a_run_that_lost_its_scheduler_resumes(whole, cluster, tmp_path, caplog):
     progress = after_chunks(3, lambda: cluster.sync(cluster.scheduler.close))
     with pytest.raises(ClusterError, match="was lost"):
-        whole.apply(COHORT.tumors, scheduler=cluster.scheduler_address, work_folder=tmp_path, progress=progress)
+        whole.apply(
+            COHORT.tumors, scheduler=cluster.scheduler_address, work_folder=tmp_path, progress=progress
+        )
     kept = sorted((tmp_path / CHECKPOINT).iterdir())
     kept[0].write_bytes(bytes(64) + kept[0].read_bytes()[64:])
 

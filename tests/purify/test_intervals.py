@@ -64,4 +64,6 @@ def test_the_commands_give_them_unless_told_not_to(run, tmp_path):
     inputs, saved = (tmp_path / "old.csv", tmp_path / "normals.csv"), tmp_path / "fit"
     assert "lower" not in columns("fit", *inputs, "--out", saved, "--no-intervals")
     assert "lower" in columns("apply", saved, tmp_path / "new.csv", "--out", tmp_path / "a")
-    assert "lower" not in columns("apply", saved, tmp_path / "new.csv", "--out", tmp_path / "b", "--no-intervals")
+    assert "lower" not in columns(
+        "apply", saved, tmp_path / "new.csv", "--out", tmp_path / "b", "--no-intervals"
+    )

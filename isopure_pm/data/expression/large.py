@@ -27,7 +27,9 @@ def take(values: Floats, rows: Ints | Sequence[int], columns: Ints | Sequence[in
     if not spill.spills(values.size):
         return values[np.ix_(rows, columns)]
     by_sample = values.strides[0] <= values.strides[1]
-    whole = all(np.array_equal(*pair) for pair in zip((rows, columns), map(np.arange, values.shape), strict=True))
+    whole = all(
+        np.array_equal(*pair) for pair in zip((rows, columns), map(np.arange, values.shape), strict=True)
+    )
     if whole and by_sample and spill.is_mapped(values):
         return values
     taken = spill.allocate((len(columns), len(rows)))

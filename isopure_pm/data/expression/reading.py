@@ -110,7 +110,8 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
             f"{matrix.name}: summed the rows of {count(len(repeated), 'repeated ID')}: {listing(repeated)}."
         )
         sums = by_samples(
-            frame.to_numpy(), lambda some: pd.DataFrame(some).groupby(keys.to_numpy(), sort=False).sum().values
+            frame.to_numpy(),
+            lambda some: pd.DataFrame(some).groupby(keys.to_numpy(), sort=False).sum().values,
         )
         frame = pd.DataFrame(sums, frame.index[~repeats], frame.columns, copy=False)
     pa.default_memory_pool().release_unused()

@@ -100,7 +100,7 @@ def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> Fi
 
     Real differences between normals supply noise that genes share, and the fit's σ, if it has one, the rest.
     """
-    rows = rng.permutation(step1.sizes["sample"])[: _STAND_INS]
+    rows = rng.permutation(step1.sizes["sample"])[:_STAND_INS]
     theta, m = step1["theta"].values[rows], step1["m"].values
     fitted = FittedCohort(data, theta, m, data.as_fitted(step1).host_shares)
     differences = _from_neighbours(fitted.logged_panel)

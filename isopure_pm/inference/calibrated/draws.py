@@ -16,6 +16,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 
 _STAGE = "Measuring errors"
+_SCALE_ALLOWANCE = "In half of the draws the cancer expresses the most normal-specific genes a little."
 
 
 def draw(
@@ -94,6 +95,7 @@ def draw(
             "description": _description(
                 len(shifts), normals, left_out, bool(np.any(factors != 1)), reference is not None
             ),
+            "allowances": {"scale": _SCALE_ALLOWANCE} if np.any(factors != 1) else {},
             "refits": len(shifts),
             "left_out_normals": left_out,
             "sd_from_genes": float(gene_sd.mean()),
@@ -133,6 +135,6 @@ def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, ap
         "The draws come from resampling, and are not a Bayesian posterior. Each tumour's own error was "
         f"measured by a Newton step on each of 32 halves of up to {BLOCKS} blocks of co-expressed genes, "
         f"{normals}. The error common to all tumours was measured by {refits} refits of {cohort} on "
-        "half of its tumours (at most 30), normals and gene blocks. The first was drawn as a Gaussian and the second as a Student-t, "
-        f"leaning against the refits' bias. {scale}"
+        "half of its tumours (at most 30), normals and gene blocks. The first was drawn as a Gaussian and "
+        f"the second as a Student-t, leaning against the refits' bias. {scale}"
     )

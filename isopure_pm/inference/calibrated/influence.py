@@ -26,7 +26,9 @@ def on_gene_halves(
         moving = theta > _ABSENT
         moving[[parts.cancer, theta[parts.host].argmax()]] = True
         amounts, pull, bend = _slopes(cohort, step1, row)
-        pieces = zip(*(np.split(a, edges, -1) for a in (profiles[moving], pull[order], bend[order])), strict=True)
+        pieces = zip(
+            *(np.split(a, edges, -1) for a in (profiles[moving], pull[order], bend[order])), strict=True
+        )
         gradients, hessians = zip(*((own @ p, own * b @ own.T) for own, p, b in pieces), strict=True)
         moved = np.tile(amounts, (len(halves), 1))
         moved[:, moving] += _steps(np.array(gradients), np.array(hessians), halves)

@@ -20,20 +20,25 @@ _STROMA_OF_TISSUE = 0.02
 """Normal tissue brings stroma and vessels. A sample with less than this of all compartments has little."""
 
 
-def draw_parts(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> tuple[Floats, Floats]:
-    """draw × sample × kind, and the same with each tumour's own errors left out."""
+def draw_parts(
+    data: ModelData, step1: xr.Dataset, draws: int, seed: int, *, alike: bool = False
+) -> tuple[Floats, Floats]:
+    """draw × sample × kind, and the same with each tumour's own errors left out.
+
+    With `alike`, all take their own errors from the same random numbers, so none depends on the others.
+    """
     kinds, rng = kinds_of(data), np.random.default_rng(seed)
     parts = by_kind(data, step1["theta"].values)
     variances, directions = np.linalg.eigh(step1["covariance"].values)
     # The symmetric root, so that one draw of the common error moves every tumour the same way.
     root = directions * np.sqrt(variances.clip(0))[:, None] @ directions.transpose(0, 2, 1)
-    common = np.einsum("nij,dj->dni", root, rng.normal(size=(draws, len(kinds)))) * np.sqrt(_COMMON_SHARE)
+    common = (rng.normal(size=(draws, len(kinds))) @ root).transpose(1, 0, 2) * np.sqrt(_COMMON_SHARE)
     factors = np.ones((draws, len(parts), kinds.cancer))
     factors[..., kinds.compartments] = rng.lognormal(0, LEVEL_SD, (draws, 1, 1))
     leaked = rng.exponential(size=(draws, 1)) * (rng.random((draws, 1)) < 0.5) * _disagreement(data, step1)
     factors[..., kinds.normals] = (rng.lognormal(0, _NORMAL_SD, (draws, 1)) * np.exp(-leaked))[..., None]
     unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
-    own = np.einsum("nij,ndj->dni", root, rng.normal(size=(len(parts), draws, len(kinds))))
+    own = (rng.normal(size=(1 if alike else len(parts), draws, len(kinds))) @ root).transpose(1, 0, 2)
 
     def drawn(error: Floats) -> Floats:
         host = np.maximum(parts + error, 1e-12)[..., kinds.host] * factors
@@ -50,15 +55,23 @@ def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Datase
     parts, common = draw_parts(data, step1, draws, seed)
     fitted = step1["theta"].values + 1e-300
     theta = parts[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
-    total, common_sd = kinds.purity(parts).std(axis=0), kinds.purity(common).std(axis=0)
-    common_sd = np.minimum(common_sd, total)
+    found = _spreads(data, kinds.purity(parts), kinds.purity(common))
+    return found.assign(theta=(("draw", "sample", "component"), theta))
+
+
+def draw_purity(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
+    """Draws of `purity`, of the same with only the `common` error, and their SDs."""
+    purity, common = map(kinds_of(data).purity, draw_parts(data, step1, draws, seed, alike=True))
+    dims = ("draw", "sample")
+    return _spreads(data, purity, common).assign(purity=(dims, purity), common=(dims, common))
+
+
+def _spreads(data: ModelData, purity: Floats, common: Floats) -> xr.Dataset:
+    total = purity.std(axis=0) * np.isnan(data.known_purity)
+    common_sd = np.minimum(common.std(axis=0), total)
     return xr.Dataset(
-        {
-            "theta": (("draw", "sample", "component"), theta),
-            "common_sd": ("sample", common_sd),
-            "own_sd": ("sample", np.sqrt(total**2 - common_sd**2)),
-        },
-        attrs={"description": _description(data)},
+        {"common_sd": ("sample", common_sd), "own_sd": ("sample", np.sqrt(total**2 - common_sd**2))},
+        attrs={"description": _description(data), "allowances": _allowances(data)},
     )
 
 
@@ -100,3 +113,17 @@ def _description(data: ModelData) -> str:
         f"all tumours, and are not a Bayesian posterior. Allowances were set, not measured, "
         f"{'; '.join(allowances)}."
     )
+
+
+def _allowances(data: ModelData) -> dict[str, str]:
+    found = {"common_share": f"{_COMMON_SHARE:.0%} of the Laplace variance is taken as common to all."}
+    if len(data.compartments):
+        found["marker_level"] = f"All markers may be off on this platform, by a log SD of {LEVEL_SD}."
+    if len(data.panel):
+        found["normal_level"] = (
+            f"Tumours' normal tissue may differ from the panel by a log SD of {_NORMAL_SD}."
+        )
+        found["leak"] = "In half of the draws the cancer expresses some of the normal tissue's landmarks."
+    if not _sees_normal_tissue(data):
+        found["unseen_normal"] = f"The share of normal tissue that cannot be seen is Beta{_UNSEEN}."
+    return found

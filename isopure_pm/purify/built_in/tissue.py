@@ -27,6 +27,8 @@ TISSUE = ModelSpec(
     needs_normals=False,
     derive=later("isopure_pm.purify.tissue.cells:with_cell_purity"),
     draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
+    draw_purity=later("isopure_pm.inference.tissue.intervals:draw_purity"),
+    separable=True,
     target=SamplingTarget(
         Declaration(later("isopure_pm.model.posterior:tissue"), separable=True),
         "The target is the tissue model's step 1, in which only the landmark genes speak of θ.",

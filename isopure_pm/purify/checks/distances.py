@@ -59,7 +59,7 @@ class PanelView:
             panel = [data.B.mean(axis=0)] if len(data.panel) else []
             chosen = well_expressed(data.tumors.T @ (1 / data.tumors.sum(axis=1)), *panel)
         self.genes = chosen
-        self.tumors, self.normals = data.tumors[:, self.genes], data.B[:, self.genes]
+        self.tumors, self.normals = data.tumors.compress(self.genes, axis=1), data.B[:, self.genes]
 
     @cached_property
     def basis(self) -> Ints:

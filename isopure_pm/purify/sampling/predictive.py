@@ -104,7 +104,7 @@ def predictive_check(
     from isopure_pm.inference.nuts.target import Target
     from isopure_pm.model.pointwise import observed_genes
 
-    drawn = fit.uncertainty if fit.uncertainty and fit.uncertainty.method != "calibrated" else None
+    drawn = fit.sampled if fit.sampled and fit.sampled.method != "calibrated" else None
     declaration = spec.target.chosen(bool(drawn and drawn.settings.get("cohort")))
     target = Target(declaration, fit.data, fit.given_for_sampling)
     seen = fit.data.genes[observed_genes(target.model, fit.data)]

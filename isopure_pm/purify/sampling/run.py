@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from isopure_pm.arrays import Floats
 from isopure_pm.model.compat import TUMOR
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks.check import warn_of_failed
@@ -64,20 +65,24 @@ def _groups(fit: FitState, drawn: Drawn, level: float) -> dict[str, xr.Dataset]:
     repeated = [*posterior] if "theta" in drawn.free else ["theta", *posterior]
     posterior = posterior.assign(drawn.variables.drop_vars(repeated, errors="ignore"))
 
-    quantiles = np.quantile(purity.values, [(1 - level) / 2, (1 + level) / 2, 0.5], axis=(0, 1))
-    intervals = xr.Dataset(
-        {n: ("sample", q) for n, q in zip(("lower", "upper", "median"), quantiles, strict=True)}
-    )
-    common, own = drawn.columns["common_sd"], drawn.columns["own_sd"]
-    variance = common**2 + own**2
-    share = common**2 / variance.where(variance > 0)
-    intervals = intervals.assign(common_sd=common, own_sd=own, common_share=share).assign(drawn.columns)
-
+    intervals = interval_columns(np.concatenate(purity.values), drawn.columns, level)
     labels = fit.data.coords | {dim: range(theta.sizes[dim]) for dim in ("chain", "draw")}
     labels = {dim: labels[dim] for dim in ("chain", "draw", "sample", "component")}
     groups = {"posterior": posterior, "sample_stats": drawn.stats, "intervals": intervals}
     groups["log_likelihood"] = drawn.log_likelihood
     return {name: _labelled(group, labels) for name, group in groups.items() if group is not None}
+
+
+def interval_columns(purity: Floats, columns: xr.Dataset, level: float) -> xr.Dataset:
+    """From draw × sample, and `columns` with each sample's `common_sd` and `own_sd`."""
+    quantiles = np.quantile(purity, [(1 - level) / 2, (1 + level) / 2, 0.5], axis=0)
+    intervals = xr.Dataset(
+        {n: ("sample", q) for n, q in zip(("lower", "upper", "median"), quantiles, strict=True)}
+    )
+    common, own = columns["common_sd"], columns["own_sd"]
+    variance = common**2 + own**2
+    share = common**2 / variance.where(variance > 0)
+    return intervals.assign(common_sd=common, own_sd=own, common_share=share).assign(columns)
 
 
 def _labelled(group: xr.Dataset, labels: Mapping[str, Sequence[object]]) -> xr.Dataset:
