@@ -11,6 +11,8 @@ from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, ho
 
 # `tau` is an SD. The Student-t that best fits Gaussian values has this scale.
 _SCALE_PER_SD = 0.8
+# The cancer keeps its share of the floor, which would lift the genes that it lacks.
+_FINER_FLOOR = 0.15
 
 
 def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
@@ -29,7 +31,7 @@ def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
         single(given["tau"], _SCALE_PER_SD) ** 2,
         host_variance * host_restraint(host_variance, purity),
     )
-    count, floor = single(given["counting"], 1e6), single(given["profile_floor"], 1e6)
+    count, floor = single(given["counting"], 1e6), single(given["profile_floor"], _FINER_FLOOR * 1e6)
     return expect(single(shares(data.tumors), 1e6), purity, (cancer, host), variances, count, floor)
 
 

@@ -12,7 +12,7 @@ Singles: TypeAlias = NDArray[Any]
 # The cancer's tails are far the heavier, so what nothing else can explain is the cancer's.
 CANCER_FREEDOM, HOST_FREEDOM = 3, 15
 LEAST_SCALE = 0.1
-_MOST_HOST_SCALE, _FAINT_PURITY = 0.35, 0.1
+_MOST_HOST_SCALE, _FAINT_PURITY = 0.3, 0.1
 PURITY_MARGIN = 1e-3
 """Each source is expected to give at least this share of a tumour."""
 

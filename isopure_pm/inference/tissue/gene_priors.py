@@ -15,7 +15,7 @@ from isopure_pm.model.tissue_sources import FLOOR_CPM, Makeup
 CENTRE, RESPONSE, NORMAL_GAIN, COMPARTMENTS = 0, 1, 2, slice(3, None)
 """The columns of a gene's coefficients. All but the response are logs."""
 
-_CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.8, 0.15, 0.25, 1.0
+_CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.8, 0.15, 0.15, 0.8
 # The cohort cannot tell an answer to lymphocytes from the lymphocytes' own RNA, so here the priors decide.
 _INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD, _INTERFERON_COMPARTMENT_SD = 0.3, 0.4, 0.6
 # A reference's zero only says that a gene is faint: it is raised by this part of the gene's level in tumours.

@@ -18,7 +18,7 @@ from isopure_pm.progress import Progress
 _ROUNDS = (64,) * 6 + (None,) * 6
 _LONGEST_STEP, _LONGEST_SCALE_STEP, _DAMPING = 1.5, 0.5, 0.3
 _USUAL_TAU, _USUAL_COMPARTMENT_SD = 0.5, 0.35
-_SPREAD_OF_SCALES = np.array([[0.4], [0.3]])
+_SPREAD_OF_SCALES = np.array([[0.3], [0.5]])
 """How much the logs of τ, and of the host's scale, differ between genes."""
 _MOST_TAU = 2.0
 
