@@ -16,6 +16,7 @@ from .purity.profile_plots import plot_purity_dependence as plot_purity_dependen
 from .purity.sampler_plots import plot_diagnostics as plot_diagnostics
 from .purity.sampler_plots import plot_predictive as plot_predictive
 from .purity.sampler_plots import plot_traces as plot_traces
+from .purity.stages import plot_purity_by_stage as plot_purity_by_stage
 
 comparison_plots: types.ModuleType
 discovery_plots: types.ModuleType

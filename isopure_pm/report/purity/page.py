@@ -10,7 +10,7 @@ from isopure_pm.data.names import count
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
-from isopure_pm.report.purity import composition, intervals, plots, profile_plots, sampler_plots
+from isopure_pm.report.purity import composition, intervals, plots, profile_plots, sampler_plots, stages
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
 from isopure_pm.report.purity.composition import Compartments
 from isopure_pm.report.purity.estimates import agreement, measures
@@ -32,7 +32,7 @@ _LISTED_EACH_WAY = 50
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
 _PLOTS = {
     name: function
-    for module in (composition, intervals, plots, profile_plots, sampler_plots)
+    for module in (composition, intervals, plots, profile_plots, sampler_plots, stages)
     for name, function in vars(module).items()
     if name.startswith("plot_")
 }
@@ -56,6 +56,7 @@ _TOPICS = {
     "enough_draws": "The number of draws",
     "no_divergences": "Divergences",
     "profile_chains_agree": "The draws of cancer profiles",
+    "modes_found": "The approximation",
 }
 
 
@@ -85,6 +86,7 @@ def purity_page(fit: FitState) -> str:
         sureness=sureness(fit),
         split="common_share" in samples and samples["common_share"].notna().any(),
         sources=error_sources(fit),
+        has_stages=bool(stages.purity_by_stage(fit)),
         agreements=[found for measure in measures(fit) if (found := agreement(samples, measure))],
         normals=_normals(fit),
         compartments=compartments,
