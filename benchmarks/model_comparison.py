@@ -1,6 +1,6 @@
-"""How often LOO and the held-out score pick the model that the data were simulated from.
+"""How often LOO, or the held-out score, picks the model that the data were simulated from.
 
-    python benchmarks/model_comparison.py [--runs 20] [--models isopure robust]
+    python benchmarks/model_comparison.py [--runs 20] [--models isopure robust] [--held-out]
 
 Each model is fitted to one cohort from `simulate`, and tumours are drawn from its posterior predictive. In
 every run both models are then fitted afresh to those tumours.
@@ -38,12 +38,13 @@ def replicates(model: str, runs: int) -> list[tuple[pd.DataFrame, pd.DataFrame]]
     return cohorts
 
 
-def winners(tumors: pd.DataFrame, normals: pd.DataFrame, models: list[str]) -> tuple[str, str]:
-    """By `arviz.compare`, and by the held-out score."""
+def winner(tumors: pd.DataFrame, normals: pd.DataFrame, models: list[str], held_out: bool) -> str:
     fits = {model: iso.fit(tumors, normals, model=model) for model in models}
-    draws = {model: fit.sample("laplace", draws=DRAWS, log_likelihood=True) for model, fit in fits.items()}
-    held_out = {model: fit.held_out_score(draws=DRAWS).mean(axis=None) for model, fit in fits.items()}
-    return arviz.compare(draws).index[0], max(held_out, key=held_out.get)
+    if held_out:
+        return max(fits, key=lambda model: fits[model].held_out_score(draws=DRAWS).mean(axis=None))
+    genes = tumors.index[::5]
+    draws = {model: fit.sample("laplace", draws=DRAWS, log_likelihood=genes) for model, fit in fits.items()}
+    return arviz.compare(draws).index[0]
 
 
 def main() -> None:
@@ -51,16 +52,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--truth", choices=["isopure", "robust"], action="append")
     parser.add_argument("--models", nargs="+", default=["isopure", "robust"])
+    parser.add_argument("--held-out", action="store_true", help="judge by the held-out score")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     warnings.filterwarnings("ignore", "Estimated shape parameter")
     for truth in options.truth or ["isopure", "robust"]:
-        picked = np.array([winners(*cohort, options.models) for cohort in replicates(truth, options.runs)])
-        by_loo, by_held_out = (picked == truth).sum(axis=0)
-        print(
-            f"data from {truth}: LOO is right in {by_loo} of {options.runs}, held out in {by_held_out}",
-            flush=True,
-        )
+        picked = [winner(*each, options.models, options.held_out) for each in replicates(truth, options.runs)]
+        print(f"data from {truth}: right in {picked.count(truth)} of {options.runs}", flush=True)
 
 
 if __name__ == "__main__":

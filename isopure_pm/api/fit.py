@@ -14,6 +14,7 @@ from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
 from isopure_pm.purify.applying import purify_new_tumors
 from isopure_pm.purify.compartment_input import CompartmentInput
+from isopure_pm.purify.display import card
 from isopure_pm.purify.fitting import purify_cohort
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.intervals import measure_intervals
@@ -45,6 +46,13 @@ class Fit(FitState):
         if intervals:
             state = replace(state, default_intervals=DefaultIntervals(measure_intervals))
         return cls(**{field.name: getattr(state, field.name) for field in fields(state)})
+
+    def _repr_html_(self) -> str:
+        # Not `purity_table`, whose intervals may take a while to measure.
+        table = self.purity.to_frame()
+        if self.sampled is not None:
+            table = table.join(self.sampled.table[["lower", "upper"]])
+        return card(repr(self), table, [*self.record.checks, *(self.sampled.checks if self.sampled else ())])
 
     def pymc_model(self, step: int = 1, *, model: ModelSource | None = None) -> pm.Model:
         """The declared model of a step, on this fit's data.
