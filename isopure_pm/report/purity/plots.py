@@ -180,7 +180,6 @@ def _intervals(
         width = float(np.clip(450 / len(table), 1.3, 3))
         axes.vlines(table["place"], lower, upper, color=colour, lw=width, label=label)
     else:
-        label += ", mean of neighbours"
         draw_band(axes, pd.concat([lower, upper], axis=1), color=colour, label=label)
 
 
