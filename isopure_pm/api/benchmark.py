@@ -101,7 +101,8 @@ def benchmark(
 
 
 def _fit(model: ModelSource, seed: int, known: KnownCohort) -> Fit:
-    return fit(known.tumors, known.normals, model=model, sample_sheet=known.sample_sheet, seed=seed)
+    sheet, no_normals = known.sample_sheet, known.normals is None
+    return fit(known.tumors, known.normals, model=model, no_normals=no_normals, sample_sheet=sheet, seed=seed)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -145,4 +145,6 @@ def _screening(fit: FitState, ignore: bool) -> Screening:
         if check.name in _CHECKS_OF_COMPOSITION and not check.passed:
             why = f"failed the fit's check {check.name}"
             screening = screening.with_failed(dict.fromkeys(check.samples, why))
+    if fit.checks_ignored:
+        screening = screening.joined(Screening(doubts={"fit ignore_checks": "The fit ignored its checks."}))
     return screening

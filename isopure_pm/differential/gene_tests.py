@@ -1,11 +1,13 @@
 """The test of every gene, on mixtures or on the bulk."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
+from threadpoolctl import threadpool_limits
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.differential.contrast import Contrast, effect_contrast, score_regression
@@ -13,11 +15,12 @@ from isopure_pm.differential.gene_model import GeneFits, Genes, Samples, Terms, 
 from isopure_pm.differential.hidden_factors import HiddenFactors, find_hidden_factors
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.refinement import refine
+from isopure_pm.runtime.threads import thread_count
 from isopure_pm.stats.linear import shrink_variances
 
 LEVEL = 0.95
 _REFINING_GENES = 3000
-_BLOCK_CELLS = 40_000
+_BLOCK_CELLS = 60_000
 _GENES_A_BIN = 500
 _LEAST_PURITY = 0.01
 
@@ -56,11 +59,17 @@ def compare_genes(
         found = score_regression(Terms(_null_fit(some, samples)), groups.pairs)
         hidden = find_hidden_factors(found.residuals, found.along_label, np.median(found.contrast().freedom))
 
-    blocks, size = [], max(_BLOCK_CELLS // len(purity), 1)
-    for start in range(0, len(genes), size):
-        advance(start)
+    size = max(_BLOCK_CELLS // len(purity), 1)
+
+    def fit_block(start: int) -> tuple[Floats, Floats, Floats]:
         block = _genes(mixtures, ranked[start : start + size], per_floor, floor)
-        blocks.append(_fit_block(block, samples, groups.pairs, hidden))
+        return _fit_block(block, samples, groups.pairs, hidden)
+
+    blocks = []
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
+        for block in pool.map(fit_block, range(0, len(genes), size)):
+            blocks.append(block)
+            advance(min(len(blocks) * size, len(genes)))
     score, effect, described = (np.hstack(part) for part in zip(*blocks, strict=True))
     table = _inference(Contrast(*score), Contrast(*effect))
     table = table.assign(from_cancer=described[0], by_composition=described[1] / np.log(2))

@@ -27,7 +27,7 @@ def refine(genes: Genes, samples: Samples) -> Samples:
         fits = improve(fits, 2 if turn else 4, with_effect=True)
         noise = tuple(np.median(fits.noise, axis=0))
         fits = replace(fits, samples=replace(_corrected(fits), noise=noise))
-    return fits.samples
+    return _anchored(fits.samples, samples)
 
 
 def _corrected(fits: GeneFits) -> Samples:
@@ -49,3 +49,16 @@ def _corrected(fits: GeneFits) -> Samples:
     amounts = amounts + np.maximum(move, -_MOST_LOST * amounts)
     kinds = samples.host.shape[1]
     return replace(samples, host=amounts[:, :kinds], purity=amounts[:, kinds])
+
+
+def _anchored(corrected: Samples, estimated: Samples) -> Samples:
+    """The genes fix the amounts only up to a linear map. Go halfway to the one nearest to the fit's amounts.
+
+    Left alone, their spread keeps the fit's noise, and the cancer seems to hold some of the host's genes. All
+    the way, it would be right only if the corrected amounts had no error of their own.
+    """
+    found, given = (np.column_stack([samples.host, samples.purity]) for samples in (corrected, estimated))
+    scale = found.sum(axis=1, keepdims=True)
+    amounts = (found + np.maximum(found @ np.linalg.lstsq(found / scale, given)[0], 0)) / 2
+    kinds = corrected.host.shape[1]
+    return replace(corrected, host=amounts[:, :kinds], purity=amounts[:, kinds])

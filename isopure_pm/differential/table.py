@@ -14,8 +14,8 @@ from isopure_pm.progress import Progress, silent
 
 LEAST_FROM_CANCER = 0.25
 _FEWEST_GENES = 20
-# The floor is this share of the mean gene, which is 0.5 CPM among 20,000; and for counts at least a few.
-_FLOOR_SHARE, _FLOOR_COUNTS = 0.01, 2
+# The floor is this share of the mean gene, which is 0.5 CPM among 20,000; for counts, within these.
+_FLOOR_SHARE, _FLOOR_COUNTS = 0.01, (2, 5)
 _TESTED = ["log2_fold_change", "lower", "upper", "p", "t"]
 _COLUMNS = ["symbol", "log2_fold_change", "lower", "upper", "p", "fdr", "bulk_log2_fold_change", "bulk_fdr"]
 _COLUMNS += ["call", "determined", "composition_effect", "from_cancer", "mean_cpm", "t", "bulk_p"]
@@ -26,7 +26,9 @@ def gene_table(
 ) -> tuple[pd.DataFrame, int]:
     """A row for each gene, the smallest p first; and the number of hidden factors that were adjusted for."""
     totals = mixtures.tumors.sum(axis=1)
-    floor = max(_FLOOR_SHARE / len(mixtures.genes), is_counts * _FLOOR_COUNTS / np.quantile(totals, 0.1))
+    floor = _FLOOR_SHARE / len(mixtures.genes)
+    if is_counts:
+        floor = float(np.clip(floor, *np.divide(_FLOOR_COUNTS, np.quantile(totals, 0.1))))
     smaller = min(groups.positive.sum(), (1 - groups.positive).sum())
     seen = (mixtures.tumors > 2 * floor * totals[:, None]).sum(axis=0)
     genes = np.flatnonzero(seen >= max(3, smaller / 5))
