@@ -75,7 +75,9 @@ def _attempt(fitter: Fitter, known: KnownCohort) -> tuple[dict[str, Any], Answer
     try:
         with fits_silenced():
             fit = fitter(known)
-        seconds, answer = time.perf_counter() - started, Answer.of(fit)
+            # Intervals are measured when they are first asked for, and count toward the time.
+            answer = Answer.of(fit)
+        seconds = time.perf_counter() - started
     except InputError as error:
         return {"status": "refused", "message": str(error)}, None
     except Exception as error:  # a model under development may raise anything

@@ -39,7 +39,7 @@ class Regression:
     def __init__(
         self, terms: Terms, cancer: Floats, label: Floats, pairs: Ints | None, hidden: HiddenFactors | None
     ) -> None:
-        fits, covariates = terms.fits, terms.fits.samples.covariates.T
+        fits, covariates = terms.fits, terms.fits.samples.covariates.T.copy()
         columns = [
             terms.host_slopes(_HOST_SD * (fits.host_levels + fits.genes.level)),
             _FREE * cancer[:, None],

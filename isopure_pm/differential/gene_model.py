@@ -84,14 +84,14 @@ class Terms:
         self.fits, samples, kinds = fits, fits.samples, fits.samples.host.shape[1]
         unknowns, own = fits.unknowns.astype(np.float32), fits.genes.own_normal
         purity, label, amounts = (
-            a.astype(np.float32) for a in (samples.purity, samples.label, samples.host.T)
+            a.astype(np.float32) for a in (samples.purity, samples.label, samples.host.T.copy())
         )
         self.cancer_levels = np.exp(unknowns[:, kinds, None] + unknowns[:, -1:] * label)
         levels = np.exp(unknowns[:, :kinds])
-        cancer, host = purity * self.cancer_levels, levels @ amounts
+        cancer, host = purity * self.cancer_levels, np.dot(levels, amounts)
         if own is not None:
             host += levels[:, :1] * amounts[0] * (own - 1)
-        gain = np.exp(unknowns[:, kinds + 1 : -1] @ samples.covariates.T.astype(np.float32))
+        gain = np.exp(np.dot(unknowns[:, kinds + 1 : -1], samples.covariates.T.astype(np.float32)))
         total = gain * (cancer + host) + 1
         self.expected = np.log(total)
         self.residuals = fits.genes.logged - self.expected
@@ -102,7 +102,7 @@ class Terms:
     def host_slopes(self, scales: Floats, amounts: Floats | None = None) -> Floats:
         """gene × kind × sample: against each host's level, in units of `scales`."""
         amounts = self.fits.samples.host if amounts is None else amounts
-        slopes = scales.astype(np.float32)[:, :, None] * amounts.T.astype(np.float32)
+        slopes = scales.astype(np.float32)[:, :, None] * amounts.T.astype(np.float32, order="C")
         slopes *= self.slope[:, None]
         if self.fits.genes.own_normal is not None:
             slopes[:, 0] *= self.fits.genes.own_normal
@@ -128,7 +128,9 @@ def first_guess(genes: Genes, samples: Samples) -> GeneFits:
 def improve(fits: GeneFits, steps: int, *, with_effect: bool) -> GeneFits:
     """Gauss-Newton steps toward the posterior mode, each with a step of the variances."""
     centres, precisions = _priors(fits.genes, fits.samples)
-    label, covariates = (a.astype(np.float32) for a in (fits.samples.label, fits.samples.covariates.T))
+    label, covariates = (
+        a.astype(np.float32, order="C") for a in (fits.samples.label, fits.samples.covariates.T)
+    )
     for step in range(steps):
         terms = Terms(fits)
         sources, cancer = terms.sources(), terms.cancer[:, None]

@@ -87,7 +87,7 @@ def _genes(mixtures: Mixtures, rows: Ints, per_floor: Floats, floor: float) -> G
 
 
 def _null_fit(genes: Genes, samples: Samples) -> GeneFits:
-    return improve(first_guess(genes, samples), 6 if samples.host.size else 3, with_effect=False)
+    return improve(first_guess(genes, samples), 6 if samples.host.size else 2, with_effect=False)
 
 
 def _fit_block(
@@ -100,9 +100,8 @@ def _fit_block(
     # What the bulk would show if the cancer did not change. The amounts' sum is the sample's scale.
     unchanged = Terms(fitted.fits.without_effect()).expected
     design = np.column_stack([np.ones(len(positive)), samples.covariates, samples.label])
-    by_composition = (unchanged - np.log(samples.purity + samples.host.sum(axis=1))) @ np.linalg.pinv(design)[
-        -1
-    ]
+    scale = np.log(samples.purity + samples.host.sum(axis=1))
+    by_composition = (unchanged - scale) @ np.linalg.pinv(design)[-1]
     contrasts = (
         score_regression(Terms(null), pairs, hidden).contrast(),
         effect_contrast(fitted, pairs, hidden),
