@@ -88,9 +88,8 @@ def test_failed_checks_travel_with_the_result(cohort, fit, tmp_path):
     checks = [Check("samples_fit", False, "Bad.", ["T003"]), Check("converged", False, "It stopped <short>.")]
     doubtful = replace(fit, record=replace(fit.record, checks=checks))
     result = iso.differential(doubtful, cohort.clinical, "label")
-    assert list(result.summary["left_out"]) == ["T003"] and set(result.table["failed_checks"]) == {
-        "converged"
-    }
+    assert list(result.summary["left_out"]) == ["T003"]
+    assert set(result.table["failed_checks"]) == {"samples_fit, converged"}
     for text in (result.report(), result._repr_html_()):
         assert "T003" in text and "It stopped &lt;short&gt;." in text
     sound = replace(fit, record=replace(fit.record, checks=[]))
