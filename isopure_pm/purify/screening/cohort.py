@@ -50,7 +50,8 @@ def screen_cohort(
     if np.isnan(data.known_purity).any():
         determined.require_genes(data, atlas, found)
     if not len(data.panel):
-        if atlas is None:
+        # With IDs that we do not know, the compartments are the user's and the atlas cannot judge.
+        if atlas is None and has_steady_genes(data.gene_table):
             found.refuse("sound_samples", _NO_TISSUE)
         return data, yardstick
     view = PanelView(data.subset(slice(None, None, -(-len(data.tumors) // _MOST_COMPARED))))

@@ -32,7 +32,13 @@ def cohort():
 
 @pytest.fixture(scope="session")
 def fit(cohort):
-    return iso.fit(cohort.tumors, cohort.normals, model="robust", estimates=cohort.purity.rename("truth"))
+    return iso.fit(
+        cohort.tumors,
+        cohort.normals,
+        model="robust",
+        intervals=False,
+        estimates=cohort.purity.rename("truth"),
+    )
 
 
 @pytest.fixture(scope="session")
