@@ -9,7 +9,7 @@ import pandas as pd
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.names import listing
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.platform import Platform
+from isopure_pm.model.platform import Platform, has_steady_genes
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.tissue.identity import GeneSets, identity_genes, other_cells
@@ -43,6 +43,9 @@ def sound_lineage(data: ModelData, found: Findings) -> ModelData:
     seen = [_signs(data.subset(np.union1d(spread, likeliest[:_BATCH])), sets)] if likeliest.size else []
     if seen and (sentence := _of_cohort(seen[0], data.samples[spread])):
         found.refuse(_NAME, sentence)
+        return data
+    if not has_steady_genes(data.gene_table):
+        # With IDs that we do not know, no cancer shows, and one such tumour may just be impure.
         return data
     for start in range(_BATCH, likeliest.size, _BATCH):
         if not seen[-1]["absent"].any():
