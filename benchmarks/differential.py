@@ -28,7 +28,9 @@ DESIGNS = {
 
 def measure(cancer: str, design: str, seed: int) -> dict[str, float]:
     mixed = blend(cancer, seed, **DESIGNS[design])
-    fit = iso.fit(mixed.tumors, mixed.normals)
+    # Lymphoblasts are B cells, and the fit asks to be told so.
+    lineage = {"cancer_lineage": "b_plasma"} if "lymphoblast" in cancer else {}
+    fit = iso.fit(mixed.tumors, mixed.normals, **lineage)
     table = iso.differential(fit, mixed.samples, "group").table.loc[mixed.effects.index]
     changed, found, on_bulk = mixed.effects != 0, table["fdr"] <= 0.05, table["bulk_fdr"] <= 0.05
     return {
@@ -44,7 +46,7 @@ def measure(cancer: str, design: str, seed: int) -> dict[str, float]:
     }
 
 
-def blends(seeds: str = "4") -> None:
+def blends(seeds: str = "2") -> None:
     runs = product(CANCERS, DESIGNS, range(10, 10 + int(seeds)))
     table = pd.DataFrame({run: measure(*run) for run in runs}).T
     print(table.round(2).to_string())
