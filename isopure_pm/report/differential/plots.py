@@ -31,7 +31,7 @@ def plot_volcano(result: DifferentialState) -> Figure:
     rest = ~found & ~table["composition_effect"]
     kinds = {
         "Not significant": (rest & table["determined"], _GREY),
-        "Undetermined": (rest & ~table["determined"], PALETTE[6]),
+        "Otherwise undetermined": (rest & ~table["determined"], PALETTE[6]),
         "Change of composition": (table["composition_effect"], PALETTE[4]),
         "Change in the cancer": (found, PALETTE[0]),
     }
@@ -48,7 +48,7 @@ def plot_volcano(result: DifferentialState) -> Figure:
         if (called := table[f"{prefix}fdr"] <= result.summary["fdr"]).any():
             axes.axhline(height[called].min(), color="grey", linewidth=0.8, linestyle="--")
         axes.set(title=title, xlabel="log2 fold change", ylabel="−log10 p")
-        axes.margins(x=0.12)
+        axes.margins(x=0.12, y=0.07)
         leaders = height[found if not prefix else called].nlargest(3 * _NAMED).index
         _name_points(axes, table["symbol"][leaders], change[leaders], height[leaders])
     handles, names = panels[1].get_legend_handles_labels()
