@@ -50,6 +50,7 @@ class StudyCohort:
     fits: dict[str, Fit] = field(default_factory=dict)
     given: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Profiles from elsewhere, by the name of their method."""
+    ignore_checks: bool = False
 
     @property
     def methods(self) -> list[str]:
@@ -69,7 +70,12 @@ class StudyCohort:
         if model not in self.fits:
             logger.info("Fitting the %s model to %d tumours.", model, self.tumors.shape[1])
             self.fits[model] = isopure_pm.fit(
-                self.tumors, self.normals, model=model, seed=seed, progress=progress
+                self.tumors,
+                self.normals,
+                model=model,
+                seed=seed,
+                ignore_checks=self.ignore_checks,
+                progress=progress,
             )
         return self.fits[model]
 
@@ -79,7 +85,9 @@ class StudyCohort:
         if method == "unpurified":
             return self.tumors
         if method == "clarke":
-            return clarke(self.tumors, self.normals).cancer_profiles
+            # A saved fit has no values for the samples that it withheld.
+            found = clarke(self.tumors.dropna(axis=1), self.normals).cancer_profiles
+            return found.reindex(columns=self.tumors.columns)
         model = ISOPURE.name if method == MIXTURE else _model_in(method)
         fit = self._fit(model, seed, progress)
         profiles, parts = fit.cancer_profiles, fit.data.components
@@ -118,6 +126,7 @@ def open_cohort(
     fits: Sequence[Fit | str | Path] = (),
     profiles: Mapping[str, Any] | None = None,
     input_scale: str = "linear",
+    ignore_checks: bool = False,
 ) -> StudyCohort:
     """Read a cohort from its tumours and normals, or from fits of it, which hold both.
 
@@ -127,6 +136,7 @@ def open_cohort(
         fits: in place of both, fits or their folders, one for each model.
         profiles: purified profiles from elsewhere, each under a method's name.
         input_scale: how the values of all those tables are stored.
+        ignore_checks: as for `fit`, for the models that are still to be fitted.
 
     Returns:
         The cohort, whose `profiles()` gives each method's.
@@ -146,6 +156,7 @@ def open_cohort(
         for note in read.notes:
             logger.info("%s", note)
         cohort = StudyCohort(read.tumors, read.normals)
+    cohort.ignore_checks = ignore_checks
     for name, source in (profiles or {}).items():
         if name in (*built_in_methods(), *cohort.methods):
             raise InputError(f"{name!r} already names a method. Give these profiles another name.")
@@ -227,4 +238,4 @@ def _same_values(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     if genes.empty or set(first.columns) != set(second.columns):
         return False
     first, second = first.loc[genes], second.loc[genes, first.columns]
-    return bool(np.allclose(first / first.sum(), second / second.sum(), rtol=1e-3, atol=1e-6))
+    return bool(np.allclose(first / first.sum(), second / second.sum(), rtol=1e-3, atol=1e-6, equal_nan=True))

@@ -119,7 +119,14 @@ def discover(
         from isopure_pm.api.fit import fit
 
         panel = read_expression(normals, input_scale=input_scale)
-        purify = partial(fit, normals=panel, model=model, seed=settings.seed, progress=progress)
+        purify = partial(
+            fit,
+            normals=panel,
+            model=model,
+            seed=settings.seed,
+            ignore_checks=settings.ignore_checks,
+            progress=progress,
+        )
     elif model != "auto":
         raise InputError("--model chooses how to purify, which needs --normals too.")
     with TemporaryDirectory() as scratch:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from isopure_pm.data import read_expression
 from isopure_pm.data.names import unguard
+from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.provenance import stamped_like
 from isopure_pm.data.screening.training import screen_cohort
 from isopure_pm.storage.result_folder import load
@@ -31,6 +32,17 @@ def of_saved_fit(source: Any) -> pd.DataFrame | None:
         return stamped_like(read_expression(path), profiles)
     listed = pd.read_csv(path, sep="\t", nrows=0).columns.map(unguard)
     return profiles.loc[:, profiles.columns.isin(listed)]
+
+
+def checks_beside(table: Path) -> Screening:
+    """The checks of the fit whose purity.tsv this is. A table from elsewhere has none."""
+    if table.name != "purity.tsv" or not table.with_name("fit.nc").is_file():
+        return Screening()
+    fit = load(table.parent, posterior=False)
+    doubts = {
+        check.name: check.sentence for check in fit.record.checks if not (check.passed or check.reasons)
+    }
+    return Screening(fit.failed_samples, doubts, fit.checks_ignored)
 
 
 def profiles_or_source(source: Any) -> Any:

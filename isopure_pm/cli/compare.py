@@ -97,6 +97,7 @@ def survival(
         fits=train_fit or (),
         profiles=_named(train_profiles),
         input_scale=input_scale,
+        ignore_checks=ignore_checks,
     )
     second = open_cohort(
         test_tumors,
@@ -104,6 +105,7 @@ def survival(
         fits=test_fit or (),
         profiles=_named(test_profiles),
         input_scale=test_input_scale or input_scale,
+        ignore_checks=ignore_checks,
     )
     training = prognosis.read_outcomes(
         train_clinical, first.tumors.columns, time=time, event=event, event_values=event_value or ()
@@ -174,7 +176,14 @@ def two_classes(
     from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "class", *(fit or ()))
-    cohort = open_cohort(tumors, normals, fits=fit or (), profiles=_named(profiles), input_scale=input_scale)
+    cohort = open_cohort(
+        tumors,
+        normals,
+        fits=fit or (),
+        profiles=_named(profiles),
+        input_scale=input_scale,
+        ignore_checks=ignore_checks,
+    )
     classes, dropped = prognosis.read_label(
         clinical, cohort.tumors.columns, label, positive=positive, negative=negative
     )
@@ -215,10 +224,11 @@ def purity(
     """Set purity against pathologists' estimates, without the samples on which two of them disagree."""
     import pandas as pd
 
+    from isopure_pm.api.profiles import checks_beside
     from isopure_pm.data import read_purity, read_sample_table
     from isopure_pm.prognosis import pathologist_agreement
     from isopure_pm.report.prognosis.comparison_pages import agreement_page
-    from isopure_pm.storage.file_set import write_files
+    from isopure_pm.storage.file_set import with_checks, write_files
     from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "purity", estimates)
@@ -226,7 +236,11 @@ def purity(
     samples = read_sample_table(source).index
     readings = [read_purity(clinical, samples, column=name).rename(name.casefold()) for name in pathologist]
     agreement = pathologist_agreement(read_purity(source, samples), pd.concat(readings, axis=1))
-    files = export.agreement_files(agreement) | {"report.html": agreement_page(agreement)}
+    files = export.agreement_files(agreement)
+    screening = checks_beside(source)
+    screening.warn()
+    files = with_checks(files, dict(files["summary.json"]), screening)  # type: ignore[arg-type]
+    files = {**files, "report.html": agreement_page(agreement, screening)}
     write_files(files, out, overwrite=overwrite)
     show_table(agreement.table[["samples", "spearman", "spearman_p", "pearson", "mean_difference"]])
     say(f"Report: {out / 'report.html'}")

@@ -20,7 +20,7 @@ from isopure_pm.data.screening.training import TrainingRecord, same_kind, screen
 from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.interface import Predictor, State
-from isopure_pm.discovery.measurements import Purification, as_counts, name_of, rows_for
+from isopure_pm.discovery.measurements import Purification, apply_to, as_counts, name_of, rows_for
 from isopure_pm.discovery.preparation import Normaliser
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
@@ -106,7 +106,7 @@ class Biomarker:
                 raise InputError("This signature was learnt from purified profiles. Pass its purification.")
             # Purification would fill in a gene that was never measured.
             self._require_genes(matrix, name)
-            matrix = profiles_of(purification.apply(matrix))
+            matrix = profiles_of(apply_to(purification, matrix, ignore_checks))
             screening = screening.joined(carried_checks(matrix))
             if self.purified_by is not None:
                 screening = screening.joined(same_kind(self.purified_by, matrix, ignore=ignore_checks))

@@ -23,6 +23,12 @@ class Purification(Protocol):
     def apply(self, new_tumors: pd.DataFrame, /) -> "Purification": ...
 
 
+def apply_to(purification: Purification, tumors: pd.DataFrame, ignore_checks: bool) -> Purification:
+    """Only a `Fit` has checks to ignore."""
+    ignoring = {"ignore_checks": True} if ignore_checks and hasattr(purification, "checks_ignored") else {}
+    return purification.apply(tumors, **ignoring)
+
+
 @dataclass(frozen=True)
 class Measurements:
     """Genes × samples on the linear scale. Genes without a length or an RPKM row hold NaN there."""

@@ -24,7 +24,7 @@ from isopure_pm.discovery.evaluation import Job
 from isopure_pm.discovery.findings import Finding, assemble
 from isopure_pm.discovery.grid import Grid, Model
 from isopure_pm.discovery.leaderboard import tally
-from isopure_pm.discovery.measurements import Measurements, Purification, add_rpkm, as_counts
+from isopure_pm.discovery.measurements import Measurements, Purification, add_rpkm, apply_to, as_counts
 from isopure_pm.discovery.preparation import Study
 from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.schedule import run_splits
@@ -105,7 +105,7 @@ def run_discovery(
     screening.require_any(sides.table.index[sides.validation])
     held_out = everything.of_samples(sides.table.index[sides.without(screening.withheld).validation])
     if purification is not None:
-        purified = profiles_of(purification.apply(held_out.values))
+        purified = profiles_of(apply_to(purification, held_out.values, settings.ignore_checks))
         screening = screening.joined(carried_checks(purified), "validation ")
         held_out = held_out.with_purified(purified)
     screening.warn()

@@ -8,6 +8,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.storage.additions import added_columns, with_new_obs
 from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.posterior_file import write_posterior
@@ -15,6 +16,9 @@ from isopure_pm.storage.result_folder import load
 from isopure_pm.storage.seal import read_json
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
+
+# What another method of sampling may have left, and this one does not write.
+_OURS = ("r_hat", "ess_bulk", "divergences")
 
 
 def files_to_update(folder: Path, *, report: bool) -> list[str]:
@@ -41,11 +45,14 @@ def add_uncertainty(
         if fit.checksum != uncertainty.fit_checksum:
             raise InputError(f"The fit in {folder} was replaced while it was sampled. Run `sample` again.")
         fit, names = fit.with_posterior(uncertainty), files_to_update(folder, report=report)
-        write_table(fit.purity_table, stage / "purity.tsv")
+        table = fit.purity_table
+        ours = [*table, *_OURS]
+        write_table(table.join(added_columns(folder / "purity.tsv", table.index, ours)), stage / "purity.tsv")
         write_posterior(uncertainty, stage / "posterior.nc")
         write_json(_read_run(folder) | {"sampling": uncertainty.facts}, stage / "run.json", seal=True)
         if "purified.h5ad" in names:
-            write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
+            obs = table.set_axis(table.index.astype(object))
+            write_h5ad(with_new_obs(folder / "purified.h5ad", obs, ours), stage / "purified.h5ad")
         if "report.html" in names:
             progress("Drawing the report", 0, None)
             (stage / "report.html").write_text(page(fit), encoding="utf-8")

@@ -35,3 +35,24 @@ def test_transformer_takes_arrays_and_matches_fit(cohort):
     )
     expected = iso.fit(cohort.tumors, cohort.normals, model="isopure").cancer_profiles.T
     np.testing.assert_allclose(profiles, expected, rtol=1e-3, atol=0.01)
+
+
+@pytest.mark.parametrize("moved", [slice(None), slice(400, None)])
+def test_an_array_in_another_order_than_the_panel_is_refused(cohort, moved):
+    values = cohort.tumors.T.to_numpy().copy()
+    values[:, moved] = np.roll(values[:, moved], 1, axis=1)
+    with pytest.raises(iso.InputError, match="set_output"):
+        iso.Purifier(cohort.normals.T).fit(values)
+
+
+def test_an_array_has_the_columns_that_fit_saw(cohort):
+    tumors = cohort.tumors.T.iloc[:, ::-1]
+    purifier = iso.Purifier(cohort.normals.T.iloc[:, 20:]).fit(tumors)
+    np.testing.assert_allclose(purifier.transform(tumors.to_numpy()[:2]), purifier.transform(tumors[:2]))
+
+
+def test_no_normals_must_be_asked_for():
+    tumors = iso.simulate(6, 1, 600, infiltrate=True).tumors.T
+    with pytest.raises(iso.InputError, match="no_normals=True"):
+        iso.Purifier().fit(tumors)
+    assert iso.Purifier(no_normals=True).fit(tumors).fit_.normals.empty

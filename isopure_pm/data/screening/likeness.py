@@ -8,13 +8,15 @@ from scipy.stats import rankdata
 
 from isopure_pm.arrays import Floats
 
+SHUFFLED = "unlike the typical profile, as if its genes were shuffled"
+OTHER_RANGE = "another range of values, as logs, roots or a failed assay have"
 OTHER_UNIT = "values in another unit, or of a far different depth"
 _MOST_GENES = 2000
 _FEWEST_GENES = 100
 _LEAST_STRUCTURE = 0.5
 """Where samples correlate less with their typical profile, as on two-colour arrays, it tells nothing."""
-_CORRELATION_SHARE = 0.5
-_RANGE_MARGIN = 1.6
+_CORRELATION_SHARE = 0.27
+_LEAST_RANGE, _MOST_RANGE = 0.6, 1.6
 """Square roots halve the range of the logs."""
 _DEPTH_MARGIN = 8.0
 
@@ -57,12 +59,9 @@ class Likeness:
         correlation, log_range, depth = figures
         structured = self.correlation >= _LEAST_STRUCTURE
         findings = {
-            "unlike the typical profile, as if its genes were shuffled": structured
-            & (correlation < _CORRELATION_SHARE * self.correlation),
-            "another range of values, as logs, roots or a failed assay have": (
-                structured and self.log_range > 0
-            )
-            & ((log_range * _RANGE_MARGIN < self.log_range) | (log_range > self.log_range * _RANGE_MARGIN)),
+            SHUFFLED: structured & (correlation < least_correlation(self.correlation, len(self.typical))),
+            OTHER_RANGE: (structured and self.log_range > 0)
+            & ((log_range < _LEAST_RANGE * self.log_range) | (log_range > _MOST_RANGE * self.log_range)),
             OTHER_UNIT: np.exp(depth) > self.depth_limit,
         }
         reasons = np.select(list(findings.values()), list(findings), "")
@@ -82,6 +81,11 @@ class Likeness:
             log_range = _log_range(values[upper]) / _log_range(typical[upper])
             depth = np.abs(np.log(np.median(values[upper] / typical[upper], axis=0)))
         return np.array([ranks[:, 0] @ ranks[:, 1:], np.where(np.isnan(log_range), np.inf, log_range), depth])
+
+
+def least_correlation(usual: float, genes: int) -> float:
+    """Far below the noisiest real sample's rank correlation, yet beyond what shuffling leaves by chance."""
+    return float(np.clip(4 / np.sqrt(genes), _CORRELATION_SHARE * usual, usual / 2))
 
 
 def _log_range(values: Floats) -> Floats:

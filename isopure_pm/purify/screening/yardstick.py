@@ -12,19 +12,17 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Bools, Floats, Ints
+from isopure_pm.data.screening.likeness import OTHER_RANGE, SHUFFLED, least_correlation
 from isopure_pm.purify.checks.distances import well_expressed
 from isopure_pm.purify.screening.levels import centred_logs, rank_correlations, scatter, spaced, typical
 
 CONSTANT = "nearly the same value for every gene"
-SHUFFLED = "unlike the other profiles, as if its genes were shuffled"
-OTHER_SCALE = "another range of values, as logs or roots have"
 OTHER_UNIT = "another unit, as counts are beside TPM"
 OTHER_PLATFORM = "even its steady genes differ, as on another platform"
 
 _BLOCK = 256
 _FEWEST_GENES = 100
 _CORE, _SAMPLES_A_MODE, _MOST_MODES, _GENES_A_MODE = 0.8, 4, 12, 15
-_CORRELATION_SHARE = 0.27
 # Square roots halve the range of the logs, and squares double it.
 _LEAST_RANGE, _MOST_RANGE = 0.65, 1.8
 _RANGE_SDS = 4.0
@@ -109,15 +107,15 @@ class Yardstick:
     def strain(self, values: Floats) -> pd.DataFrame:
         """Samples × reasons: how far each figure goes toward its limit, which is 1."""
         found, enough = self.measure(values), self.steady.sum() >= _FEWEST_GENES / 2
-        lost = 1 - found["correlation"] / max(self.correlation, 1e-6)
+        usual = max(self.correlation, 1e-6)
         limits = np.maximum(np.abs(np.log([_LEAST_RANGE, _MOST_RANGE])), _RANGE_SDS * self.range_sd)
         length_limit = np.interp(len(self.modes) - 1, _MODES, _LENGTH_LIMITS)
         least = np.interp(len(self.modes) - 1, _MODES, _SCATTER_LIMITS)
         least = least if self.length_effect.any() else _OWN_SCATTER_LIMIT
         most_scatter = max(float(least), _TIMES_USUAL_SCATTER * self.scatter)
         strains = {
-            SHUFFLED: lost / (1 - _CORRELATION_SHARE),
-            OTHER_SCALE: enough * np.maximum(-found["stretch"] / limits[0], found["stretch"] / limits[1]),
+            SHUFFLED: (usual - found["correlation"]) / (usual - least_correlation(usual, self.profile.size)),
+            OTHER_RANGE: enough * np.maximum(-found["stretch"] / limits[0], found["stretch"] / limits[1]),
             OTHER_UNIT: enough * found["length"].abs() / length_limit,
             OTHER_PLATFORM: enough * found["scatter"] / most_scatter,
         }

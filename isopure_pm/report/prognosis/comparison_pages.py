@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from isopure_pm.data.screening.findings import Screening
 from isopure_pm.prognosis import Agreement, ClassComparison, SurvivalComparison
 from isopure_pm.prognosis.learning_curve import summarize_curve
 from isopure_pm.report.page import render
@@ -81,5 +82,10 @@ def class_page(study: ClassComparison, dropped: pd.Series) -> str:
     )
 
 
-def agreement_page(agreement: Agreement) -> str:
-    return render("comparison_purity.html", agreement=agreement, scatter=plots.plot_agreement(agreement))
+def agreement_page(agreement: Agreement, screening: Screening | None = None) -> str:
+    return render(
+        "comparison_purity.html",
+        agreement=agreement,
+        screening=screening or Screening(),
+        scatter=plots.plot_agreement(agreement),
+    )

@@ -59,10 +59,8 @@ def made():
 
 
 def assert_only_junk_is_withheld(table, score, junk):
-    """A real tumour may be withheld too, but only if its fit names it."""
     reasons = table["reason"].dropna()
-    assert set(table.index[table[score].isna()]) == set(reasons.index) >= junk
-    assert set(reasons.drop(list(junk))) <= {"failed the fit's check samples_fit"}
+    assert set(table.index[table[score].isna()]) == set(reasons.index) == junk
 
 
 def test_no_junk_is_scored_whether_or_not_it_was_purified(made):
@@ -163,8 +161,7 @@ def test_every_command_withholds_junk_and_says_why(
     assert len(scored) > 10 and not junk & set(scored["sample"])
     listed = pd.read_csv(tmp_path / "checks.tsv", sep="\t").query("action == 'withheld'")
     samples = listed["sample"].str.removeprefix("test ")
-    assert set(samples) >= junk
-    assert set(listed.loc[~samples.isin(junk), "finding"]) <= {"failed the fit's check samples_fit"}
+    assert set(samples) == junk
     pages = [page.read_text() for page in tmp_path.glob("report.html")]
     assert all("No number for" in shown for shown in (text, *pages))
 
@@ -186,7 +183,10 @@ def test_a_signature_refuses_another_kind_of_profile_unless_told_not_to(made, fo
 
 
 def test_a_fits_failed_checks_travel_through_training_and_a_file(made, tmp_path):
-    checks = [Check("one_platform", False, "Two <platforms>."), Check("samples_fit", False, "Bad.", ["T003"])]
+    checks = [
+        Check("sound_samples", False, "Junk.", ["T003"], {"T003": "junk"}),
+        Check("samples_fit", False, "Merely <unusual>.", ["T005"]),
+    ]
     profiles = stamp(made.fit.cancer_profiles, "robust", checks)
     profiles["T004"] = np.nan
     assert list(carried_checks(profiles, ignore=True).withheld) == ["T004"]
@@ -196,15 +196,17 @@ def test_a_fits_failed_checks_travel_through_training_and_a_file(made, tmp_path)
     prognosis.save_signature(trained, tmp_path)
     table = prognosis.score_patients(prognosis.load_signature(tmp_path), profiles).table
     assert table["reason"].dropna().to_dict() == {
-        "T003": "failed the fit's check samples_fit",
+        "T003": "junk",
         "T004": "no profile",
     }
-    assert set(table["failed_checks"]) == {"one_platform, training one_platform"}
+    assert set(table["failed_checks"]) == {"samples_fit, training samples_fit"}
 
 
 def test_discovery_neither_trains_nor_validates_on_samples_that_their_purification_failed(made):
     def purify(tumors):
-        failed = {"samples_fit": Check("samples_fit", False, "Bad.", [tumors.columns[0]])}
+        failed = {
+            "sound_samples": Check("sound_samples", False, "Bad.", reasons={tumors.columns[0]: "spoilt"})
+        }
         return SimpleNamespace(cancer_profiles=1.5 * tumors, checks=failed, apply=purify)
 
     found = iso.discover(
@@ -213,7 +215,7 @@ def test_discovery_neither_trains_nor_validates_on_samples_that_their_purificati
     assert sorted(found.sides.dropna(subset="reason")["side"]) == ["left out", "validation"]
     assert found.validation["score"].isna().sum() == 1
     assert found.summary["validation_samples"] + found.summary["discovery_samples"] == 48
-    assert "samples_fit" in found._repr_html_()
+    assert "spoilt" in found._repr_html_()
 
 
 def test_both_kinds_of_signature_match_genes_across_kinds_of_id(made):
