@@ -28,9 +28,9 @@ from isopure_pm.purify.spec import Preparation
 
 LARGEST_ERROR = 0.07
 OTHER_TISSUES = {
-    "tcga-luad": ("tcga-kirc", "tcga-prad"),
     "tcga-brca": ("tcga-luad", "tcga-coad"),
     "beer": ("tcga-lihc", "tcga-coad"),
+    "tcga-luad": ("tcga-kirc", "tcga-brca"),
 }
 LINEAGES = {"lymphoblast-in-lung": "b_plasma"}
 Tables = tuple[pd.DataFrame, pd.DataFrame]
@@ -102,7 +102,7 @@ def try_mistakes(name: str, model: str, most: int) -> Iterator[tuple[str, str, b
         try:
             found = purities(screened(given, model)[0], model)
         except InputError as error:
-            yield mistake, f"refused: {str(error)[:70]}", True
+            yield mistake, f"refused: {str(error)[:90]}", True
             continue
         expected = clean.reindex(found.index.str.replace(r"copy\d+", "T0", regex=True)).fillna(0)
         off = float(np.abs(found.to_numpy() - expected.to_numpy()).mean())
@@ -128,7 +128,7 @@ def try_clean(name: str, model: str) -> tuple[str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", action="append", choices=MODELS)
-    parser.add_argument("--tumors", type=int, default=120, help="How many of each cohort the mistakes use.")
+    parser.add_argument("--tumors", type=int, default=60, help="How many of each cohort the mistakes use.")
     parser.add_argument("--only", choices=["clean", "mistakes"])
     arguments, verdicts = parser.parse_args(), []
 

@@ -29,8 +29,8 @@ def with_verdicts(table: pd.DataFrame, checks: Sequence[Check], *, ignored: bool
         table = table.assign(reason=[reasons.get(sample, "") for sample in table.index])
     if failed := [check for check in checks if not check.passed]:
         # One that names no tumour is about them all.
-        named = [table.index.isin(check.samples if check.of_tumors else []) for check in failed]
-        bears = np.column_stack([rows if rows.any() else ~rows for rows in named])
+        named = [check.samples if check.samples and check.of_tumors else table.index for check in failed]
+        bears = np.column_stack([table.index.isin(samples) for samples in named])
         names = np.array([check.name for check in failed])
         table = table.assign(failed_checks=[", ".join(names[row]) for row in bears])
     return table.assign(checks_ignored=True) if ignored else table

@@ -53,6 +53,6 @@ def test_an_array_has_the_columns_that_fit_saw(cohort):
 
 def test_no_normals_must_be_asked_for():
     tumors = iso.simulate(6, 1, 600, infiltrate=True).tumors.T
-    with pytest.raises(iso.InputError, match="no_normals=True"):
+    with pytest.raises(iso.InputError, match="--no-normals"):
         iso.Purifier().fit(tumors)
     assert iso.Purifier(no_normals=True).fit(tumors).fit_.normals.empty

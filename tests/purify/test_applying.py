@@ -34,10 +34,10 @@ def test_a_tumour_does_not_depend_on_its_company(fit, cohort):
     pd.testing.assert_frame_equal(alone.cancer_profiles, together.cancer_profiles.iloc[:, :1], rtol=1e-8)
 
 
-def test_another_platform_is_flagged(fit, cohort):
+def test_another_platform_gets_no_number(fit, cohort):
     per_gene = np.random.default_rng(0).lognormal(0, 1, 500)
     new = cohort.tumors.iloc[:, 25:27].assign(other=cohort.tumors.iloc[:, 27] * per_gene)
-    assert fit.apply(new).checks["samples_fit"].samples == ["other"]
+    assert fit.apply(new).purity.isna().tolist() == [False, False, True]
 
 
 @pytest.mark.parametrize("model", ["isopure", "robust"])

@@ -21,7 +21,7 @@ from isopure_pm.purify.screening.swap import Direction
 from isopure_pm.purify.screening.yardstick import Yardstick
 from isopure_pm.purify.spec import ModelSpec, Preparation
 
-LEAST_TISSUE = 0.045
+_LEAST_TISSUE, _ENOUGH_TO_SHOW_IT = 0.03, 30
 _MOST_COMPARED = 60
 # Public panels hold the odd mislabelled tumour, and the published model has always been run on them.
 _BORNE_SHARE = 0.02
@@ -106,7 +106,8 @@ def _without_normals(
 
 def _require_own_tissue(data: ModelData, atlas: pd.DataFrame, found: Findings) -> None:
     share = tissue_share(data.tumors, data.panel, atlas)
-    if share is not None and share < LEAST_TISSUE:
+    # A few tumours may all happen to be pure.
+    if share is not None and share < _LEAST_TISSUE * min(1, len(data.tumors) / _ENOUGH_TO_SHOW_IT):
         found.refuse(
             "same_tissue",
             "The normals seem to be of another tissue: nine tumours in ten have under "

@@ -26,6 +26,8 @@ class Direction:
     and 0 for replicates, as of mixtures made in a tube."""
     lopsided: float
     """Positive if the tumours have genes that the panel lacks, more than the other way round."""
+    spread_in_purity: bool
+    """Whether the tumours are more spread out than the panel along the line between the two."""
 
     @classmethod
     def of(cls, tumors: Floats, normals: Floats, atlas: pd.DataFrame | None) -> Direction:
@@ -42,7 +44,8 @@ class Direction:
             nearest = [float(np.median(distances(logs).min(axis=1))) for logs in some]
             variety = nearest[1] / nearest[0] if min(nearest) > REPLICATES / 2 else 0.0
         change = np.median(sides[0], axis=0) - np.median(sides[1], axis=0)
-        return cls(like_cancer, variety, float(np.quantile(change - np.median(change), [0.01, 0.99]).sum()))
+        lopsided = float(np.quantile(change - np.median(change), [0.01, 0.99]).sum())
+        return cls(like_cancer, variety, lopsided, bool(np.std(sides[0] @ change) > np.std(sides[1] @ change)))
 
     @property
     def is_swapped(self) -> bool:
@@ -54,4 +57,5 @@ class Direction:
             return sign < -_SURE_SIGN
         if sign < -_SOME_SIGN and variety > 1:
             return True
-        return bool(np.log(variety) - _LOPSIDED_WEIGHT * self.lopsided > _WITHOUT_ATLAS)
+        evidence = np.log(variety) - _LOPSIDED_WEIGHT * self.lopsided
+        return bool(evidence > _WITHOUT_ATLAS) and not self.spread_in_purity

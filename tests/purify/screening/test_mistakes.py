@@ -13,7 +13,7 @@ from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.screening.cohort import screen_cohort
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.spec import Preparation
-from tests.cohorts import read_shared
+from tests.cohorts import exact_mixtures, read_shared
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,17 @@ MISTAKES = {
 @pytest.mark.parametrize("cause", MISTAKES)
 def test_a_mistake_is_refused_by_its_cause_or_recorded(cohort, cause, model):
     tables = MISTAKES[cause](cohort.tumors, cohort.normals)
-    with pytest.raises(iso.InputError, match=f"{cause}.*ignore_checks=True"):
+    with pytest.raises(iso.InputError, match=f"{cause}.*--ignore-checks"):
         screened(*tables, model)
     data, checks = screened(*tables, model, ignored=True)
     assert any(cause in check.sentence and not check.passed for check in checks.values())
     assert (len(data.tumors), len(data.panel)) == (tables[0].shape[1], tables[1].shape[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_mixtures_vary_less_than_their_panel_and_are_not_swapped(seed):
+    _, checks = screened(*exact_mixtures(seed=seed)[:2], "isopure")
+    assert all(check.passed for check in checks.values())
 
 
 def test_a_refusal_imports_no_pymc():
@@ -112,7 +118,7 @@ def test_normals_of_another_tissue(shared_data):
         read_shared(shared_data / "cohorts" / f"tcga-{n}") for n in ("coad", "lihc")
     )
     genes = tumors.index.intersection(liver.index)
-    with pytest.raises(iso.InputError, match=r"another tissue.*no_normals"):
+    with pytest.raises(iso.InputError, match=r"another tissue.*--no-normals"):
         screened(tumors.loc[genes], liver.loc[genes])
     with pytest.raises(iso.InputError, match="swapped"):
         screened(normals, tumors)
