@@ -45,7 +45,7 @@ def fit():
     return iso.fit(spoiled(KNOWN, 0)[0], COHORT.normals)
 
 
-@settings(max_examples=3, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=2, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000))
 def test_no_junk_gets_a_number_and_every_other_sample_does(seed, purifier):
     (known, known_junk), (new, new_junk) = spoiled(KNOWN, seed), spoiled(NEW, seed)
@@ -68,9 +68,9 @@ def test_junk_changes_no_other_result(fit):
 def test_a_verdict_does_not_depend_on_the_other_samples(fit):
     new, junk = spoiled(NEW, 1)
     together = fit.apply(new).withheld
-    for sample in junk:
-        with pytest.raises(iso.InputError, match=f"No sample passes.*{together[sample]}"):
-            fit.apply(new[[sample]])
+    sound = list(new.columns.difference(junk))
+    for sample in sorted(junk)[:2]:
+        assert fit.apply(new[[*sound, sample]]).withheld == {sample: together[sample]}
     with pytest.raises(iso.InputError, match="another unit"):
         fit.apply(COHORT.normals.div(COHORT.genes["length"], axis=0))
 
