@@ -1,5 +1,7 @@
 """Screen a cohort for `fit`: as it was read, and again as the model has prepared it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,7 @@ from isopure_pm.purify.screening.levels import describing_atlas, typical
 from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.panel_tissue import tissue_share
 from isopure_pm.purify.screening.panel_tumors import Intruders
-from isopure_pm.purify.screening.platforms import platform_strain
+from isopure_pm.purify.screening.platforms import cannot_be_bridged, platform_strain
 from isopure_pm.purify.screening.samples import plain_junk, sound_tumors
 from isopure_pm.purify.screening.swap import Direction
 from isopure_pm.purify.screening.yardstick import Yardstick
@@ -46,7 +48,7 @@ def screen_cohort(
     if len(data.panel):
         data = _sound_panel(data, spec, measurable, found)
 
-    data = sound_lineage(spec.prepare(data, preparation), found)
+    data = sound_lineage(_prepared(data, spec, preparation, found), found)
     if np.isnan(data.known_purity).any():
         determined.require_genes(data, atlas, found)
     if not len(data.panel):
@@ -67,6 +69,20 @@ def screen_cohort(
     else:
         found.passed("one_platform", "Tumours and normals are on one scale.")
     return data, yardstick
+
+
+def _prepared(data: ModelData, spec: ModelSpec, preparation: Preparation, found: Findings) -> ModelData:
+    notes: list[str] = []
+    prepared = spec.prepare(data, replace(preparation, note=notes.append))
+    if cannot_be_bridged(prepared):
+        # A lone profile is a stand-in from a public atlas, which promises no more than having none does.
+        if len(data.panel) == 1 and len(prepared.compartments) and not found.ignored:
+            found.note(f"{_ARRAYS} The fit was made without it, as under --no-normals.")
+            return spec.prepare(data.on_normals(np.arange(0)), preparation)
+        found.refuse("same_arrays", f"{_ARRAYS} Give normals from the same arrays, or use --no-normals.")
+    for note in notes:
+        preparation.note(note)
+    return prepared
 
 
 def _sound_panel(data: ModelData, spec: ModelSpec, atlas: pd.DataFrame | None, found: Findings) -> ModelData:
@@ -128,6 +144,10 @@ _OTHER_PLATFORM = (
     "Tumours and normals seem to be in different units, or from different platforms or tissues: even steady "
     "genes differ, which would be counted as cancer. Give normals that were measured and processed with the "
     "tumours. The default model can bridge the two, given gene symbols, Ensembl IDs or Entrez IDs."
+)
+_ARRAYS = (
+    "The tumours are arrays, and the panel is in other units or from another platform. Each probe has a "
+    "level and a background of its own, so the two cannot be bridged."
 )
 _NO_TISSUE = (
     "These values are unlike those of any tissue, as if the genes were shuffled. Check that the gene IDs are "

@@ -32,5 +32,17 @@ def platform_strain(data: ModelData, view: PanelView, atlas: pd.DataFrame | None
     return float(strain)
 
 
+def cannot_be_bridged(data: ModelData) -> bool:
+    """Whether the tumours are arrays and the bridged panel is not their like.
+
+    Each probe has a level and a background of its own, which no other platform's genes tell.
+    """
+    table = data.gene_table
+    if table is None or "panel_sd" not in table:
+        return False
+    ours, theirs = (Platform.of(spaced(v), table).typical().is_array[0] for v in (data.tumors, data.panel))
+    return bool(ours and (not theirs or "panel_shift" in table))
+
+
 def _length_bias(values: Floats, atlas: pd.DataFrame) -> float:
     return float(np.median(Platform.of(spaced(values), atlas).length_bias))

@@ -45,7 +45,9 @@ class Direction:
             variety = nearest[1] / nearest[0] if min(nearest) > REPLICATES / 2 else 0.0
         change = np.median(sides[0], axis=0) - np.median(sides[1], axis=0)
         lopsided = float(np.quantile(change - np.median(change), [0.01, 0.99]).sum())
-        return cls(like_cancer, variety, lopsided, bool(np.std(sides[0] @ change) > np.std(sides[1] @ change)))
+        return cls(
+            like_cancer, variety, lopsided, bool(np.std(sides[0] @ change) > np.std(sides[1] @ change))
+        )
 
     @property
     def is_swapped(self) -> bool:

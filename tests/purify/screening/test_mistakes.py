@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
+from isopure_pm.data import load_cohort
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.screening.cohort import screen_cohort
@@ -122,6 +123,14 @@ def test_normals_of_another_tissue(shared_data):
         screened(tumors.loc[genes], liver.loc[genes])
     with pytest.raises(iso.InputError, match="swapped"):
         screened(normals, tumors)
+
+
+def test_arrays_are_not_bridged_to_sequenced_normals(shared_data):
+    tumors, normals = (read_shared(shared_data / "cohorts" / name) for name in ("beer", "tcga-coad"))
+    both = load_cohort(tumors[0].iloc[:, :12], normals[1].iloc[:, :5])
+    with pytest.raises(iso.InputError, match=r"arrays.*--no-normals"):
+        screened(both.tumors, both.normals)
+    assert not len(screened(both.tumors, both.normals.iloc[:, :1])[0].panel)
 
 
 @pytest.mark.parametrize("name", ["mixtures/lung-cell-lines", "cohorts/bhattacharjee", "cohorts/beer"])
