@@ -184,7 +184,7 @@ class Fit(FitState):
         return None if self.sampled is None else self._for_pymc(self.sampled)
 
     def _for_pymc(self, found: Uncertainty) -> Any:
-        groups = found.groups | {"posterior": restated(self, found.groups["posterior"])}
+        groups = found.groups | {"posterior": restated(self, found)}
         return replace(found, groups=groups).to_arviz()
 
     def held_out_score(

@@ -44,7 +44,7 @@ class Variant:
         step2: likewise, with `theta` and `c`. By default, the base's.
         base: the built-in model that gives the warm start.
         name: what results call the model.
-        posterior: likewise, the target for NUTS. By default, `step1`.
+        posterior: likewise, the target for `sample`. By default, `step1`.
         compartments: takes `data`, and returns genes × compartments to add to θ, in CPM.
 
     Examples:
@@ -163,8 +163,8 @@ def _require_components(variant: Variant, function: str, model: Any, data: Model
     labels = list(model.coords["component"] or wanted)
     if len(labels) != len(wanted) or (labels != wanted and set(labels) == set(wanted)):
         raise InputError(
-            f"{variant.name}: {function} has {len(labels)} components, and needs the {len(wanted)} of "
-            "data.coords, in their order. To add one, define `compartments`; see docs/models.md."
+            f"{variant.name}: {function} has other components than the {len(wanted)} of data.coords, or "
+            "another order. To add one, define `compartments`; see docs/models.md."
         )
 
 
@@ -208,7 +208,8 @@ def _from_file(path: Path, source: bytes, checksum: str) -> Variant:
     names = vars(module)
     if not callable(names.get("step1")):
         raise InputError(f"{path} must define step1(data, given), which returns a pm.Model.")
-    optional = {name: names.get(name) for name in ("step2", "posterior", "compartments")}
+    optional = {name: names.get(name) for name in ("step2", "posterior")}
+    optional["compartments"] = names["compartments"] if callable(names.get("compartments")) else None
     return Variant(names["step1"], base=names.get("BASE", "isopure"), name=path.name, **optional)
 
 

@@ -115,7 +115,7 @@ def predictive_check(
     stages: dict[str, Callable[[], list[Floats]]] = {"prior": prior}
     if drawn is not None:
         # Unknowns that were not kept are drawn afresh, given the rest.
-        kept = restated(fit, drawn.groups["posterior"])
+        kept = restated(fit, drawn)
         saved = {rv.name: kept[rv.name].values.astype(float) for rv in target.free if rv.name in kept}
         posterior, rng = Simulator(target, list(saved), seed=seed + 1), np.random.default_rng(seed)
 

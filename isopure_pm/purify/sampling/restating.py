@@ -8,20 +8,22 @@ from isopure_pm.model.compat import TUMOR
 from isopure_pm.model.landmarks import by_kind, kinds_of
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.uncertainty import RESTATED
+from isopure_pm.purify.uncertainty import RESTATED, Uncertainty
 
 _LEAST_SHARE = 1e-12
 
 
-def restated(fit: FitState, posterior: xr.Dataset) -> xr.Dataset:
-    """With the unknowns that calibrated draws, and NUTS's of format 1, hold only as `composition`.
+def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
+    """The draws, with the unknowns that calibrated draws, and NUTS's of format 1, hold only as `composition`.
 
     A tumour's other unknowns that the fit has, such as its offset, are the fit's in every draw.
     """
-    base, data = MODELS.get(fit.record.base), fit.data
+    base, data, posterior = MODELS.get(fit.record.base), fit.data, found.groups["posterior"]
     names = [name for name in base.target.restates if name not in posterior] if base else []
     if fit.record.model_checksum is not None and not {"theta", "parts"} & {*posterior, *names}:
         names.append("theta")
+    if found.method != "calibrated":
+        names = [name for name in names if name == "theta"]
     if not names:
         return posterior
     composition = posterior["composition"]
