@@ -108,7 +108,7 @@ def _tissue_ranks(seed, tumors, settings):
 
     truth = xr.Dataset({"theta": (given["theta"].dims, theta), "activity": (given["activity"].dims, spread)})
     pooled, of_profiles = sampled.isel(chain=0).rename(sample="tumor", draw="sample"), []
-    for n in range(tumors):
+    for n in range(len(data.samples)):
         tumor, own = data.subset([n]), given.isel(sample=[n])
         sources = tissue_genes.sources_at(tumor, own, truth.isel(sample=[n]))
         cancer, host = (

@@ -18,7 +18,7 @@ class Predictive(Replicates):
     """
 
     def plot(self) -> "Figure":
-        """The prior's purities and scatter and, once sampled, each statistic of real and simulated tumours."""
+        """The prior's purities and scatter and, once sampled, each statistic, real and simulated."""
         from isopure_pm.report.purity.sampler_plots import plot_predictive
 
         return plot_predictive(self)
