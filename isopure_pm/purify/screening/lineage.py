@@ -142,6 +142,7 @@ def _strays(signs: pd.DataFrame, samples: pd.Index) -> dict[str, str]:
     found = signs[signs["absent"]]
     if len(found) <= _RARE * len(samples):
         # Among many carcinomas, a sample of mixed infiltrate is likelier a biopsy that missed the cancer.
-        found = found[found["dominant"]]
+        # So is one of stroma, however pure: a biopsy can be all scar or vessels.
+        found = found[found["dominant"] & ~found["name"].isin(["fibroblast", "endothelial"])]
     names = found["name"].to_dict()
     return {sample: names[sample] for sample in samples if sample in names}
