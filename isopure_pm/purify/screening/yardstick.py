@@ -6,6 +6,7 @@ A fit keeps it, and each sample is held against it alone, at a cost that does no
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -97,7 +98,8 @@ class Yardstick:
         if "usual_profile" not in step1:
             return None
         kept = step1[[f"usual_{name}" for name in cls.__annotations__]].isel(gene=genes)
-        return cls(*(values.values[()] for values in kept.values()))
+        values: list[Any] = [each.values[()] for each in kept.values()]
+        return cls(*values)
 
     def measure(self, values: Floats) -> pd.DataFrame:
         """A row for each sample."""
@@ -110,9 +112,9 @@ class Yardstick:
         usual = max(self.correlation, 1e-6)
         limits = np.maximum(np.abs(np.log([_LEAST_RANGE, _MOST_RANGE])), _RANGE_SDS * self.range_sd)
         length_limit = np.interp(len(self.modes) - 1, _MODES, _LENGTH_LIMITS)
-        least = np.interp(len(self.modes) - 1, _MODES, _SCATTER_LIMITS)
+        least = float(np.interp(len(self.modes) - 1, _MODES, _SCATTER_LIMITS))
         least = least if self.length_effect.any() else _OWN_SCATTER_LIMIT
-        most_scatter = max(float(least), _TIMES_USUAL_SCATTER * self.scatter)
+        most_scatter = max(least, _TIMES_USUAL_SCATTER * self.scatter)
         strains = {
             SHUFFLED: (usual - found["correlation"]) / (usual - least_correlation(usual, self.profile.size)),
             OTHER_RANGE: enough * np.maximum(-found["stretch"] / limits[0], found["stretch"] / limits[1]),

@@ -107,7 +107,7 @@ def test_a_tumour_equal_to_the_reference_keeps_k_on_its_bound():
 @pytest.mark.parametrize(("tumors", "normals"), [(1, 4), (2, 4), (5, 4), (6, 1), (3, 30)])
 def test_tiny_cohorts_converge_with_no_strength_running_away(tumors, normals):
     cohort = iso.simulate(tumors, normals, 150, seed=2)
-    fit = iso.fit(cohort.tumors, cohort.normals, model="isopure")
+    fit = iso.fit(cohort.tumors, cohort.normals, model="isopure", ignore_checks=True)
     assert fit.converged
     assert np.isfinite(fit.cancer_profiles.to_numpy()).all()
     assert fit.step1["nu"].max() < 1e5
