@@ -15,7 +15,7 @@ from isopure_pm.benchmarking.differences import ALL
 from isopure_pm.benchmarking.dilutions import dilutions
 from isopure_pm.benchmarking.known import KnownCohort, read_known
 from isopure_pm.benchmarking.scenarios import SCENARIOS, scenario
-from isopure_pm.benchmarking.trials import fits_silenced, run_trials
+from isopure_pm.benchmarking.trials import run_trials
 from isopure_pm.data import load_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
@@ -78,8 +78,7 @@ def benchmark(
 
     progress("Reading", 0, None)
     simulated = SCENARIOS if scenarios is None and not sources else _listed(scenarios)
-    with fits_silenced():
-        cohorts = [source if isinstance(source, KnownCohort) else read_known(source) for source in sources]
+    cohorts = [source if isinstance(source, KnownCohort) else read_known(source) for source in sources]
     cohorts += [scenario(name.lower(), seed) for name in simulated]
     if tumors is not None:
         own = load_cohort(tumors, normals, input_scale=input_scale)

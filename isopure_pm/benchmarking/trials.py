@@ -73,7 +73,7 @@ def run_trials(
 def _attempt(fitter: Fitter, known: KnownCohort) -> tuple[dict[str, Any], Answer | None]:
     started = time.perf_counter()
     try:
-        with fits_silenced():
+        with _fits_silenced():
             fit = fitter(known)
             # Intervals are measured when they are first asked for, and count toward the time.
             answer = Answer.of(fit)
@@ -87,7 +87,7 @@ def _attempt(fitter: Fitter, known: KnownCohort) -> tuple[dict[str, Any], Answer
 
 
 @contextmanager
-def fits_silenced() -> Iterator[None]:
+def _fits_silenced() -> Iterator[None]:
     """Scenarios are made to fail checks, and the table lists which. Their warnings would bury the result."""
     package = logging.getLogger("isopure_pm")
     level = package.level

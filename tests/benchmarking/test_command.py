@@ -106,3 +106,8 @@ def test_dilutions_use_normals_that_the_panel_lacks(cohort):
         assert added.sum() / known.tumors[blend].sum() == pytest.approx(1 - known.purity[blend], abs=1e-4)
     with pytest.raises(iso.InputError, match="at least 4 normals"):
         dilutions(cohort.tumors, cohort.normals.iloc[:, :3])
+
+
+def test_blends_of_ones_own_cohort_are_scored(cohort):
+    scores = iso.benchmark("tissue", scenarios=[], tumors=cohort.tumors, normals=cohort.normals).iloc[0]
+    assert (scores["data"], scores["status"]) == ("own-dilutions", "ok") and scores["r"] > 0.8
