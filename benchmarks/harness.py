@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-SHARED = Path(__file__).parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 
 
 def data_set(name: str) -> Path:
@@ -31,24 +33,40 @@ def tables(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
 @dataclass(frozen=True)
 class Finished:
     seconds: float
+    cpu_seconds: float
     gigabytes: float
     run: dict
+    """run.json, if the command had --out."""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} CPU s), {self.gigabytes:.2f} GB"
 
 
-def run_fit(name: str, out: Path, *options: str, environment: dict[str, str] | None = None) -> Finished:
-    inputs = [data_set(name) / f"{part}.tsv.gz" for part in ("tumors", "normals")]
-    return run_fit_on(inputs, out, *options, environment=environment)
+def inputs_of(name: str) -> list[Path]:
+    return [data_set(name) / f"{part}.tsv.gz" for part in ("tumors", "normals")]
 
 
-def run_fit_on(
-    inputs: list[Path], out: Path, *options: str, environment: dict[str, str] | None = None
+def run_fit(name: str, out: Path, *options: str, **where: Any) -> Finished:
+    return run("fit", *inputs_of(name), "--out", out, "--overwrite", "--no-report", *options, **where)
+
+
+def run(*arguments: object, **where: Any) -> Finished:
+    """A command of isopure-pm, in a process of its own."""
+    done = run_python("-m", "isopure_pm", *arguments, **where)
+    if "--out" not in arguments:
+        return done
+    out = Path(str(arguments[arguments.index("--out") + 1]))
+    return replace(done, run=json.loads((out / "run.json").read_text(encoding="utf-8")))
+
+
+def run_python(
+    *arguments: object, checkout: Path = ROOT, environment: dict[str, str] | None = None
 ) -> Finished:
-    """`isopure-pm fit --no-report` in a process of its own."""
-    command = [sys.executable, "-m", "isopure_pm", "fit", *inputs, "--out", out, "--overwrite", "--no-report"]
     started = time.perf_counter()
     process = subprocess.Popen(
-        [*command, *options],
-        env=os.environ | (environment or {}),
+        [sys.executable, *map(str, arguments)],
+        cwd=checkout,
+        env=os.environ | {"PYTHONPATH": str(checkout)} | (environment or {}),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -58,6 +76,4 @@ def run_fit_on(
     if status:
         sys.exit(messages)
     seconds = time.perf_counter() - started
-    return Finished(
-        seconds, usage.ru_maxrss * 1024 / 1e9, json.loads((out / "run.json").read_text(encoding="utf-8"))
-    )
+    return Finished(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9, {})

@@ -22,9 +22,9 @@ def measure(name: str, model: str, as_new: bool) -> dict:
     if as_new:
         fit = fit.apply(tumors.iloc[:, 1::2])
     started, cpu = time.perf_counter(), time.process_time()
-    posterior = fit.sample()
+    table = fit.purity_table
     row = {"model": fit.model, "seconds": time.perf_counter() - started, "CPU s": time.process_time() - cpu}
-    lower, upper = np.quantile(posterior["posterior"]["purity"].values[0], [0.05, 0.95], axis=0)
+    lower, upper = table["lower"], table["upper"]
     row["width"] = np.mean(upper - lower)
     if (path := data_set(name) / "truth.tsv").exists():
         truth = pd.read_csv(path, sep="\t", index_col=0)["purity"][fit.purity.index]

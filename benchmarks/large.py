@@ -1,36 +1,69 @@
-"""Time and memory of `fit` on a large simulated cohort: python benchmarks/large.py [GENES TUMORS]."""
+"""The default `fit` of simulated cohorts: python benchmarks/large.py [GENES TUMORS ...] [--scratch FOLDER].
 
-import sys
+By default, 60,000 genes with 1,000 tumours and then 10,000, which needs 60 GB of disk.
+"""
+
+import argparse
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from harness import run_fit_on
+import pyarrow as pa
+from harness import run
 
 import isopure_pm as iso
+from isopure_pm.runtime.spill import blocks
+from isopure_pm.storage.tables import append_rows, write_table
 
-_NORMALS = 20
+_NORMALS, _PATIENTS, _DEPTH = 20, 100, 5e6
 
 
 def write_cohort(genes: int, tumors: int, inputs: list[Path]) -> pd.Series:
-    cohort = iso.simulate(tumors, _NORMALS, genes)
-    for table, path in zip((cohort.tumors, cohort.normals), inputs, strict=True):
-        table.astype(int).to_csv(path, sep="\t")
-    return cohort.purity
+    """Each tumour mixes one simulated patient's cancer with another's tissue, and is counted anew."""
+    base, rng = iso.simulate(_PATIENTS, _NORMALS, genes), np.random.default_rng(0)
+    cancer, normal = ((each / each.sum()).to_numpy() for each in (base.cancer_profiles, base.normal_profiles))
+    purity = pd.Series(rng.uniform(0.15, 0.95, tumors), [f"T{number:05d}" for number in range(tumors)])
+    (first, second), share = rng.integers(_PATIENTS, size=(2, tumors)), purity.to_numpy()
+    with pa.output_stream(str(inputs[0])) as file:
+        for rows in blocks(genes, tumors):
+            mixed = share * cancer[rows].take(first, axis=1) + (1 - share) * normal[rows].take(second, axis=1)
+            counts = pd.DataFrame(rng.poisson(_DEPTH * mixed), base.tumors.index[rows], purity.index, float)
+            append_rows(counts, file, header=rows.start == 0)
+    write_table(base.normals, inputs[1])
+    return purity
+
+
+def measure(genes: int, tumors: int, scratch: Path) -> tuple[float, float]:
+    inputs, out = [scratch / "tumors.tsv", scratch / "normals.tsv"], scratch / "fit"
+    # A child starts from its parent's peak memory, so the simulation's must stay out of this process.
+    with ProcessPoolExecutor(1) as pool:
+        truth = pool.submit(write_cohort, genes, tumors, inputs).result()
+    done = run("fit", *inputs, "--out", out)
+    table = pd.read_csv(out / "purity.tsv", sep="\t", index_col=0)
+    print(
+        f"{genes:,} genes × {tumors:,} tumours: {done}; converged {done.run['converged']}, error "
+        f"{(table['purity'] - truth).abs().mean():.3f}, {table['purity'].isna().sum()} withheld; result "
+        f"{sum(path.stat().st_size for path in out.iterdir()) / 1e9:.1f} GB, report "
+        f"{(out / 'report.html').stat().st_size / 1e6:.1f} MB",
+        {stage: round(seconds) for stage, seconds in done.run["seconds"].items()},
+        flush=True,
+    )
+    return done.seconds, done.cpu_seconds
 
 
 if __name__ == "__main__":
-    genes, tumors = map(int, sys.argv[1:] or (60_000, 2_000))
-    with tempfile.TemporaryDirectory() as scratch:
-        inputs, out = [Path(scratch, "tumors.tsv"), Path(scratch, "normals.tsv")], Path(scratch, "fit")
-        # A child starts from its parent's peak memory, so the simulation's must stay out of this process.
-        with ProcessPoolExecutor(1) as pool:
-            truth = pool.submit(write_cohort, genes, tumors, inputs).result()
-        done = run_fit_on(inputs, out)
-        purity = pd.read_csv(out / "purity.tsv", sep="\t", index_col=0)["purity"]
-    print(f"{genes:,} genes, {tumors:,} tumours: {done.seconds:.0f} s and {done.gigabytes:.1f} GB")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("genes", type=int, nargs="?", default=60_000)
+    parser.add_argument("tumors", type=int, nargs="*", default=[1_000, 10_000])
+    parser.add_argument("--scratch", help="a folder on a disk with room; by default, the temporary one")
+    options, times = parser.parse_args(), []
+    for count in options.tumors:
+        with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+            times.append(measure(options.genes, count, Path(folder)))
     print(
-        f"{done.run['model']}, converged {done.run['converged']}, error {(purity - truth).abs().mean():.3f}"
+        "The last took {:.1f} times as long as the first, and {:.1f} times the CPU.".format(
+            *np.divide(times[-1], times[0])
+        )
     )
-    print({stage: round(seconds) for stage, seconds in done.run["seconds"].items()})

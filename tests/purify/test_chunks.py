@@ -73,6 +73,8 @@ def test_on_disk_and_in_chunks_is_as_whole(whole, tmp_path):
 @pytest.mark.usefixtures("_large")
 def test_a_large_cohort_from_file_to_folder(whole, run, tmp_path, monkeypatch):
     monkeypatch.setattr(large_cohorts, "CORE_TUMORS", 24)
+    monkeypatch.setattr("isopure_pm.report.purity.changes._DESCRIBED_CELLS", 0)
+    monkeypatch.setattr("isopure_pm.report.purity.changes._FEWEST_DESCRIBED", 12)
     tumors = COHORT.tumors.copy()
     tumors["T007"] = np.random.default_rng(0).permutation(tumors["T007"])
     tumors.to_csv(tmp_path / "t.tsv", sep="\t")
@@ -80,6 +82,7 @@ def test_a_large_cohort_from_file_to_folder(whole, run, tmp_path, monkeypatch):
     out = tmp_path / "out"
     assert run("fit", tmp_path / "t.tsv", tmp_path / "n.tsv", "--out", out)[0] == 0
 
+    assert "describes 12 tumours" in (out / "report.html").read_text(encoding="utf-8")
     fit = iso.load(out)
     assert spill.is_mapped(fit.data.tumors) and list(fit.withheld) == ["T007"]
     assert any("48 tumours share was estimated from 2" in note for note in fit.record.notes)
@@ -136,7 +139,7 @@ def test_two_workers_agree_with_one_machine_though_one_is_lost(whole, cluster):
 
 
 def test_a_run_that_lost_its_scheduler_resumes(whole, cluster, tmp_path, caplog):
-    progress = after_chunks(3, lambda: cluster.sync(cluster.scheduler.close))
+    progress = after_chunks(3, cluster.close)
     with pytest.raises(ClusterError, match="was lost"):
         whole.apply(
             COHORT.tumors, scheduler=cluster.scheduler_address, work_folder=tmp_path, progress=progress

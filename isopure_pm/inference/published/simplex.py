@@ -24,7 +24,34 @@ def working_set(weights: Floats, gradient: Floats) -> Ints:
                 best, best_gradient = index, gradient[index]
         if best >= 0:
             chosen[best] = True
-    return np.flatnonzero(chosen)
+    return _places(chosen)
+
+
+@njit(cache=True, nogil=True)
+def _places(marks: Bools) -> Ints:
+    """`np.flatnonzero`. Like `_solve`, it compiles in a fraction of the time of numba's own."""
+    places, count = np.empty(marks.size, np.int64), 0
+    for index in range(marks.size):
+        places[count] = index
+        count += marks[index]
+    return places[:count]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _solve(system: Floats, sides: Floats) -> None:
+    """`sides` becomes the solution. The system is positive definite, so elimination needs no pivoting."""
+    for pivot in range(len(system)):
+        for row in range(pivot + 1, len(system)):
+            factor = system[row, pivot] / system[pivot, pivot]
+            for column in range(pivot, len(system)):
+                system[row, column] -= factor * system[pivot, column]
+            for side in range(sides.shape[1]):
+                sides[row, side] -= factor * sides[pivot, side]
+    for row in range(len(system) - 1, -1, -1):
+        for side in range(sides.shape[1]):
+            for column in range(row + 1, len(system)):
+                sides[row, side] -= system[row, column] * sides[column, side]
+            sides[row, side] /= system[row, row]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -82,7 +109,7 @@ def newton_step(weights: Floats, gradient: Floats, curvature: Floats, rows: Ints
 @njit(cache=True, nogil=True, error_model="numpy")
 def _step_on_face(gradient: Floats, curvature: Floats, rows: Ints, free: Bools, step: Floats) -> Floats:
     """From `step`, the move of the free weights that keeps their sum and maximises the quadratic model."""
-    face = np.flatnonzero(free)
+    face = _places(free)
     system = np.empty((face.size, face.size))
     sides = np.ones((face.size, 2))
     for i in range(face.size):
@@ -93,12 +120,12 @@ def _step_on_face(gradient: Floats, curvature: Floats, rows: Ints, free: Bools, 
             system[i, j] = curvature[face[i], face[j]]
         # Repeated normals make the curvature singular.
         system[i, i] = system[i, i] * (1 + _RIDGE) + _RIDGE
-    solved = np.linalg.solve(system, sides)
-    multiplier = solved[:, 0].sum() / solved[:, 1].sum()
+    _solve(system, sides)
+    multiplier = sides[:, 0].sum() / sides[:, 1].sum()
     direction = np.zeros(rows.size)
     if face.size > 1:
         for i in range(face.size):
-            direction[face[i]] = solved[i, 0] - multiplier * solved[i, 1]
+            direction[face[i]] = sides[i, 0] - multiplier * sides[i, 1]
     return direction
 
 

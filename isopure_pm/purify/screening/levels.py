@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.data.atlas import shipped_atlas
@@ -45,7 +44,12 @@ def scatter(residuals: Floats) -> Floats:
 
 def rank_correlations(values: Floats, profile: Floats) -> Floats:
     genes = across_levels(profile)
-    return correlations(rankdata(values[..., genes], axis=-1), rankdata(profile[genes]))
+    return correlations(_ranks(values[..., genes]), _ranks(profile[genes]))
+
+
+def _ranks(values: Floats) -> Floats:
+    """Along the last axis. scipy.stats is too slow to import for one patient's `apply`."""
+    return pd.DataFrame(values.T).rank().to_numpy().T.reshape(values.shape)
 
 
 def describing_atlas(genes: pd.Index, *profiles: Floats) -> pd.DataFrame | None:

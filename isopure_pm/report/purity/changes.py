@@ -1,7 +1,7 @@
 """What purification did to the profiles: the numbers behind the report's plots of genes and samples."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,10 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.lookup import lookup_data
+from isopure_pm.runtime import spill
 
 MAP_GENES = 1000
+_DESCRIBED_CELLS, _FEWEST_DESCRIBED = 10_000_000, 100
 _BLOCK_CELLS = 500_000
 _MILLION = 1e6
 # Added before taking logs, as a fraction of the median gene, so that faint genes' noise does not lead.
@@ -35,12 +37,13 @@ class Changes:
     """A fit's normals, tumours and purified profiles per million, a block of genes at a time."""
 
     def __init__(self, fit: FitState) -> None:
-        fit = fit.passing()
+        fit = _described(fit.passing())
         self._groups = (fit.data.panel, fit.data.tumors, fit.step2["c"].values)
         self._units = [_MILLION / group.sum(axis=1) for group in self._groups]
         self._fit = fit
-        self._purity = fit.purity.to_numpy()
-        level = self._units[1] @ fit.data.tumors / len(self._purity)
+        self.purity = fit.purity.to_numpy()
+        """Of the tumours that these numbers describe: all, unless the cohort is very large."""
+        level = self._units[1] @ fit.data.tumors / len(self.purity)
         self.floor = float(f"{_FLOOR * np.median(level[level > 0]):.1g}")
         self.genes = pd.concat(map(self._describe, self._blocks()), ignore_index=True)
         """By gene: each group's mean, the log2 change, and the SD and r with purity before and after."""
@@ -118,6 +121,17 @@ class Changes:
 
     def _with_purity(self, logged: Floats) -> Floats:
         """Pearson's r of each gene; zero where the gene or purity is constant."""
-        purity = self._purity - self._purity.mean()
+        purity = self.purity - self.purity.mean()
         scale = logged.std(axis=0) * purity.std() * len(purity)
         return np.divide(purity @ logged, scale, out=np.zeros_like(scale), where=scale > 1e-9)
+
+
+def _described(fit: FitState) -> FitState:
+    """Of a cohort that is too large for memory, some tumours, spread evenly over the purities."""
+    if not spill.is_large(fit.data.tumors.size):
+        return fit
+    order = np.argsort(fit.purity.to_numpy(), kind="stable")
+    most = max(_DESCRIBED_CELLS // len(fit.data.genes), _FEWEST_DESCRIBED)
+    rows = np.sort(order[:: -(-order.size // most)])
+    step1, step2 = fit.step1.isel(sample=rows), fit.step2.isel(sample=rows)
+    return replace(fit, data=fit.data.subset(rows), step1=step1, step2=step2)

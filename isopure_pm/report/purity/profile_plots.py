@@ -29,15 +29,15 @@ def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figur
     Examples:
         >>> plot_before_after(fit).savefig("before_after.png")
     """
-    fit = fit.passing()
-    found = (changes or Changes(fit)).projection()
+    changes = changes or Changes(fit)
+    found = changes.projection()
     figure, axes = new_figure(9.4, 3.9, columns=2, sharex=True, sharey=True)
     size = 14 if len(found.tumors) > 150 else 36
     for panel, points, title in zip(
         axes, (found.tumors, found.purified), ("As measured", "Purified"), strict=True
     ):
         normals = panel.scatter(*found.normals.T, s=size, marker="s", color="none", edgecolors=PALETTE[1])
-        tumors = panel.scatter(*points.T, c=fit.purity, s=size, vmin=0, vmax=1, cmap="viridis_r", lw=0)
+        tumors = panel.scatter(*points.T, c=changes.purity, s=size, vmin=0, vmax=1, cmap="viridis_r", lw=0)
         panel.set_title(title, fontsize=11)
         panel.set_xlabel(f"Component 1 ({found.explained[0]:.0%} of the variance)")
     axes[0].set_ylabel(f"Component 2 ({found.explained[1]:.0%})")
