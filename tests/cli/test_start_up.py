@@ -36,7 +36,7 @@ def test_apply_report_and_score_import_no_pymc(run, tmp_path):
         "--out",
         tmp_path / "signature",
     ]
-    status, printed = run(*train, "--time", "time", "--event", "event", "--no-report")
+    status, printed = run(*train, "--time", "time", "--event", "event")
     assert status == 0, printed
     pymc = ["pymc", "pytensor", "arviz"]
     slow = [*pymc, "scipy.stats", "sklearn", "anndata", "matplotlib", "distributed"]
