@@ -21,7 +21,7 @@ _PURITY = "Purity: the share of the RNA from cancer cells"
 
 
 def plot_purity(fit: FitState) -> Figure:
-    """Each sample's purity, in order, with its interval once the fit has been sampled.
+    """Each sample's purity, in order, with its interval if the fit has them.
 
     The interval's darker part is a Gaussian interval at the same level, for the sample's own error alone.
 
