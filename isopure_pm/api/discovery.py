@@ -122,6 +122,7 @@ def discover(
         purify = partial(
             fit,
             normals=panel,
+            intervals=False,
             model=model,
             seed=settings.seed,
             ignore_checks=settings.ignore_checks,

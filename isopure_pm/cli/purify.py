@@ -1,5 +1,6 @@
 """The commands that purify: `fit`, `apply` and `demo`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -18,6 +19,7 @@ from isopure_pm.cli.options import (
     Seed,
 )
 from isopure_pm.cli.terminal import progress_bars, say, show_checks, show_table
+from isopure_pm.runtime.imports import hidden
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,9 +106,8 @@ def fit(
 ) -> None:
     """Estimate each tumour's purity and its own cancer profile."""
     inputs = [tumors, normals, purity, estimates, cell_types, origins, sample_sheet]
-    _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
-
-    with progress_bars() as progress:
+    with hidden(_needless(inputs, model, scheduler, h5ad)), progress_bars() as progress:
+        _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
         result = iso.fit(
             tumors,
             normals,
@@ -159,9 +160,8 @@ def apply(
 ) -> None:
     """Purify new tumours, even one, against a saved fit."""
     inputs = [folder, tumors, purity, estimates, sample_sheet]
-    _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
-
-    with progress_bars() as progress:
+    with hidden(_needless(inputs, model, scheduler, h5ad)), progress_bars() as progress:
+        _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
         result = iso.load(folder, posterior=False).apply(
             tumors,
             input_scale=input_scale,
@@ -210,6 +210,15 @@ def _check_out(
     optional = {"report.html": report, "purified.h5ad": h5ad, "origins.tsv": origins}
     names = [*FILES, *(name for name, wanted in optional.items() if wanted)]
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
+
+
+def _needless(inputs: list[Path | None], model: str | None, scheduler: str | None, h5ad: bool) -> list[str]:
+    """What xarray and PyMC would import only because it is installed. A model file may want anything."""
+    # Once imported, xarray has already looked for Dask, and counts on it.
+    if scheduler or (model or "").lower().endswith(".py") or "xarray" in sys.modules:
+        return []
+    uses_anndata = h5ad or any(".h5ad" in str(path).lower() for path in inputs)
+    return ["dask", "distributed", "IPython", *["zarr"] * (not uses_anndata)]
 
 
 def _summarise(result: "Fit", out: Path, *, report: bool) -> None:

@@ -11,7 +11,7 @@ from isopure_pm.purify.solving import Steps
 from isopure_pm.runtime import spill
 
 CERTIFIED_CELLS = 4_000_000
-"""Of a cohort that is kept on disk, the declaration sees about so many values."""
+"""Where each tumour is solved by itself, step 2's declaration sees at most about so many values."""
 
 
 def certify(
@@ -26,14 +26,16 @@ def certify(
             "declared PyMC model."
         )
         return {}, Check("converged", True, sentence)
-    covers = ""
-    if spill.is_mapped(data.tumors):
-        rows = np.arange(0, len(data.tumors), -(-data.tumors.size // CERTIFIED_CELLS))
+    covers, tumors = "", len(data.samples)
+    rows = everyone, _ = slice(None), slice(None)
+    if steps.spec.separable and steps.is_built_in and data.tumors.size > CERTIFIED_CELLS:
+        some, large = slice(None, None, -(-data.tumors.size // CERTIFIED_CELLS)), spill.is_mapped(data.tumors)
+        rows = some if large else everyone, some
         covers = (
-            f" That was checked on {rows.size:,} of the {len(data.samples):,} tumours, spread over the file."
+            f" {'Both steps were' if large else 'Step 2 was'} checked on {len(range(tumors)[some]):,} of the "
+            f"{tumors:,} tumours, spread over the file."
         )
-        data, step1, step2 = data.subset(rows), step1.isel(sample=rows), step2.isel(sample=rows)
-    found = steps.verify(data, step1, step2, shared_held=applied)
+    found = steps.verify(data, step1, step2, shared_held=applied, rows=rows)
     check = solution.converged(
         all(step["converged"] for step in found.values()), max(step["residual"] for step in found.values())
     )

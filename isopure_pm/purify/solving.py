@@ -71,16 +71,22 @@ class Steps:
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
 
     def verify(
-        self, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, shared_held: bool = False
+        self,
+        whole: ModelData,
+        step1: xr.Dataset,
+        step2: xr.Dataset,
+        *,
+        shared_held: bool = False,
+        rows: tuple[slice, slice] = (slice(None), slice(None)),
     ) -> dict[str, dict[str, float]]:
-        """Each step's logp, optimality residual and verdict under the declared PyMC model."""
+        """Each step's logp, optimality residual and verdict under the declared PyMC model, on its `rows`."""
         self.progress("Checking against the PyMC model", 0, 2)
         from isopure_pm.inference.density import ChunkedDensity, Density
         from isopure_pm.inference.optimality import assess
 
         results = {}
-        for step, given in ((1, step1), (2, given_for_step2(step1, step2))):
-            declare = self.spec.declaration(step)
+        for step, solution, some in zip((1, 2), (step1, given_for_step2(step1, step2)), rows, strict=True):
+            data, given, declare = whole.subset(some), solution.isel(sample=some), self.spec.declaration(step)
             density = (
                 Density(declare(data, given), per_sample_only=shared_held)
                 if step in self.spec.users_steps

@@ -3,15 +3,15 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
-from isopure_pm.runtime import spill
 from isopure_pm.storage.hdf5_output import hdf5_output
 from isopure_pm.storage.hdf5_trial import can_be_parsed
+from isopure_pm.storage.plain_netcdf import is_plain, read_plain, write_plain
 from isopure_pm.storage.seal import check_seal, seal_file
 
 _BLOCK_VALUES = 2**17
@@ -23,7 +23,11 @@ def write_groups(
     text = json.dumps(facts)
     attrs = {"format": kind, "format_version": version, "facts": text, "sha256": _digest(groups, text)}
     with hdf5_output(path) as output:
-        xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups}).to_netcdf(output, engine="h5netcdf")
+        if all(map(is_plain, groups.values())):
+            write_plain(output, groups, attrs)
+        else:
+            tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
+            tree.to_netcdf(output, engine="h5netcdf")
     seal_file(path)
 
 
@@ -34,14 +38,16 @@ def read_groups(path: Path, kind: str, newest: int) -> tuple[dict[str, xr.Datase
             sealed = check_seal(file)
             if not (sealed or can_be_parsed(file)):
                 raise ValueError("HDF5 cannot get through it")
+            if sealed and (plain := read_plain(file)):
+                _check_format(path, plain[1], kind, newest)
+                return plain[0], json.loads(plain[1]["facts"])
+            file.seek(0)
             with xr.open_datatree(
                 file, engine="h5netcdf", decode_times=False, decode_timedelta=False
             ) as tree:
                 attrs = dict(tree.attrs)
                 _check_format(path, attrs, kind, newest)
-                groups = {name: node.to_dataset() for name, node in tree.children.items()}
-                for name, group in groups.items():
-                    groups[name] = group.assign(_left_on_disk(file, name, group) if sealed else {}).load()
+                groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
             # The seal covers the bytes. This covers the values, and outlasts a tool that repacks the file.
             if not sealed and _digest(groups, attrs["facts"]) != attrs["sha256"]:
                 raise ValueError("its values do not match their checksum")
@@ -54,19 +60,6 @@ def read_groups(path: Path, kind: str, newest: int) -> tuple[dict[str, xr.Datase
                 f"{path} is damaged or incomplete. Restore it from a copy, or run the command that made it "
                 "again."
             ) from error
-
-
-def _left_on_disk(file: BinaryIO, group: str, variables: xr.Dataset) -> dict[Any, Any]:
-    """Large arrays, as read-only views of the file. We write each in one piece, uncompressed."""
-    import h5py
-
-    found = {}
-    for name in (name for name, values in variables.items() if spill.is_large(values.size)):
-        with h5py.File(file, "r") as root:
-            stored = root[group][name]
-            if (offset := stored.id.get_offset()) is not None and stored.dtype.kind == "f":
-                found[name] = variables[name].dims, spill.mapped(file, offset, stored.shape, stored.dtype)
-    return found
 
 
 def _check_format(path: Path, attrs: dict[Any, Any], kind: str, newest: int) -> None:

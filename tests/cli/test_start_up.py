@@ -10,7 +10,7 @@ import isopure_pm as iso
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.solving import Steps
 
-COHORT = iso.simulate(30, 5, 400, seed=1, infiltrate=True)
+COHORT = iso.simulate(30, 5, 1200, seed=1, infiltrate=True)
 OLD, NEW = COHORT.tumors.iloc[:, :27], COHORT.tumors.iloc[:, 27:]
 PROGRAM = """
 import json, sys
@@ -36,10 +36,10 @@ def test_apply_report_and_score_import_no_pymc(run, tmp_path):
         "--out",
         tmp_path / "signature",
     ]
-    status, printed = run(*train, "--time", "time", "--event", "event")
+    status, printed = run(*train, "--time", "time", "--event", "event", "--size", 5)
     assert status == 0, printed
     pymc = ["pymc", "pytensor", "arviz"]
-    slow = [*pymc, "scipy.stats", "sklearn", "anndata", "matplotlib", "distributed"]
+    slow = [*pymc, "scipy.stats", "sklearn", "anndata", "matplotlib", "dask"]
     commands = [
         (["apply", "fit", "new.csv", "--out", "new", "--no-report"], slow),
         (["signature", "score", "signature", "new", "--out", "scores"], pymc),
@@ -55,7 +55,7 @@ def test_apply_report_and_score_import_no_pymc(run, tmp_path):
 @pytest.mark.parametrize("model", MODELS)
 def test_apply_finds_the_declarations_maximum(model):
     """`apply` does not ask the declaration, so this does."""
-    new = iso.fit(OLD.iloc[:, :10], COHORT.normals, model=model).apply(NEW.iloc[:360], purity={"T030": 0.6})
+    new = iso.fit(OLD.iloc[:, :10], COHORT.normals, model=model).apply(NEW.iloc[:1100], purity={"T030": 0.6})
     steps = Steps(MODELS[model], lambda *_: None)
     found = steps.verify(new.data, new.step1, new.step2, shared_held=True)
     assert all(step["converged"] for step in found.values()), found

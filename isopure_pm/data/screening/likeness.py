@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from isopure_pm.arrays import Floats
 
@@ -74,7 +73,7 @@ class Likeness:
             return None
         values = np.nan_to_num(profiles.to_numpy(dtype=float)[rows]).clip(min=0)
         typical = self.typical[profiles.index[rows]].to_numpy()[:, None]
-        ranks = rankdata(np.hstack([typical, values]), axis=0) - (rows.size + 1) / 2
+        ranks = pd.DataFrame(np.hstack([typical, values])).rank().to_numpy() - (rows.size + 1) / 2
         ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
         upper = typical[:, 0] >= np.median(typical)
         with np.errstate(divide="ignore", invalid="ignore"):

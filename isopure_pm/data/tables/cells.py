@@ -97,7 +97,10 @@ def cells_from_rows(
         if packed is None and spill.spills(at_least * header.width):
             packed = PackedColumns.starting(name, header.names, blocks[0])
         judged = f"{name}, judged from its start"
-        check_table(at_least, header.names, header.width, name=judged, copies=0 if packed else copies)
+        if packed:
+            check_shape(at_least, header.width - 1, name=judged, copies=0)
+        else:
+            check_table(at_least, header.names, header.width, name=judged, copies=copies)
         while packed and blocks:
             packed.add(blocks.pop(0), lines)
     if not lines:
