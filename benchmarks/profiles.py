@@ -1,6 +1,6 @@
 """How far cancer profiles can be trusted gene by gene. docs/profiles.md has the figures.
 
-    python benchmarks/profiles.py [blends] [interferon] [pairs] [luad] [speed]
+    python benchmarks/profiles.py [blends] [alone] [interferon] [pairs] [luad] [speed]
 
 With no argument it runs them all. They read ../shared/data.
 """
@@ -47,9 +47,22 @@ def blends() -> pd.DataFrame:
         ("squamous-in-lung", "robust"),
     ]:
         folder = DATA / "blends" / name
-        fit = iso.fit(folder / "tumors.tsv.gz", folder / "normals.tsv.gz", model=model)
+        fit = iso.fit(folder / "tumors.tsv.gz", folder / "normals.tsv.gz", model=model, intervals=False)
         found[name, model] = score(read_known(folder), Answer.of(fit))
     return pd.DataFrame(found).T.filter(regex="rmse|gene_r|spread|profile_coverage")
+
+
+def alone() -> pd.DataFrame:
+    """lung-tissue's first 12 tumours, each fitted with no other."""
+    folder = DATA / "blends" / "lung-tissue"
+    tumors, normals, cancer = (
+        by_symbol(folder / f"{name}.tsv.gz") for name in ("tumors", "normals", "true_cancer_cpm")
+    )
+    names = tumors.columns[:12]
+    purified = pd.concat([iso.fit(tumors[[name]], normals).cancer_profiles for name in names], axis=1)
+    tables = {"purified": purified, "bulk": tumors[names]}
+    errors = {name: (logged(table) - logged(cancer[names])).to_numpy() for name, table in tables.items()}
+    return pd.DataFrame({name: [np.sqrt(np.mean(error**2))] for name, error in errors.items()}, ["rmse"])
 
 
 def interferon() -> pd.DataFrame:
@@ -106,10 +119,9 @@ def luad() -> pd.DataFrame:
     cohort = cohorts.pop("luad")
     found = {}
     with using_levels(fit_levels(cohorts)):
-        for model in ("tissue", "robust"):
-            for size in (cohort.tumors.shape[1], 120):
-                fit = iso.fit(cohort.tumors.iloc[:, :size], cohort.normals, model=model)
-                found[model, size] = on_real_tumors(fit.tumors, fit.cancer_profiles, cohort.from_dna)
+        for model, size in [("tissue", cohort.tumors.shape[1]), ("tissue", 120), ("robust", 120)]:
+            fit = iso.fit(cohort.tumors.iloc[:, :size], cohort.normals, model=model).passing()
+            found[model, size] = on_real_tumors(fit.tumors, fit.cancer_profiles, cohort.from_dna)
     return pd.DataFrame(found)
 
 
@@ -152,6 +164,6 @@ def speed() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (blends, interferon, pairs, luad, speed)}
+    parts = {part.__name__: part for part in (blends, alone, interferon, pairs, luad, speed)}
     for asked in sys.argv[1:] or parts:
         print(parts[asked]().round(3).to_string(), end="\n\n", flush=True)

@@ -20,7 +20,8 @@ BLOCK_CELLS = 150_000
 """Arrays of this size stay in the processor's cache."""
 
 _BLOCKS_PER_REPORT = 16
-_EDGE, _WIDEST_SHIFT = 1e-9, 60.0
+_EDGE, _WIDEST_SHIFT = 1e-9, 200.0
+_LEAST_LEVER, _MOST_ABUNDANCE = 0.3, 3.0
 _MOST_COUNTING_VARIANCE = 2.0
 
 
@@ -76,18 +77,26 @@ def map_blocks(work: Callable[[slice], object], blocks: list[slice]) -> None:
 
 
 def at_purity(tumor: Floats, odds: Floats, purity: float) -> Floats:
-    """The cancer's profile, once every gene's odds are multiplied by what makes its parts sum to `purity`.
+    """The cancer's profile, once the genes' log odds have moved together until its parts sum to `purity`.
 
-    Of all splits with that sum this is the nearest, by Kullback and Leibler's measure.
+    An error in the sum is mostly the abundant genes', so those move furthest.
     """
     wanted = logit(np.clip(purity, _EDGE, 1 - _EDGE))
+    cancer = tumor * odds / (1 + odds)
+    abundance = shares(cancer) * np.count_nonzero(tumor)
+    lever = _LEAST_LEVER + np.sqrt(np.minimum(abundance, _MOST_ABUNDANCE))
+
+    def parts(shift: float) -> tuple[Floats, Floats]:
+        moved = odds * np.exp(shift * lever)
+        host = tumor / (1 + moved)
+        return host * moved, host
 
     def excess(shift: float) -> float:
-        rest = tumor / (1 + odds * np.exp(shift))
-        return float(np.log(rest @ odds / rest.sum()) + shift - wanted)
+        cancer, host = parts(shift)
+        return float(np.log(cancer.sum() / host.sum()) - wanted)
 
-    odds = odds * np.exp(brentq(excess, -_WIDEST_SHIFT, _WIDEST_SHIFT, xtol=1e-10))
-    return shares(tumor * odds / (1 + odds))
+    reach = 1.0 if excess(-1) < 0 < excess(1) else _WIDEST_SHIFT
+    return shares(parts(brentq(excess, -reach, reach, xtol=1e-10))[0])
 
 
 def _log2_sd(sources: Sources, found: Moments, centre_sd: Singles) -> Singles:
