@@ -20,7 +20,7 @@ BLOCK_CELLS = 150_000
 """Arrays of this size stay in the processor's cache."""
 
 _BLOCKS_PER_REPORT = 16
-_EDGE, _WIDEST_SHIFT = 1e-9, 200.0
+_EDGE, _WIDEST_SHIFT = 1e-9, 60.0
 _LEAST_LEVER, _MOST_ABUNDANCE = 0.3, 3.0
 _MOST_COUNTING_VARIANCE = 2.0
 
@@ -87,7 +87,9 @@ def at_purity(tumor: Floats, odds: Floats, purity: float) -> Floats:
     lever = _LEAST_LEVER + np.sqrt(np.minimum(abundance, _MOST_ABUNDANCE))
 
     def parts(shift: float) -> tuple[Floats, Floats]:
-        moved = odds * np.exp(shift * lever)
+        # A longer way, as to a purity of 0, is gone by all alike, or it would distort the profile.
+        levered = min(max(shift, -1), 1)
+        moved = odds * np.exp(levered * lever + shift - levered)
         host = tumor / (1 + moved)
         return host * moved, host
 

@@ -64,3 +64,8 @@ def test_the_cancer_never_has_more_of_a_gene_than_was_measured(purity, seed, cen
     tumor, odds = rng.dirichlet(np.full(50, 0.3)), np.exp(rng.normal(centre, 3, 50).clip(-14, 14))
     profile = at_purity(tumor, odds, purity)
     assert profile.sum() == pytest.approx(1) and (purity * profile <= tumor * (1 + 1e-6)).all()
+
+
+def test_a_purity_of_nothing_leaves_the_profile_recognisable():
+    tumor = np.random.default_rng(0).dirichlet(np.ones(500))
+    assert np.ptp(np.log(at_purity(tumor, np.full(500, 1e-3), 0.0) / tumor)) < 2
