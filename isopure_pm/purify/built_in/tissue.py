@@ -45,7 +45,8 @@ TISSUE = ModelSpec(
         method=f"The package's tissue model keeps the mixture, the Dirichlet prior and the two steps of "
         f"ISOpure ({PAPER}), and adds immune and stromal compartments where the genes allow. Step 1 "
         "estimates the mixing proportions from landmark genes that only one kind of component expresses; "
-        "step 2 holds them fixed and estimates each tumour's own cancer profile.",
+        "step 2 holds them fixed, regresses each gene on them across the cohort, and splits each measured "
+        "value between the cancer and the other cells under Student-t priors on their logs.",
         shrinkage="Step 2 draws a gene toward the cohort's level as far as other cells hide it, so the least "
         "pure tumours look more typical than they are.",
     ),
