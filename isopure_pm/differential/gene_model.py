@@ -3,10 +3,12 @@
     value = exp(covariates · γ) · (purity · cancer · exp(label · β) + Σ amount · host)
 
 with normal noise on the log of value + floor. The noise is made of the cancer's variation between patients,
-the host's, and counting, each in proportion to its part in the value. Arrays have a row for each gene.
+the host's, and counting, each in proportion to its part in the value. Arrays have a row for each gene, and
+those with a value for each sample too are in single precision.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -102,7 +104,7 @@ class Terms:
     def host_slopes(self, scales: Floats, amounts: Floats | None = None) -> Floats:
         """gene × kind × sample: against each host's level, in units of `scales`."""
         amounts = self.fits.samples.host if amounts is None else amounts
-        slopes = scales.astype(np.float32)[:, :, None] * amounts.T.astype(np.float32, order="C")
+        slopes: Any = scales.astype(np.float32)[:, :, None] * amounts.T.astype(np.float32, order="C")
         slopes *= self.slope[:, None]
         if self.fits.genes.own_normal is not None:
             slopes[:, 0] *= self.fits.genes.own_normal

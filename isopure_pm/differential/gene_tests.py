@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,7 @@ def compare_genes(
 
 
 def _genes(mixtures: Mixtures, rows: Ints, per_floor: Floats, floor: float) -> Genes:
-    logged = np.log1p(mixtures.tumors[:, rows].T * per_floor).astype(np.float32, order="C")
+    logged: Any = np.log1p(mixtures.tumors[:, rows].T * per_floor).astype(np.float32, order="C")
     reference, own = mixtures.compartment_profiles[:, rows].T / floor, None
     if len(mixtures.normal_profiles):
         each = mixtures.normal_profiles[:, rows].T @ mixtures.normal_mixture().T / floor
@@ -96,7 +97,8 @@ def _fit_block(
     null = _null_fit(genes, samples)
     fitted = Terms(improve(null, 4, with_effect=True))
     share, positive = fitted.cancer / (fitted.cancer + fitted.host), samples.label > 0
-    from_cancer = np.maximum(share[:, positive].mean(axis=1), share[:, ~positive].mean(axis=1))
+    # Not the larger of the two, or a host's gene that is unexplained in one group would vouch for itself.
+    from_cancer = (share[:, positive].mean(axis=1) + share[:, ~positive].mean(axis=1)) / 2
     # What the bulk would show if the cancer did not change. The amounts' sum is the sample's scale.
     unchanged = Terms(fitted.fits.without_effect()).expected
     design = np.column_stack([np.ones(len(positive)), samples.covariates, samples.label])
