@@ -21,7 +21,7 @@ BLOCK_CELLS = 150_000
 
 _BLOCKS_PER_REPORT = 16
 _EDGE, _WIDEST_SHIFT = 1e-9, 60.0
-_LEAST_LEVER, _MOST_ABUNDANCE = 0.3, 3.0
+_LEAST_LEVER, _MOST_ABUNDANCE, _TRACE_PURITY = 0.3, 3.0, 0.01
 _MOST_COUNTING_VARIANCE = 2.0
 
 
@@ -85,10 +85,11 @@ def at_purity(tumor: Floats, odds: Floats, purity: float) -> Floats:
     cancer = tumor * odds / (1 + odds)
     abundance = shares(cancer) * np.count_nonzero(tumor)
     lever = _LEAST_LEVER + np.sqrt(np.minimum(abundance, _MOST_ABUNDANCE))
+    # A longer way, or the way to a purity of 0, is gone by all genes alike, or it would distort the profile.
+    limit = min(purity / _TRACE_PURITY, 1)
 
     def parts(shift: float) -> tuple[Floats, Floats]:
-        # A longer way, as to a purity of 0, is gone by all alike, or it would distort the profile.
-        levered = min(max(shift, -1), 1)
+        levered = min(max(shift, -limit), limit)
         moved = odds * np.exp(levered * lever + shift - levered)
         host = tumor / (1 + moved)
         return host * moved, host
