@@ -18,6 +18,7 @@ from isopure_pm.model.tissue_sources import Makeup, tissue_sources
 from isopure_pm.progress import Progress, silent
 
 _MOST_TUMORS = 200
+_WEIGHT_WORTH_REFITTING = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +44,19 @@ def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = sil
     typical = step1.platform.typical()
     unit = np.broadcast_to(typical.unit(data.gene_table)[0], len(data.genes)).copy()
     shared = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
-    # Without own normals, so that one paired by mistake cannot bend what the cohort shares.
+    # At first without own normals, so that one paired by mistake cannot bend the levels.
     shared = replace(shared, unit=unit, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
     rows = _representatives(data.components.purity(step1.theta))
-    tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
-    priors = gene_priors(data, tumors, unit, step1.probe_background)
-    levels, centre_sd = regress(tumors, priors, progress)
-    del tumors
-    shared = replace(shared, **vars(levels), centre_sd=centre_sd)
+
+    def with_levels(shared: TissueStep2) -> TissueStep2:
+        tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
+        priors = gene_priors(data, tumors, unit, step1.probe_background)
+        levels, centre_sd = regress(tumors, priors, progress)
+        return replace(shared, **vars(levels), centre_sd=centre_sd)
+
+    shared = _paired(data, step1, with_levels(shared))
+    if shared.own_weight.mean() > _WEIGHT_WORTH_REFITTING:
+        shared = _paired(data, step1, with_levels(shared))
     if not len(data.compartments):
         shared = replace(shared, compartment_cpm=ABSENT)
     return _solve_tumors(data, step1, shared, progress)
@@ -61,12 +67,12 @@ def apply(
 ) -> tuple[TissueStep1, TissueStep2]:
     """Both steps for new tumours, each by itself. Shares grow as genes go missing."""
     first = apply_step1(data, step1)
-    return first, _solve_tumors(data, first, replace(step2, unit=step2.unit / step1.level.sum()), progress)
+    shared = _paired(data, first, replace(step2, unit=step2.unit / step1.level.sum()))
+    return first, _solve_tumors(data, first, shared, progress)
 
 
-def _solve_tumors(
-    data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
-) -> TissueStep2:
+def _paired(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
+    """With each tumour's `own_weight` and `theta`."""
     own = own_normals(data.samples, data.normals, data.sample_table)
     weight = np.zeros(own.size)
     unpaired = replace(shared, theta=step1.theta, own_weight=weight)
@@ -74,7 +80,12 @@ def _solve_tumors(
         one = slice(row, row + 1)
         weight[row] = own_weight(data.subset(one), _given(step1, unpaired, one), own[one])
     theta = with_own_normals(data.components, step1.theta, own, weight)
-    shared = replace(shared, theta=theta, own_weight=weight)
+    return replace(shared, theta=theta, own_weight=weight)
+
+
+def _solve_tumors(
+    data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
+) -> TissueStep2:
     found = split_tumors(
         data,
         shared.theta,
