@@ -78,4 +78,4 @@ def _start_at(variable: pt.TensorVariable, value: Floats) -> None:
     """
     if isinstance(variable.owner.op, RandomVariable):
         op = variable.owner.op = copy.copy(variable.owner.op)
-        op.__class__, op.start = _with_own_start(type(op)), value
+        op.__class__, op.start = _with_own_start(op.__class__), value

@@ -50,7 +50,7 @@ def draw_posterior(fit: FitState, request: Request, spec: ModelSpec, progress: P
         description=" ".join([drawn.description, *_describe(target, sampled, request.cohort)]),
         settings=drawn.settings | {"cohort": request.cohort},
         free=tuple(sampled.free),
-        log_likelihood=likelihood and likelihood(sampled.variables, progress),
+        log_likelihood=likelihood(sampled.variables, progress) if likelihood else None,
     )
     if not request.cells:
         return drawn

@@ -126,3 +126,9 @@ def test_pymcs_own_samplers_keep_a_known_purity(published):
 def test_a_flat_prior_with_no_end_says_why_it_has_no_draws(published):
     with pytest.raises(iso.InputError, match=r"flat prior.*pymc_model"):
         pm.draw(isopure.step1(published.data)["nu"], mode="FAST_COMPILE")
+
+
+def test_pymcs_own_map_of_the_robust_model_stays_at_the_fit(small):
+    fit = iso.fit(small.tumors, small.normals, model="robust")
+    found = pm.find_MAP(model=fit.pymc_model(), maxeval=40, progressbar=False)
+    np.testing.assert_allclose(found["theta"][:, -1], fit.purity, atol=0.01)
