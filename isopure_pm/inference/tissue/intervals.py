@@ -35,7 +35,8 @@ def draw_parts(
     common = (rng.normal(size=(draws, len(kinds))) @ root).transpose(1, 0, 2) * np.sqrt(_COMMON_SHARE)
     factors = np.ones((draws, len(parts), kinds.cancer))
     factors[..., kinds.compartments] = rng.lognormal(0, LEVEL_SD, (draws, 1, 1))
-    leaked = rng.exponential(size=(draws, 1)) * (rng.random((draws, 1)) < 0.5) * _disagreement(data, step1)
+    cause = rng.choice([1.0, 0.0, -1.0], (draws, 1))
+    leaked = cause * np.minimum(rng.exponential(size=(draws, 1)), 2) * _disagreement(data, step1)
     factors[..., kinds.normals] = (rng.lognormal(0, _NORMAL_SD, (draws, 1)) * np.exp(-leaked))[..., None]
     unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
     own = (rng.normal(size=(1 if alike else len(parts), draws, len(kinds))) @ root).transpose(1, 0, 2)
@@ -78,7 +79,8 @@ def _spreads(data: ModelData, purity: Floats, common: Floats) -> xr.Dataset:
 def _disagreement(data: ModelData, step1: xr.Dataset) -> Floats:
     """How far a tumour's median landmark of normal tissue lies above the fit, on the log scale.
 
-    The cancer expresses that many of them, so in half of the draws it expresses the lowest as much again.
+    If that is the cancer expressing them, it may express the lowest as much again. If it is more noise than
+    the panel showed, the median is right. A third of the draws take each view, and a third keep the fit.
     """
     landmarks = Landmarks(data, step1)
     of_normal = (landmarks.quantile < 0.5) & ~landmarks.markers.any(axis=0)
@@ -105,7 +107,7 @@ def _description(data: ModelData) -> str:
     if len(data.compartments):
         allowances.append(f"for the markers' level on this platform (a log SD of {LEVEL_SD})")
     if len(data.panel):
-        allowances.append("for the cancer expressing some of the normal tissue's landmarks")
+        allowances.append("for disagreement among the normal tissue's landmarks")
     if not _sees_normal_tissue(data):
         allowances.append("for normal tissue that cannot be seen without a panel from the same study")
     return (
@@ -123,7 +125,7 @@ def _allowances(data: ModelData) -> dict[str, str]:
         found["normal_level"] = (
             f"Tumours' normal tissue may differ from the panel by a log SD of {_NORMAL_SD}."
         )
-        found["leak"] = "In half of the draws the cancer expresses some of the normal tissue's landmarks."
+        found["leak"] = "Normal tissue may be more or less, by about as much as its landmarks disagree."
     if not _sees_normal_tissue(data):
         found["unseen_normal"] = f"The share of normal tissue that cannot be seen is Beta{_UNSEEN}."
     return found

@@ -19,6 +19,7 @@ _OTHER_TISSUE = 1.0
 _POOLING, _LONE_NORMAL_SD, _TECHNICAL_SD = 2, 0.4, 0.03
 _UNEXPLAINED = 0.4
 """The part of a gene's variance that is left by the best mixture of the panel and by `activity`."""
+_FEW_NORMALS = 4
 _ATLAS_TUMORS = 1.5
 """How many tumours the atlas's idea of a cancer counts for."""
 _FOREIGN_FALL, _UNSEEN_FALL = -1.0, -0.5
@@ -77,6 +78,8 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     )
     sds = np.sqrt((squares + _POOLING * common) / (freedom + _POOLING) + _TECHNICAL_SD**2)
 
+    # A small panel explains less. A lone normal has no measured variance to explain.
+    unexplained = np.clip(_FEW_NORMALS / len(logged), _UNEXPLAINED, 1) if len(logged) > 1 else _UNEXPLAINED
     votes, variances, shared = np.zeros(len(data.genes)), np.zeros(len(data.genes)), []
     for mean, sd, weight, like in zip(means, sds, weights, alike, strict=True):
         candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
@@ -85,7 +88,7 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
             -_expected_fall(levels, mean, sd) - _CAUTION * sd, candidates, np.sqrt(like.mean())
         )
         votes[genes] += 1
-        variances[genes] += _UNEXPLAINED * sd[genes] ** 2
+        variances[genes] += unexplained * sd[genes] ** 2
         together = (logged[:, genes] - mean[genes]).mean(axis=1) if genes.size else np.zeros(len(weight))
         shared.append((like @ together**2 + 0.5 * np.median(sd[high]) ** 2 / 4) / (like.sum() - 0.5))
     genes = np.flatnonzero(votes)
