@@ -128,8 +128,8 @@ def test_a_flat_prior_with_no_end_says_why_it_has_no_draws(published):
         pm.draw(isopure.step1(published.data)["nu"], mode="FAST_COMPILE")
 
 
-# PyMC 6 has new arguments, which PyMC 5 lacks.
-@pytest.mark.filterwarnings("ignore:`maxeval` is deprecated", "ignore:`find_MAP` will return")
+# PyMC 6 warns of new arguments, which PyMC 5 lacks.
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_pymcs_own_map_of_the_robust_model_stays_at_the_fit(small):
     fit = iso.fit(small.tumors, small.normals, model="robust")
     found = pm.find_MAP(model=fit.pymc_model(), maxeval=40, progressbar=False)
