@@ -25,7 +25,7 @@ def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
     size = np.exp(np.asarray(given["offset"]))[:, None]
     purity = single(parts.purity(theta)[:, None].clip(PURITY_MARGIN, 1 - PURITY_MARGIN))
     cancer = single(size * purity * np.asarray(given["centre"]), 1e6)
-    host = single(size * theta[:, parts.normals] @ shares(data.panel), 1e6)
+    host = single(size * theta[:, parts.normals] @ shares(data.panel) * np.asarray(given["normal_gain"]), 1e6)
     host_variance = single(given["normal_sd"]) ** 2
     variances = (
         single(given["tau"], _SCALE_PER_SD) ** 2,

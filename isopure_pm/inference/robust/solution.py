@@ -34,6 +34,8 @@ class RobustStep2(SplitStep2):
 
     log_fold: Floats = variable("sample", "gene", optional=True)
     """In a fit of format 1, which has no `split`: from `centre` to c, before c is scaled to sum to 1."""
+    normal_gain: Floats = variable("gene", optional=True)
+    """Below 1 for a gene that some patients' normal tissue lacks."""
     counting: float = variable()
     """k in Var(share) = k · share."""
     technical_sd: float = variable()

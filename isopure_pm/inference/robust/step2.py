@@ -31,6 +31,7 @@ _COUNTING_PART = 0.35
 _NORMAL_POOLING, _CANCER_POOLING = 4, 10
 _FIRST_TAU, _LEAST_TAU = 0.5, 0.02
 _TAU_ROUNDS = 12
+_LOW_TUMORS, _CHANCE_SHORTFALL = 0.15, 3.0
 
 
 def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = silent) -> RobustStep2:
@@ -43,6 +44,7 @@ def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = sil
     shared = RobustStep2(
         centre=centre,
         centre_sd=centre_sd,
+        normal_gain=_normal_gain(mixture, centre, step1.floor),
         normal_sd=_normal_sd(mixture.panel, floor, weights),
         counting=_counting_noise(mixture, centre, floor, weights),
         technical_sd=_TECHNICAL_SD,
@@ -125,6 +127,17 @@ def _centre(mixture: TumorParts, step1: RobustStep1) -> tuple[Floats, Floats]:
     error = step1.sigma0 * np.sqrt(1 / precision + from_panel)
     centre = np.hypot(m, np.minimum(error / 2, level))
     return centre, error / (centre + error)
+
+
+def _normal_gain(mixture: TumorParts, centre: Floats, floor: float) -> Floats:
+    """Where many tumours hold far less of a gene than their normal part alone, that part is not credible."""
+    ratios = np.empty(mixture.tumors.shape, np.float32)
+    for rows in mixture.blocks:
+        ratios[rows] = (shares(mixture.tumors[rows]) + floor / 10) / (
+            mixture.parts(rows, centre)[1] + floor / 10
+        )
+    low = np.quantile(ratios, _LOW_TUMORS, axis=0, overwrite_input=True)
+    return np.minimum(_CHANCE_SHORTFALL * low.astype(float), 1)
 
 
 def _normal_sd(panel: Floats, floor: float, weights: Floats) -> Floats:
