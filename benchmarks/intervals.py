@@ -18,7 +18,8 @@ MIXTURES = ["lymphoblast-in-lung", "lung-cell-lines", "rat-liver", "seqc", "rat-
 
 def measure(name: str, model: str, as_new: bool) -> dict:
     tumors, normals = tables(name)
-    fit = iso.fit(tumors.iloc[:, ::2] if as_new else tumors, normals, model=model)
+    lineage = "b_plasma" if name == "lymphoblast-in-lung" and model in ("auto", "tissue") else None
+    fit = iso.fit(tumors.iloc[:, ::2] if as_new else tumors, normals, model=model, cancer_lineage=lineage)
     if as_new:
         fit = fit.apply(tumors.iloc[:, 1::2])
     started, cpu = time.perf_counter(), time.process_time()
