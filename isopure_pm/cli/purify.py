@@ -212,10 +212,10 @@ def _check_out(
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
 
 
-def _needless(inputs: list[Path | None], model: str | None, scheduler: str | None, h5ad: bool) -> list[str]:
+def _needless(inputs: list[Path | None], model: object, scheduler: str | None, h5ad: bool) -> list[str]:
     """What xarray and PyMC would import only because it is installed. A model file may want anything."""
     # Once imported, xarray has already looked for Dask, and counts on it.
-    if scheduler or (model or "").lower().endswith(".py") or "xarray" in sys.modules:
+    if scheduler or str(model).lower().endswith(".py") or "xarray" in sys.modules:
         return []
     uses_anndata = h5ad or any(".h5ad" in str(path).lower() for path in inputs)
     return ["dask", "distributed", "IPython", *["zarr"] * (not uses_anndata)]

@@ -93,7 +93,7 @@ class FitState:
             >>> fit.own_uncertainty().level
             0.9
         """
-        return self.default_intervals and self.default_intervals.of(self.passing(), progress)
+        return None if self.default_intervals is None else self.default_intervals.of(self.passing(), progress)
 
     @property
     def model(self) -> str:
