@@ -101,7 +101,8 @@ class Expected:
         centre, response, normal_gain, compartment_cpm, tau, normal_sd, compartment_sd = genes.singles()
         self.cancer = tumors.purity * centre * np.exp(tumors.infiltrate * response)
         self.normal = tumors.normal * normal_gain
-        self.compartments = tumors.amounts @ compartment_cpm
+        # In single precision, the product's rounding would depend on how many tumours come together.
+        self.compartments = (tumors.amounts.astype(float) @ compartment_cpm).astype(np.float32)
         host, floor = self.normal + self.compartments, FLOOR_CPM + tumors.count / 2
         variance = tumors.unlike_panel * (normal_sd * self.normal) ** 2
         variance += (compartment_sd * self.compartments) ** 2

@@ -11,12 +11,15 @@ from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.chunks import Solved, Workplace, solve_tumors
 from isopure_pm.purify.recording import Run
+from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.yardstick import Yardstick
 from isopure_pm.purify.solving import Steps
 from isopure_pm.purify.spec import Preparation
 
 CORE_TUMORS, CORE_CELLS = 200, 10_000_000
 """The core has at least this many tumours, and more while they stay within so many values."""
+_OF_EACH = ("sound_samples", "cancer_lineage")
+"""The core's screenings that are done again on every tumour."""
 
 
 def core_of(data: ModelData) -> ModelData:
@@ -55,11 +58,12 @@ def extended(
         yardstick = Yardstick.from_dataset(core.step1, np.arange(len(data.genes)))
         assert yardstick is not None
         found = run.findings
-        found.checks, found.submitted = [each for each in found.checks if each.name != "sound_samples"], []
+        found.checks, found.submitted = [each for each in found.checks if each.name not in _OF_EACH], []
         data = found.set_aside(data, yardstick.reasons(data.tumors))
         data = replace(data, scale=depth_scale(data.tumors.sum(axis=1)))
-    with run.timed("solve"):
         data = steps.spec.prepare(data, replace(preparation, reference=core.data.subset(slice(0))))
+        data = sound_lineage(data, found)
+    with run.timed("solve"):
         step1, step2 = solve_tumors(steps, data, shared_by_all(core), place)
     with run.timed("check"):
         steps.progress("Checking the result", 0, None)

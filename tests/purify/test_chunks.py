@@ -9,6 +9,7 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.data import limits
+from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.purify import certifying, chunks, large_cohorts
 from isopure_pm.runtime import spill
 from isopure_pm.runtime.cluster import ClusterError
@@ -94,6 +95,21 @@ def test_a_large_cohort_from_file_to_folder(whole, run, tmp_path, monkeypatch):
     assert list(columnar) == list(tumors)
     np.testing.assert_allclose(columnar, fit.cancer_profiles, rtol=1e-6)
     assert_same(fit.apply(tumors[["T020"]]), fit, ["T020"])
+
+
+def test_compartments_pairs_and_a_stray_lymphoma_on_disk(request, monkeypatch):
+    cohort, atlas = iso.simulate(30, 5, 1200, seed=3, infiltrate=True), shipped_atlas().genes
+    lymphoma = atlas["b_plasma"].reindex(cohort.tumors.index).fillna(0) * 5
+    tumors = cohort.tumors.assign(T009=(0.97 * lymphoma + 0.03 * cohort.normals["N001"]).round())
+    given = tumors, cohort.normals.rename(columns={"N002": "T002"})
+    expected = iso.fit(*given)
+    request.getfixturevalue("_large")
+    found = iso.fit(*given)
+    assert list(found.withheld) == list(expected.withheld) == ["T009"] and "cell_purity" in found.purity_table
+    assert_same(found, expected)
+
+    monkeypatch.setattr("isopure_pm.purify.fitting.core_of", lambda data: data.subset(np.arange(10, 30)))
+    assert list(iso.fit(*given).withheld) == ["T009"]
 
 
 @pytest.mark.usefixtures("_large")

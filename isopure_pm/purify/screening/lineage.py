@@ -82,7 +82,8 @@ def _likeliest(data: ModelData, sets: GeneSets) -> Ints:
     largest: Floats = np.zeros(len(totals))
     for place, profile in enumerate(data.compartment_profiles):
         if (genes := np.flatnonzero(data.gene_table["marker_of"] == place)).size:
-            ratios = data.tumors[:, genes] / totals / (profile[genes] * platform.unit(data.gene_table, genes))
+            unit = profile[genes] * platform.unit(data.gene_table, genes)
+            ratios = data.tumors.take(genes, axis=1) / totals / unit
             largest = np.maximum(largest, np.median(ratios, axis=1))
     other = other_cells(data, platform, np.zeros((len(totals), len(data.panel))), sets)
     order = np.argsort(other / (largest + 1e-9), kind="stable")

@@ -61,6 +61,8 @@ def other_cells(data: ModelData, platform: Platform, normals: Floats, sets: Gene
     totals, panel_totals = (each.sum(axis=1, keepdims=True) for each in (data.tumors, data.panel))
     for genes, cpm in sets.values():
         normal = normals @ (data.panel[:, genes] / panel_totals)
-        beyond = data.tumors[:, genes] / totals - _NORMAL_SLACK * normal - platform.background[:, None]
+        beyond = (
+            data.tumors.take(genes, axis=1) / totals - _NORMAL_SLACK * normal - platform.background[:, None]
+        )
         ratios.append(beyond / (cpm * platform.unit(data.gene_table, genes)))
     return strongest_identity(ratios)
