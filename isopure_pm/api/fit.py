@@ -65,8 +65,8 @@ class Fit(FitState):
             A new `pm.Model` that starts at the fit. Its samples' dim is `tumor`, as the draws' is.
 
         Examples:
-            >>> [variable.name for variable in fit.pymc_model(step=1).free_RVs]
-            ['m', 'theta', 'offset']
+            >>> sorted(variable.name for variable in fit.pymc_model(step=1).free_RVs)
+            ['m', 'offset', 'theta']
         """
         if step not in (1, 2):
             raise InputError(f"There is no step {step!r}; the steps are 1 and 2.")

@@ -27,7 +27,7 @@ def test_fit_then_apply(run, files, tmp_path):
     out, applied = tmp_path / "out", tmp_path / "applied"
     status, text = run("fit", *files, "--out", out, "--no-report")
     assert status == 0
-    assert "Model: robust, because" in text and "WARNING enough_tumors" in text
+    assert "Model: tissue" in text and "WARNING enough_tumors" in text
     assert not (out / "report.html").exists()
     assert run("apply", out, files[0], "--out", applied, "--no-report")[0] == 0
     assert (purities(applied) - purities(out)).abs().max() < 0.005

@@ -36,7 +36,7 @@ def command(files, tmp_path):
 
 def tables(folder):
     found = {path.name: path.read_bytes() for path in [*folder.glob("*.tsv"), folder / "signature.json"]}
-    assert len(found) == 8
+    assert len(found) == 9
     return found
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import xarray as xr
 
+from isopure_pm.inference.solution import ABSENT
+from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress
 from isopure_pm.purify.registry import ModelSource, base_of, model_of
 from isopure_pm.purify.sampling.drawn import Drawn
@@ -63,12 +65,19 @@ def _by_resampling(
 ) -> xr.Dataset:
     from isopure_pm.inference.calibrated import draw
 
-    applied = fit.applied_to
+    base, applied = base_of(fit), fit.applied_to
+
+    def as_solved(data: ModelData, step1: xr.Dataset) -> tuple[ModelData, xr.Dataset]:
+        """A user's compartments, as the base's solver takes them."""
+        if base.view is None or not len(data.compartments):
+            return data, step1
+        viewed = base.view(data, step1.get("compartment_profiles", ABSENT))
+        return viewed, step1.drop_vars("compartment_profiles", errors="ignore")
+
     return draw(
-        base_of(fit).solver,
-        fit.data,
-        fit.step1,
-        reference=None if applied is None else (applied.data, applied.step1),
+        base.solver,
+        *as_solved(fit.data, fit.step1),
+        reference=None if applied is None else as_solved(applied.data, applied.step1),
         draws=draws,
         seed=seed,
         compositions=compositions,

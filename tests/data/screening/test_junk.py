@@ -104,6 +104,7 @@ def folder(made, tmp_path_factory):
     ):
         content.to_csv(folder / f"{name}.tsv", sep="\t")
     made.fit.apply(table).save(folder / "applied", report=False)
+    made.fit.apply(made.new).save(folder / "sound", report=False)
     prognosis.save_signature(made.bulk, folder / "bulk")
     prognosis.save_signature(made.purified, folder / "purified")
     made.markers[1].save(folder / "marker")
@@ -167,7 +168,7 @@ def test_every_command_withholds_junk_and_says_why(
 
 
 def test_a_signature_refuses_another_kind_of_profile_unless_told_not_to(made, folder, run, tmp_path):
-    for signature, profiles in (("bulk", "applied"), ("purified", "new.tsv")):
+    for signature, profiles in (("bulk", "sound"), ("purified", "new.tsv")):
         command = "signature", "score", folder / signature, folder / profiles, "--out", tmp_path / signature
         status, text = run(*command)
         assert (status, "purified by the robust model" in text, "--ignore-checks" in text) == (2, True, True)

@@ -66,14 +66,15 @@ def test_profiles_are_closer_to_the_truth_than_the_tumour_or_m(truth, solved):
 
 
 def test_an_amplified_gene_stays_in_its_patients_profile(truth, solved, arrays_as_data):
-    data, step1, step2 = solved
+    data, step1, _ = solved
     n = int(np.argmin(np.abs(truth.purity - 0.6)))
     gene = int(np.argsort(step1.m)[500])
     tumors = data.tumors.copy()
     tumors[n, gene] += 19 * truth.purity.iloc[n] * truth.cancer_profiles.iloc[gene, n]
     changed = arrays_as_data(tumors, data.panel)
     c = robust.solve_step2(changed, robust.solve_step1(changed)).c
-    assert 10 < c[n, gene] / step2.c[n, gene] < 30
+    true = truth.cancer_profiles.iloc[:, n]
+    assert 10 < c[n, gene] / (true.iloc[gene] / true.sum()) < 30
 
 
 def test_a_few_known_purities_lift_the_scale_off_the_anchor(truth, arrays_as_data):
