@@ -12,7 +12,7 @@ from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, ho
 # `tau` is an SD. The Student-t that best fits Gaussian values has this scale.
 _SCALE_PER_SD = 0.8
 # The cancer keeps its share of the floor, which would lift the genes that it lacks.
-_FINER_FLOOR = 0.15
+_FINER_FLOOR = 0.05
 
 
 def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
