@@ -9,7 +9,7 @@ import pytest
 import isopure_pm as iso
 
 VERSIONS = sorted((Path(__file__).parent / "formats").iterdir())
-pytestmark = pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)
+FITS = [path.parent for version in VERSIONS for path in sorted(version.glob("*/fit.nc"))]
 
 
 def read(path):
@@ -17,15 +17,16 @@ def read(path):
 
 
 @pytest.mark.pymc
-@pytest.mark.parametrize("name", ["isopure", "robust_applied"])
-def test_a_fit_opens_and_applies(stored, name):
-    fit, table = iso.load(stored / name), read(stored / name / "purity.tsv")
+@pytest.mark.parametrize("folder", FITS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
+def test_a_fit_opens_and_applies(folder):
+    fit, table = iso.load(folder), read(folder / "purity.tsv")
     numbers = table.select_dtypes("number")
     np.testing.assert_allclose(fit.purity_table[numbers.columns], numbers, rtol=1e-6)
-    np.testing.assert_allclose(fit.cancer_profiles, read(stored / name / "cancer_profiles.tsv"), rtol=1e-6)
-    np.testing.assert_allclose(fit.apply(stored / "tumors.tsv").purity, table["purity"], atol=1e-4)
+    np.testing.assert_allclose(fit.cancer_profiles, read(folder / "cancer_profiles.tsv"), rtol=1e-6)
+    np.testing.assert_allclose(fit.apply(folder.parent / "tumors.tsv").purity, table["purity"], atol=1e-4)
 
 
+@pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)
 @pytest.mark.parametrize(
     ("command", "name", "result"),
     [(["signature", "score"], "survival", "risk_scores.tsv"), (["predict"], "discovery", "predictions.tsv")],
