@@ -99,7 +99,13 @@ def at_purity(tumor: Floats, odds: Floats, purity: float) -> Floats:
         return float(np.log(cancer.sum() / host.sum()) - wanted)
 
     reach = 1.0 if excess(-1) < 0 < excess(1) else _WIDEST_SHIFT
-    return shares(parts(brentq(excess, -reach, reach, xtol=1e-10))[0])
+    # brentq keeps its function in a reference cycle, which would hold every tumour's arrays until a sweep.
+    shift = brentq(_call, -reach, reach, args=(excess,), xtol=1e-10)
+    return shares(parts(shift)[0])
+
+
+def _call(value: float, function: Callable[[float], float]) -> float:
+    return function(value)
 
 
 def _log2_sd(sources: Sources, found: Moments, centre_sd: Singles) -> Singles:
