@@ -201,6 +201,10 @@ class ModelData:
         origins = self.normals[rows] if self.origin_panel is None else self.origins
         return replace(self, panel=self.panel[rows], normals=self.normals[rows], origins=origins)
 
+    def own_order(self) -> Ints:
+        """The tumours by their highest gene's share: an order that does not depend on the file's."""
+        return np.argsort(self.tumors.max(axis=1) / self.tumors.sum(axis=1), kind="stable")
+
     def subset(self, rows: Ints | slice) -> ModelData:
         """Some of the tumours, pre-processed as they are in the whole cohort."""
         return replace(

@@ -28,7 +28,7 @@ def core_of(data: ModelData) -> ModelData:
     Known purities set the scale for all, so those tumours get up to half of the places.
     """
     size = min(max(CORE_TUMORS, CORE_CELLS // len(data.genes)), len(data.tumors))
-    order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
+    order = data.own_order()
     known = _spread(order[~np.isnan(data.known_purity[order])], size // 2)
     return data.subset(np.sort([*known, *_spread(order[~np.isin(order, known)], size - known.size)]))
 

@@ -44,7 +44,7 @@ class Levels:
     def __init__(self, data: ModelData) -> None:
         if len(data.tumors) > _MOST_TUMORS:
             # Evenly over the order of a number that each tumour has, so that the file's order plays no part.
-            order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
+            order = data.own_order()
             data = data.subset(order[np.linspace(0, order.size - 1, _MOST_TUMORS).round().astype(int)])
         self.data, self.platform = data, Platform.of(data.tumors, data.gene_table).typical()
         self.unit = self.platform.unit(data.gene_table)[0]

@@ -82,7 +82,7 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
 
 def spread_of(data: ModelData) -> Ints:
     """Enough of the tumours to judge the cohort by, whatever the file's order."""
-    order = np.argsort(data.tumors.max(axis=1) / data.tumors.sum(axis=1), kind="stable")
+    order = data.own_order()
     return order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)]
 
 
