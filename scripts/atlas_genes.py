@@ -44,7 +44,7 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     )
     atlas = steady_genes(cohorts, references, cells)
     tumors = {name: harmonised(cohort.tumors, atlas) for name, cohort in cohorts.items()}
-    normals = {name: harmonised(cohort.normals, atlas) for name, cohort in cohorts.items()}
+    normals = {name: harmonised(each.normals, atlas) for name, each in cohorts.items() if each.normals.size}
     atlas["fall"] = typical_fall(tumors, normals)
 
     cells = cells[cells.index.isin(atlas.index)]
@@ -56,44 +56,48 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     markers = pd.concat([choose_markers(name, tumors, cells) for name in COMPARTMENTS])
     markers = markers[~markers.index.duplicated(keep=False)]
     in_bulk = SEED_CPM / relative_yields(markers, tumors, cohorts)
-    return with_compartments(atlas, markers, in_bulk, in_cells, cells, normals)
+    lung = pd.concat([harmonised(each, atlas) for each in (references.lung_counts, references.lung_fpkm)], axis=1)
+    return with_compartments(atlas, markers, in_bulk, in_cells, cells, lung)
 
 
 def log_cpm(table: pd.DataFrame, floor: float = 0.1) -> pd.DataFrame:
     return np.log(table / table.sum() * 1e6 + floor)
 
 
-def length_effect(cohorts: dict[str, TrainingCohort], lengths: pd.Series, genes: pd.Index) -> pd.Series:
+def length_effect(references: References, genes: pd.Index) -> pd.Series:
     """log(counts / FPKM): measured on normal lung in both units or, failing that, expected from length."""
-    effect = 0.6 * np.log(lengths / lengths.median()).reindex(genes).fillna(0)
-    if {"lusc", "luad"} <= set(cohorts):
-        counts, fpkm = (log_cpm(cohorts[name].normals, 0.01).mean(axis=1)[genes] for name in ("lusc", "luad"))
-        seen = counts > np.log(0.3)
-        effect[seen] = (counts - fpkm - (counts - fpkm - effect)[seen].median())[seen]
+    effect = 0.6 * np.log(references.lengths / references.lengths.median()).reindex(genes).fillna(0)
+    counts, fpkm = (
+        log_cpm(each, 0.01).mean(axis=1).reindex(genes) for each in (references.lung_counts, references.lung_fpkm)
+    )
+    seen = (counts > np.log(0.3)) & fpkm.notna()
+    effect[seen] = (counts - fpkm - (counts - fpkm - effect)[seen].median())[seen]
     return effect.clip(-2.5, 2.5)
 
 
 def steady_genes(
     cohorts: dict[str, TrainingCohort], references: References, cells: pd.DataFrame
 ) -> pd.DataFrame:
-    """Each gene's typical level, its answer to platforms, and its weight if it hardly varies."""
+    """Each gene's typical level, how much it varies, and its answer to platforms."""
     whole = {name: cohort for name, cohort in cohorts.items() if len(cohort.tumors) > WHOLE_GENOME}
-    genes = pd.concat([cohort.tumors.iloc[:, 0] for cohort in whole.values()], axis=1, join="inner").index
-    length = length_effect(cohorts, references.lengths, genes)
-    levels, variances = [], []
+    listed = pd.concat([cohort.tumors.iloc[:, 0] for cohort in whole.values()], axis=1).count(axis=1)
+    genes = listed.index[listed > len(whole) / 2].sort_values()
+    length = length_effect(references, genes)
+    levels, variances = pd.DataFrame(index=genes), pd.DataFrame(index=genes)
     for name, cohort in whole.items():
         halfway = np.exp((0.5 if name == "luad" else -0.5) * length)  # luad alone is in FPKM
         tumors, normals = (
-            log_cpm(each.loc[genes].mul(halfway, axis=0)) for each in (cohort.tumors, cohort.normals)
+            log_cpm(each.reindex(genes).mul(halfway, axis=0)) for each in (cohort.tumors, cohort.normals)
         )
-        levels.append(tumors.mean(axis=1))
-        variances.append(tumors.var(axis=1) + (levels[-1] - normals.mean(axis=1)) ** 2)
-    typical = sum(levels) / len(levels)
+        levels[name] = tumors.mean(axis=1)
+        variances[name] = tumors.var(axis=1) + ((levels[name] - normals.mean(axis=1)) ** 2).fillna(0)
+    typical = levels.median(axis=1)
 
     by_cell = log_cpm(cells, 1).reindex(genes)
     single_cell = by_cell.mean(axis=1) - typical
     variance = (
-        sum(variances) / len(variances)
+        variances.mean(axis=1)
+        + levels.var(axis=1)
         + log_cpm(references.tissues.drop(columns=UNLIKE_CARCINOMAS), 1).var(axis=1).reindex(genes)
         + by_cell.var(axis=1)
         + 0.15 * (single_cell - single_cell[typical > np.log(15)].median()) ** 2
@@ -103,6 +107,7 @@ def steady_genes(
     columns = {
         "typical": typical,
         "steady": steady,
+        "steadiness": 1 / variance[typical > 0],
         "length_effect": length,
         "single_cell_effect": single_cell,
     }
@@ -121,7 +126,7 @@ def typical_fall(tumors: dict[str, pd.DataFrame], normals: dict[str, pd.DataFram
     falls = pd.DataFrame(
         {
             name: np.log(tumors[name] + 1).mean(axis=1) - np.log(normals[name] + 1).mean(axis=1)
-            for name in tumors
+            for name in normals
         }
     )
     return falls.sum(axis=1) / (falls.count(axis=1) + 1)
@@ -191,12 +196,11 @@ def with_compartments(
     in_bulk: pd.Series,
     in_cells: pd.Series,
     cells: pd.DataFrame,
-    normals: dict[str, pd.DataFrame],
+    lung: pd.DataFrame,
 ) -> pd.DataFrame:
     """Add each compartment's profile as bulk RNA would show it, and how single cells differ from that."""
     names = list(COMPARTMENTS)
     # Normal lung in bulk, against the same tissue put together from the single cells, shows the platform.
-    lung = pd.concat([table for table in normals.values() if len(table) > WHOLE_GENOME], axis=1)
     amounts = (scores(markers, lung) / in_bulk).median()
     amounts["epithelial"] = max(1 - amounts.sum(), 0.2)
     effect = np.log((cells @ amounts + 2) / (lung.median(axis=1) + 2)).fillna(0).clip(-2, 2)

@@ -7,7 +7,8 @@ import pandas as pd
 
 from isopure_pm.data.genes.catalogue import symbols
 
-CANCER_TYPES = ("brca", "coad", "kirc", "lihc", "luad", "lusc", "prad")
+CANCER_TYPES = ("brca", "coad", "gbm", "kirc", "lihc", "luad", "lusc", "paad", "prad")
+LARGER_SETS = {"coad": "coadread", "prad": "prad-all"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class References:
     cell_types: pd.DataFrame
     tissues: pd.DataFrame
     lengths: pd.Series
+    lung_counts: pd.DataFrame
+    lung_fpkm: pd.DataFrame
+    """Normal lung in both units. Beside its single cells, it shows how platforms differ."""
 
 
 def by_symbol(path: Path) -> pd.DataFrame:
@@ -35,10 +39,11 @@ def read_cohorts(data: Path) -> dict[str, TrainingCohort]:
     def read(folder: Path) -> TrainingCohort:
         tumors = by_symbol(folder / "tumors.tsv.gz")
         samples = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)
-        normals = by_symbol(folder / "normals.tsv.gz").loc[tumors.index]
+        panel = folder / "normals.tsv.gz"
+        normals = by_symbol(panel).loc[tumors.index] if panel.exists() else tumors.iloc[:, :0]
         return TrainingCohort(tumors, normals, samples["purity_absolute"].reindex(tumors.columns))
 
-    return {name: read(data / "cohorts" / f"tcga-{name}") for name in CANCER_TYPES}
+    return {name: read(data / "cohorts" / f"tcga-{LARGER_SETS.get(name, name)}") for name in CANCER_TYPES}
 
 
 def read_references(data: Path) -> References:
@@ -48,4 +53,5 @@ def read_references(data: Path) -> References:
         by_symbol(folder / "lung_cell_types.tsv.gz"),
         by_symbol(folder / "gtex_tissues.tsv.gz"),
         genes.set_index("symbol")["length"],
+        *(by_symbol(data / "cohorts" / f"tcga-{name}" / "normals.tsv.gz") for name in ("lusc", "luad")),
     )
