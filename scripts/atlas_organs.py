@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from atlas_genes import harmonised
+from atlas_genes import WHOLE_GENOME, harmonised
 from training_data import TrainingCohort, by_symbol, read_cohorts
 
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
@@ -34,6 +34,8 @@ class Organ:
     """Genes that name it. They find its samples, and may be markers though other organs hold its cells."""
     lost: str = ""
     """Genes that its cancers lose: those of its other cell types, and of terminal differentiation."""
+    cancers: str = ""
+    """Its own cancers, among the cohorts and the xenografts."""
 
 
 ORGANS = {
@@ -43,18 +45,21 @@ ORGANS = {
         "ALB APOA2 APOC3 FGA FGB AHSG HRG HPX F9 CYP2C8 CYP2E1 SERPINC1",
         "CLEC4M CLEC4G CLEC1B FCN2 FCN3 STAB2 CRHBP OIT3 CD5L MARCO DNASE1L3 HAMP CYP1A2 MT1H MT1G MT1M MT1F "
         "MT1X MT1E IGFALS NAT2 C9 CXCL14 VIPR1 COLEC10 LCAT APOF",
+        "lihc",
     ),
     "lung": Organ(
         "luad lusc",
         "Lung",
-        "SFTPC SFTPA1 SFTPA2 AGER CLDN18 SFTPD",
+        "SFTPC SFTPA1 SFTPA2 AGER CLDN18 SFTPD SFTPB NAPSA",
         "CA4 TMEM100 FAM107A GPM6A EDNRB RTKN2 FHL1 CAV1 TCF21 CLIC5 ADH1B INMT FMO2 WIF1",
+        "luad lusc lung",
     ),
     "brain": Organ(
         "gbm",
         "Brain",
         "SNAP25 SYT1 NRGN SLC17A7 CAMK2A SNCB STMN2 SYN1 MBP PLP1",
         "NEFM NEFL GABRA1 SLC12A5 GRIN1 SV2B VSNL1 SYN2 RBFOX3 CAMK2A SLC17A7 PACSIN1 CREG2 CCK",
+        "gbm",
     ),
     "muscle": Organ(
         "",
@@ -68,21 +73,27 @@ ORGANS = {
         "Adipose.Tissue",
         "ADIPOQ PLIN1 PLIN4 FABP4 CIDEC CIDEA GPD1 LIPE LEP LPL CD36 AQP7 TRARG1 THRSP CFD G0S2 ACVR1C",
     ),
-    "spleen": Organ("", "Spleen", "CD5L STAB2 FCN1 HBB HBA2 SPIC"),
+    "spleen": Organ(
+        "",
+        "Spleen",
+        "CD5L STAB2 FCN1 HBB HBA1 HBA2 SPIC CETP ITGAD LILRB5 HMOX1 VCAM1 MADCAM1 FCGR3B PPBP S100A12 DEFA3 "
+        "FGR LILRA1 GZMM KLRF1 CXCR1",
+    ),
     "lymph_node": Organ(
         "",
         None,
         "MS4A1 CD22 FCER2 TCL1A CR2 PAX5 BANK1 FCRL1 FCRL3 CXCR5 VPREB3 NIBAN3 SELL LTB TNFRSF13C CD37 FCMR "
         "SPIB CD52 P2RX5",
-        "TCF7 IL7R LEF1 CD40LG CD28 CCL19 CCL21",
+        "TCF7 IL7R CD40LG CD28 CCL21 FCER2 CR2 CAMK4 TRABD2A",
     ),
     "kidney": Organ(
         "kidney kirc kirp",
         "Kidney",
         "UMOD SLC12A1 KCNJ1 AQP2 KNG1 SLC12A3",
         "UMOD SLC12A1 KCNJ1 AQP2 KNG1 NPHS2 NPHS1 CLDN19 SLC12A3 EGF SFRP1 DUSP9 CALB1 SLC13A3",
+        "kirc",
     ),
-    "pancreas": Organ("", "Pancreas", "CPA1 CPA2 CPB1 CELA3A CTRB1 CTRC CEL GP2"),
+    "pancreas": Organ("", "Pancreas", "CPA1 CPA2 CPB1 CELA3A CTRB1 CTRC CEL GP2", cancers="paad"),
     "adrenal": Organ(
         "",
         "Adrenal.Gland",
@@ -105,19 +116,28 @@ ORGANS = {
         "prad",
         "Prostate",
         "KLK3 KLK2 ACP3 MSMB NKX3-1",
-        "KRT5 KRT15 TP63 KRT14 TRIM29 GSTM1 GSTP1 AOX1 SLC14A1 WFDC2 GPX2 SERPINA5 CYP4B1 DUOX1 OLFM4",
+        "KRT5 KRT15 TP63 TRIM29 GSTM1 GSTP1 AOX1 SLC14A1 WFDC2 GPX2 SERPINA5 CYP4B1 DUOX1 OLFM4",
+        "prad",
+    ),
+    "breast": Organ(
+        "brca",
+        "Breast",
+        "SCGB2A2 SCGB1D2 ANKRD30A MUCL1 TFAP2B ELF5 SOX10 GABRP OXTR STAC2 PIP",
+        "OXTR KIT SFRP1 KRT14 KRT17 PTN SAA1 ID4 TSHZ2",
+        "brca breast",
     ),
     "colon": Organ(
         "coad read",
         None,
         "CA1 MS4A12 GUCA2A SLC26A3 CLCA4 AQP8 CEACAM7 ZG16",
         "CA1 MS4A12 GUCA2A GUCA2B CLCA4 AQP8 OTOP2 TMIGD1 BEST4 CA7 CA2 PYY CD177",
+        "coad",
     ),
     "small_intestine": Organ("stad", None, "FABP2 APOA4 RBP2 ALPI SI DEFA5 DEFA6"),
     "stomach": Organ(
         "stad esca",
         None,
-        "GKN1 GKN2 TFF1 TFF2 MUC5AC PSCA",
+        "GKN1 GKN2 TFF1 TFF2 MUC5AC PSCA VSIG1 ANXA10 MUCL3 CAPN9",
         "GKN1 GKN2 CHGA SST ADH7 FCGBP",
     ),
     "gastric_glands": Organ("stad esca", None, "PGA3 PGA4 PGA5 LIPF ATP4A ATP4B CBLIF PGC"),
@@ -142,7 +162,7 @@ ORGANS = {
     "uterus": Organ(
         "uterus ucec cervix",
         "Uterus",
-        "PGR ESR1 EMX2 HOXA11 HOXA10 HOXD10 WT1 HAND2",
+        "EMX2 HOXA11 HOXA10 HOXD10 HOXD11 WT1 HAND2 TCF23 ZCCHC12 JPH4 PGR",
         "HAND2 OGN MAMDC2 JPH4 PGR TCF23 ZCCHC12 SPARCL1",
     ),
     "nerve": Organ("", "Nerve", "MPZ PMP2 PRX PMP22", "PRX MPZ MBP PMP2 DRP2"),
@@ -164,8 +184,9 @@ LYMPH_NODE = {
 """Model-labelled shares of RNA, as there is no bulk lymph node to fit them to."""
 BESIDE = {"coad": "coad", "read": "coad", "kirc": "kirc", "lihc": "lihc"}
 """Tissues that are the normals of a cohort, and so are left out with it."""
-MARKERS, FEWEST_SAMPLES = 80, 4
-LEAST_CPM, LEAST_FOLD = 20.0, 8.0
+MARKERS, FEWEST_SAMPLES = 99, 4
+LEAST_CPM, LEAST_FOLD, USUAL_FOLD = 8.0, 4.0, 15.0
+"""A marker's least level, and how far it is above its highest rival and above the usual cancer."""
 UNKNOWN_SD = 0.7
 """A marker's log SD between people, where one profile is all there is."""
 
@@ -177,6 +198,8 @@ class Tissues:
     normals: pd.DataFrame
     labels: pd.Series
     """The tissue of each of `normals`."""
+    breast: pd.DataFrame
+    """Normals with all their genes, which the cohort's lack."""
     gtex: pd.DataFrame
     cell_states: pd.DataFrame
     pure: dict[str, pd.DataFrame]
@@ -198,6 +221,7 @@ def read_tissues(data: Path) -> Tissues:
     gtex = by_symbol(data / "references" / "gtex_tissues.tsv.gz")
     return Tissues(
         *read("hosts/normal-tissues", "normals.tsv.gz", "tissue"),
+        by_symbol(data / "cohorts" / "tcga-brca-50" / "normals.tsv.gz"),
         # In a row with a zero, the values have slid into other tissues' columns.
         gtex[(gtex > 0).all(axis=1)],
         by_symbol(data / "hosts" / "breast-cell-states" / "states.tsv.gz"),
@@ -210,8 +234,10 @@ def fit_organs(
 ) -> pd.DataFrame:
     """By symbol: each organ's level in the atlas's CPM, and the `tissue_marker_` columns."""
     levels, sds, single = measure_organs(atlas_genes, tissues, cohorts)
-    cancers = [purer_half(cohort) for cohort in cohorts.values()] + list(tissues.pure.values())
-    in_cancers = pd.concat([quantile(in_cpm(table, atlas_genes), 0.75) for table in cancers], axis=1)
+    cancers = {name: purer_half(cohort) for name, cohort in cohorts.items()} | tissues.pure
+    in_cancers = pd.DataFrame(
+        {name: quantile(in_cpm(table, atlas_genes), 0.75) for name, table in cancers.items()}
+    )
     markers = choose_markers(atlas_genes, levels, sds, in_cancers)
     markers["single"] = markers["organ"].isin(single).astype(float)
     markers["organ"] = levels.columns.get_indexer(markers["organ"])
@@ -245,65 +271,100 @@ def measure_organs(
     normals = in_cpm(tissues.normals, atlas)
     left_out = [label for label, cancer in BESIDE.items() if cancer not in cohorts]
     pools = {
-        name: in_cpm(cohort.normals, atlas)
+        name: in_cpm(tissues.breast if name == "brca" else cohort.normals, atlas)
         for name, cohort in cohorts.items()
         if cohort.normals.shape[1] and name not in BESIDE
     } | {label: normals.loc[:, tissues.labels == label] for label in set(tissues.labels) - set(left_out)}
     gtex = in_cpm(tissues.gtex, atlas)
-    node = tissues.cell_states[list(LYMPH_NODE)] @ pd.Series(LYMPH_NODE)
 
     levels, sds, single = {}, {}, []
     for name, organ in ORGANS.items():
         pool = [pools[label] for label in organ.normals.split() if label in pools]
         count = 0
         if pool:
-            samples = richest(pd.concat(pool, axis=1), organ.seeds.split())
+            samples = richest(pd.concat(pool, axis=1), organ)
             count, level = samples.shape[1], quantile(samples, 0.5)
             levels[name] = level.fillna(gtex[organ.gtex]) if organ.gtex else level
             # The SD is drawn towards the usual one, which is all that a single sample can say.
             squares = np.log(samples + 1).var(axis=1, ddof=0) * count
-            sds[name] = np.sqrt((squares + 2 * UNKNOWN_SD**2) / (count + 1))
+            variance = (squares + 2 * UNKNOWN_SD**2) / (count + 1)
+            if organ.gtex:
+                # A level that a second study confirms is the safer.
+                variance += (np.log((level + 1) / (gtex[organ.gtex] + 1)) ** 2 / 2).fillna(UNKNOWN_SD**2)
+            sds[name] = np.sqrt(variance.fillna(2 * UNKNOWN_SD**2))
         elif organ.gtex or name == "lymph_node":
-            levels[name] = gtex[organ.gtex] if organ.gtex else in_cpm(node.to_frame(), atlas)[0]
+            levels[name] = gtex[organ.gtex] if organ.gtex else lymph_node(atlas, tissues.cell_states, cohorts)
             sds[name] = levels[name] * 0 + UNKNOWN_SD
         if count < FEWEST_SAMPLES:
             single.append(name)
     return pd.DataFrame(levels), pd.DataFrame(sds), single
 
 
-def richest(samples: pd.DataFrame, seeds: list[str]) -> pd.DataFrame:
+def amount(samples: pd.DataFrame, organ: Organ) -> pd.Series:
+    return np.exp(np.log(samples.reindex(organ.seeds.split()) + 1).mean())
+
+
+def richest(samples: pd.DataFrame, organ: Organ) -> pd.DataFrame:
     """The samples that are mostly this organ: a normal "stomach" can be muscle, or oesophagus."""
-    amount = np.exp(np.log(samples.reindex(seeds) + 1).mean())
-    return samples.loc[:, (amount >= amount.nlargest(2).mean() / 3).to_numpy()]
+    found = amount(samples, organ)
+    least = found.median() / 8 if organ.gtex else found.nlargest(2).mean() / 4
+    return samples.loc[:, (found >= least).to_numpy()]
+
+
+def lymph_node(atlas: pd.DataFrame, states: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> pd.Series:
+    """Put together from single cells. Its markers are moved halfway to the bulk samples richest in them."""
+    organ = ORGANS["lymph_node"]
+    level = in_cpm((states[list(LYMPH_NODE)] @ pd.Series(LYMPH_NODE)).to_frame(), atlas)[0]
+    tumors = [cohort.tumors for cohort in cohorts.values() if len(cohort.tumors) > WHOLE_GENOME]
+    candidates = pd.concat(
+        [in_cpm(table[(amount(table, organ) / table.sum()).nlargest(3).index], atlas) for table in tumors],
+        axis=1,
+    )
+    genes = level.index.intersection(f"{organ.seeds} {organ.lost}".split())
+    bulk = candidates.loc[genes, amount(candidates, organ).nlargest(3).index].median(axis=1)
+    # Those samples hold other tissue too, so a node has at least their level.
+    bulk *= max(1, (level[genes] / bulk).median())
+    # Dissociation loses the cells that make some of these genes.
+    level[genes] = np.fmax(np.sqrt(bulk * level[genes]), bulk / 1.5)
+    return level
 
 
 def choose_markers(
     atlas: pd.DataFrame, levels: pd.DataFrame, sds: pd.DataFrame, in_cancers: pd.DataFrame
 ) -> pd.DataFrame:
-    """By gene: its one organ, its `rank` among the markers that name it, and whether cancers have `lost` it."""
-    free = atlas["marker"].isna()
-    elsewhere = pd.concat([in_cancers, atlas[list(COMPARTMENTS)]], axis=1)
-    listed = {
-        gene: name for name in levels for gene in f"{ORGANS[name].lost} {ORGANS[name].seeds}".split()
-    } | {gene: name for name in levels for gene in ORGANS[name].seeds.split()}
+    """By gene: its one organ, and its ranks among the genes that name it and those that cancers lose."""
+    listed = {gene: name for name in levels for gene in ORGANS[name].lost.split()}
+    listed |= {gene: name for name in levels for gene in ORGANS[name].seeds.split()}
     owner = pd.Series(listed).reindex(atlas.index).fillna(levels.fillna(0).idxmax(axis=1))
-
     found = []
     for name in levels:
-        mine = atlas.index[free & (owner == name) & (levels[name] > LEAST_CPM / 4) & sds[name].notna()]
-        level, others = levels.loc[mine, name], levels.loc[mine].drop(columns=name)
-        seed = mine.isin(ORGANS[name].seeds.split())
-        rivals = pd.concat([others, elsewhere.loc[mine]], axis=1).max(axis=1)
+        organ = ORGANS[name]
+        mine = atlas.index[atlas["marker"].isna() & (owner == name) & (levels[name] > LEAST_CPM)]
+        level, sd, cancers = levels.loc[mine, name], sds.loc[mine, name], in_cancers.loc[mine]
+        own = cancers.columns.intersection(organ.cancers.split())
+        # An organ that seldom has cancers of its own is held against all of them.
+        loss = level / (cancers[own if organ.lost else cancers.columns].max(axis=1) + 1)
+        cancers = cancers.drop(columns=own)
+        rivals = pd.concat(
+            [cancers, levels.loc[mine].drop(columns=name), atlas.loc[mine, list(COMPARTMENTS)]], axis=1
+        )
+        seed = mine.isin(organ.seeds.split())
         # Muscle, fat and lymphocytes are part of other organs too, and are to be read there.
-        rivals[seed] = in_cancers.loc[mine].max(axis=1)[seed]
-        fold = level / (rivals + 1)
-        merit = (np.log(fold.clip(upper=100)) + 0.2 * np.log(level) - 2 * sds.loc[mine, name])[
-            (fold > LEAST_FOLD) & (level > LEAST_CPM)
-        ]
-        rank = merit.nlargest(MARKERS).rank(ascending=False, method="first")
-        lost = pd.Series(1.0, mine.intersection(ORGANS[name].lost.split()))
-        found.append(pd.DataFrame({"rank": rank, "lost": lost}).fillna({"lost": 0}).assign(organ=name))
+        fold = level / (rivals.max(axis=1).mask(seed, quantile(cancers, 0.9)) + 1)
+        names = (fold > LEAST_FOLD) & (level > USUAL_FOLD * (quantile(cancers, 0.5) + 1))
+        if name == "lymph_node":
+            names &= seed  # Dissociation makes false markers.
+        merit = np.log(fold.clip(upper=50)) + 0.2 * np.log(level) - 3 * sd
+        listed_lost = mine.isin(organ.lost.split())
+        lost = (loss > LEAST_FOLD) | (listed_lost & ~(loss < 2))
+        lost_merit = np.log(loss.fillna(LEAST_FOLD).clip(upper=20)) + listed_lost - 3 * sd
+        ranks = {"rank": best(merit[names]), "lost": best(lost_merit[lost])}
+        found.append(pd.DataFrame(ranks).assign(organ=name))
     return pd.concat(found)
+
+
+def best(merit: pd.Series) -> pd.Series:
+    return merit.dropna().nlargest(MARKERS).rank(ascending=False, method="first")
 
 
 def main(data: Path) -> None:

@@ -20,14 +20,16 @@ from isopure_pm.model.platform import Platform
 
 _PREFIX = "organ_"
 _BLOCK = 64
-_MOST_MARKERS, _FEWEST_MARKERS, _FEWEST_LOST = 20, 4, 2
+_MOST_MARKERS, _FEWEST_MARKERS, _FEWEST_OF_A_KIND = 16, 4, 2
 # In normal tissue the low quantile is seldom further below the median than this, nor are the lost genes.
-_LOW_QUANTILE, _LOW_ALLOWANCE, _LOST_ALLOWANCE = 0.25, 1.7, 1.25
+_LOW_ALLOWANCE, _LOST_ALLOWANCE = 2.2, 1.4
 # Probes differ in their background, and a silent gene can show this many times the usual one.
 _BACKGROUNDS = 2.0
+# A marker is of use where the pure organ would show it at this many times the background.
+_VISIBLE = 10.0
 _CLEAR_FOLD, _LEAST_CLEAR = 3.0, 0.02
 _PEOPLE_SD, _ONE_PROFILE_SD, _MARKER_SD = 0.15, 0.3, 0.5
-_FLOOR = 0.01
+_UNREAD_SD, _IQR_TO_SD, _FLOOR = 1.0, 1.35, 0.01
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def read_organs(values: Floats, table: pd.DataFrame | None, platform: Platform) 
     """`values` is sample × gene in any unit, and `table` the atlas with its organs on those genes."""
     levels = _levels(table)
     shape = len(values), len(levels)
-    share, sd, clear = np.zeros(shape), np.ones(shape), np.zeros(shape, bool)
+    share, sd, clear = np.zeros(shape), np.full(shape, _UNREAD_SD), np.zeros(shape, bool)
     if table is None or not len(levels):
         return OrganReadings(share, sd, clear)
 
@@ -67,27 +69,42 @@ def read_organs(values: Floats, table: pd.DataFrame | None, platform: Platform) 
     in_tumors = np.exp(table["typical"].to_numpy())
 
     def amounts(organ: int, genes: Ints, usual: Floats | float) -> Floats:
-        """sample × gene: the share that each gene implies, if the rest of the sample has `usual` CPM of it."""
-        signal = values[:, genes] / total - _BACKGROUNDS * platform.background[:, None]
-        above = np.maximum(signal / platform.unit(table, genes) - usual, 0)
-        return above / (levels[organ, genes] - usual) * sizes[:, [organ]]
+        """sample × gene: the shares that the best genes imply, if the rest of the sample has `usual` CPM."""
+        unit, background = platform.unit(table, genes), platform.background[:, None]
+        above = np.maximum((values[:, genes] / total - _BACKGROUNDS * background) / unit - usual, 0)
+        implied = above / (levels[organ, genes] - usual) * sizes[:, [organ]]
+        visible = levels[organ, genes] * unit > _VISIBLE * background
+        return np.where(visible & (visible.cumsum(axis=1) <= _MOST_MARKERS), implied, np.nan)
 
     for organ in range(len(levels)):
         markers, lost, single = _markers(table, organ)
-        if len(markers) < _FEWEST_MARKERS:
+        if len(markers) < _FEWEST_OF_A_KIND:
             continue
         own = amounts(organ, markers, np.minimum(in_tumors[markers], levels[organ, markers] / 4))
-        low, middle, high = np.quantile(own, [_LOW_QUANTILE, 0.5, 1 - _LOW_QUANTILE], axis=1)
+        count, (low, middle, high) = _quartiles(own)
+        count_lost, (_, ceiling, _) = _quartiles(amounts(organ, lost, 0.0))
         reading = np.minimum(middle, _LOW_ALLOWANCE * low)
-        if len(lost) >= _FEWEST_LOST:
-            reading = np.minimum(reading, _LOST_ALLOWANCE * np.median(amounts(organ, lost, 0.0), axis=1))
-        share[:, organ] = reading
+        reading = np.where(
+            count_lost < _FEWEST_OF_A_KIND, reading, np.minimum(reading, _LOST_ALLOWANCE * ceiling)
+        )
+        enough = (count >= _FEWEST_OF_A_KIND) & (count + count_lost // 2 >= _FEWEST_MARKERS)
+        share[:, organ] = reading = reading * enough
         clear[:, organ] = (high < _CLEAR_FOLD * reading) & (reading > _LEAST_CLEAR)
-        scatter = np.log((high + _FLOOR) / (low + _FLOOR)) / 1.35
+        scatter = np.log((high + _FLOOR) / (low + _FLOOR)) / _IQR_TO_SD
         doubt = np.log((middle + _FLOOR) / (reading + _FLOOR)) / 2
         base = _ONE_PROFILE_SD if single else _PEOPLE_SD
-        sd[:, organ] = np.sqrt(base**2 + (_MARKER_SD**2 + scatter**2) / len(markers) + doubt**2)
+        variance = base**2 + (_MARKER_SD**2 + scatter**2) / np.maximum(count, 1) + doubt**2
+        sd[:, organ] = np.where(enough, np.sqrt(variance), _UNREAD_SD)
     return OrganReadings(share, sd, clear)
+
+
+def _quartiles(values: Floats) -> tuple[Ints, Floats]:
+    """Each row's count of known values, and their quartiles. Of few values the lowest counts most."""
+    count = np.isfinite(values).sum(axis=1)
+    ordered = np.nan_to_num(np.sort(np.column_stack([values, np.full(len(values), np.nan)]), axis=1))
+    places = np.outer([0.25, 0.5, 0.75], np.maximum(count - 1, 0))
+    below, above = (ordered[np.arange(len(values)), side(places).astype(int)] for side in (np.floor, np.ceil))
+    return count, np.vstack([below[:1], np.sqrt(below * above)[1:]])
 
 
 def _columns(table: pd.DataFrame | None) -> list[str]:
@@ -114,5 +131,8 @@ def _markers(table: pd.DataFrame, organ: int) -> tuple[Ints, Ints, bool]:
     rank, lost, single = (
         table[f"tissue_marker_{name}"].to_numpy()[mine] for name in ("rank", "lost", "single")
     )
-    best = np.argsort(rank)[: min(_MOST_MARKERS, np.isfinite(rank).sum())]
-    return mine[best], mine[lost > 0], bool(single.any())
+    return mine[_best(rank)], mine[_best(lost)], bool(single.any())
+
+
+def _best(ranks: Floats) -> Ints:
+    return np.argsort(ranks)[: np.isfinite(ranks).sum()]
