@@ -1,31 +1,29 @@
-"""Fit the calibration of `cell_purity` to purity from DNA."""
+"""Fit the regression behind the score, and the `Priors` that tie RNA to cells, to purity from DNA."""
 
-from dataclasses import dataclass, replace
+from dataclasses import MISSING, dataclass, fields
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import least_squares
+from scipy.linalg import solve
+from scipy.special import logit, ndtri
 from training_data import TrainingCohort
 
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.inference.tissue import solve_step1
-from isopure_pm.inference.tissue.cell_purity import (
-    LARGEST_Z,
-    NORMAL_CELLS,
-    Signs,
-    combine,
-    from_compartments,
-    log_levels,
-)
+from isopure_pm.inference.tissue.score import LARGEST_Z, log_levels
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import kinds_of
+from isopure_pm.model.tissue_priors import Priors
 from isopure_pm.purify.tissue.compartments import with_atlas
 
-PENALTY = 0.0015
+PENALTY = 0.001
 """As a part of the features' total variance."""
 SIZE_POWER = 0.75
-"""A cohort's weight grows as this power of its size, or the two lung cohorts would decide."""
+"""A cohort's weight grows as this power of its size, or the largest would decide."""
 MOST_NORMALS = 10
 LEVEL = 0.9
+# Without a score, the fitted constants play no part in the shares of RNA.
+UNFITTED = Priors(**{each.name: 1.0 for each in fields(Priors) if each.default is MISSING})
 
 
 @dataclass(frozen=True)
@@ -34,13 +32,10 @@ class Examples:
 
     from_dna: np.ndarray
     levels: np.ndarray
-    signs: Signs
-    unseen: Signs
-    """As they would be with no normals."""
-
-    @property
-    def target(self) -> np.ndarray:
-        return np.minimum(self.from_dna / (1 - NORMAL_CELLS * self.signs.normal), 1.05)
+    purity: np.ndarray
+    """The share of RNA, without the score."""
+    from_host: np.ndarray
+    """What the model expects the host to add to the score."""
 
 
 @dataclass(frozen=True)
@@ -48,18 +43,16 @@ class Regression:
     weights: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
-    constants: dict[str, float]
+    intercept: float
 
     def z(self, examples: Examples) -> np.ndarray:
         return (examples.levels - self.centre) / self.scale
 
-    def errors(self, examples: Examples, signs: Signs, kept: np.ndarray | float = 1.0) -> np.ndarray:
+    def cells(self, examples: Examples, kept: np.ndarray | float = 1.0) -> np.ndarray:
         weights = self.weights * kept
         covered = np.abs(weights).sum() / np.abs(self.weights).sum()
-        from_genes = (
-            self.constants["intercept"] + self.z(examples).clip(-LARGEST_Z, LARGEST_Z) @ weights / covered
-        )
-        return combine(signs, from_genes, covered, self.constants) - examples.from_dna
+        score = self.intercept + self.z(examples).clip(-LARGEST_Z, LARGEST_Z) @ weights / covered
+        return score - examples.from_host
 
 
 def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
@@ -68,26 +61,22 @@ def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
     for cohort in cohorts.values():
         shared = shared.intersection(cohort.tumors.index)
     types = [examples_of(cohort, Atlas(genes, {}), shared) for cohort in cohorts.values()]
-    usual = float(np.mean([each.signs.normal.mean() for each in types]))
-    types = [replace(each, unseen=replace(each.unseen, normal=each.unseen.normal + usual)) for each in types]
     found = regress(types)
     columns = {"cell_weight": found.weights, "cell_centre": found.centre, "cell_scale": found.scale}
-    constants = {"usual_normal": usual, "total_weight": float(np.abs(found.weights).sum())}
-    return Atlas(
-        genes.join(pd.DataFrame(columns, shared)), found.constants | constants | left_out_errors(types)
-    )
+    constants = {"score_intercept": found.intercept, "score_weight": float(np.abs(found.weights).sum())}
+    return Atlas(genes.join(pd.DataFrame(columns, shared)), constants | left_out_constants(types))
 
 
 def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index) -> Examples:
-    from_dna = cohort.from_dna.dropna()
-    signs = []
-    for normals in (MOST_NORMALS, 0):
-        data = ModelData.from_frames(cohort.tumors[from_dna.index], cohort.normals.iloc[:, :normals])
-        data = with_atlas(data, atlas, print)
-        step1 = solve_step1(data)
-        signs.append(Signs.of(data, step1.parts, 0))
+    # ABSOLUTE gives exactly 1 where it finds no change of copy number to go by.
+    from_dna = cohort.from_dna[cohort.from_dna < 1]
+    data = ModelData.from_frames(cohort.tumors[from_dna.index], cohort.normals.iloc[:, :MOST_NORMALS])
+    data = with_atlas(data, atlas, print)
+    step1, kinds = solve_step1(data, priors=UNFITTED), kinds_of(data)
+    purity, other = kinds.purity(step1.parts), step1.parts[:, kinds.other.start]
     levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform)
-    return Examples(from_dna.to_numpy(), levels.astype(np.float32), *signs)
+    from_host = UNFITTED.host_score_mean * (other + (1 - purity - other) ** 3)
+    return Examples(from_dna.to_numpy(), levels.astype(np.float32), purity, from_host)
 
 
 def regress(types: list[Examples]) -> Regression:
@@ -98,7 +87,9 @@ def regress(types: list[Examples]) -> Regression:
     sizes = np.array([each.from_dna.size for each in types])
     row_weights = np.sqrt(sizes**SIZE_POWER / np.sum(sizes**SIZE_POWER) / sizes)
     tables = [
-        np.column_stack([((each.levels - centre) / scale).clip(-LARGEST_Z, LARGEST_Z), np.sqrt(each.target)])
+        np.column_stack(
+            [((each.levels - centre) / scale).clip(-LARGEST_Z, LARGEST_Z), each.from_dna + each.from_host]
+        )
         for each in types
     ]
     type_means = np.array([table.mean(axis=0) for table in tables])
@@ -109,33 +100,40 @@ def regress(types: list[Examples]) -> Regression:
     rows = np.vstack([*within, (type_means - overall) / np.sqrt(len(types))]).astype(np.float32)
     features, targets = rows[:, :-1], rows[:, -1]
     gram = features @ features.T
-    weights = features.T @ np.linalg.solve(gram + PENALTY * np.trace(gram) * np.eye(len(gram)), targets)
-
-    def residuals(curve: np.ndarray) -> np.ndarray:
-        errors = [from_compartments(each.signs.infiltrate, *curve) - each.target for each in types]
-        return np.concatenate([error * weight for error, weight in zip(errors, row_weights, strict=True)])
-
-    factor, power = least_squares(residuals, [2, 1]).x
-    constants = {"intercept": overall[-1] - overall[:-1] @ weights, "factor": factor, "power": power}
-    return Regression(weights, centre, scale, {name: float(value) for name, value in constants.items()})
+    gram[np.diag_indices(len(gram))] += PENALTY * np.trace(gram)
+    weights = features.T @ solve(gram, targets, assume_a="pos")
+    return Regression(weights, centre, scale, float(overall[-1] - overall[:-1] @ weights))
 
 
-def left_out_errors(types: list[Examples]) -> dict[str, float]:
-    """The intervals' constants, from regressions that each lack one cancer type. Types count alike."""
+def left_out_constants(types: list[Examples]) -> dict[str, float]:
+    """From regressions that each lack one cancer type. Types count alike."""
     rng, rows = np.random.default_rng(0), []
     for each in types:
         found = regress([other for other in types if other is not each])
-        error = found.errors(each, each.signs)
-        halves = [found.errors(each, each.signs, rng.random(found.weights.size) < 0.5) for _ in range(10)]
+        cells = found.cells(each)
+        halves = [found.cells(each, rng.random(found.weights.size) < 0.5) for _ in range(10)]
+        shown, true, rna = (logit(share.clip(0.05, 0.95)) for share in (cells, each.from_dna, each.purity))
         table = {
-            "reach": np.abs(error),
-            "reach_unseen": np.abs(found.errors(each, each.unseen)),
-            "usual_distance": np.mean(found.z(each) ** 2, axis=1),
-            "reach_missing": np.sqrt(2 * np.mean((np.array(halves) - error) ** 2, axis=0)) * 1.645,
+            "log_rna": rna - shown,
+            "error": np.abs(shown - true),
+            "distance": np.mean(found.z(each) ** 2, axis=1),
+            "missing": np.mean((np.array(halves) - cells) ** 2, axis=0),
         }
-        rows.append(pd.DataFrame(table).assign(weight=1 / error.size))
+        rows.append(pd.DataFrame(table).assign(weight=1 / cells.size))
     table = pd.concat(rows)
-    weights = table.pop("weight")
+
+    def mean(values: pd.Series) -> float:
+        return float(np.average(values, weights=table["weight"]))
+
+    def most(values: pd.Series) -> float:
+        return float(np.quantile(values, LEVEL, weights=table["weight"], method="inverted_cdf"))
+
+    # The score's own errors account for this much, as a logit near a half.
+    of_score = 4 * np.hypot(UNFITTED.score_sd, UNFITTED.score_bias_sd)
     return {
-        name: float(np.quantile(table[name], LEVEL, weights=weights, method="inverted_cdf")) for name in table
+        "log_rna_mean": mean(table["log_rna"]),
+        "log_rna_sd": mean((table["log_rna"] - mean(table["log_rna"])) ** 2) ** 0.5,
+        "hidden_rna_sd": float(np.sqrt((most(table["error"]) / ndtri((1 + LEVEL) / 2)) ** 2 - of_score**2)),
+        "score_distance": most(table["distance"]),
+        "score_missing_sd": mean(table["missing"]) ** 0.5,
     }

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from atlas_dosage import dosage_slopes
 from scipy.optimize import least_squares
 from training_data import References, TrainingCohort
 
@@ -20,8 +21,8 @@ SEEDS = {
 SEED_CPM = pd.Series([620, 470, 990, 1700, 520], COMPARTMENTS)
 SEED_STEADY_LEVEL = 0.76
 """The steady genes' CPM in the first of them, over that in bulk RNA."""
-# Its seeds had the same level in all three atlases, so that level is taken to hold in bulk RNA too.
-YARDSTICK = "myeloid"
+SEED_SD, DOSAGE_SD = 0.15, 0.3
+"""How far those levels' logs may be off in bulk RNA, and the relative error of a tumour's dosage slope."""
 CELL_TYPES = {
     "lymphoid": ["CD8+.cytotoxic.T.cell", "CD4+.T.cell", "natural.killer.cell", "regulatory.T.cell"],
     "b_plasma": ["B.cell", "plasma.cell"],
@@ -55,7 +56,7 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     in_cells = SEED_CPM / SEED_STEADY_LEVEL
     markers = pd.concat([choose_markers(name, tumors, cells) for name in COMPARTMENTS])
     markers = markers[~markers.index.duplicated(keep=False)]
-    in_bulk = SEED_CPM / relative_yields(markers, tumors, cohorts)
+    in_bulk = levels_in_bulk(markers, tumors, references)
     lung = pd.concat([harmonised(each, atlas) for each in (references.lung_counts, references.lung_fpkm)], axis=1)
     return with_compartments(atlas, markers, in_bulk, in_cells, cells, lung)
 
@@ -166,28 +167,26 @@ def scores(markers: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return np.exp(logs.groupby(markers["marker"]).median()).T[list(COMPARTMENTS)]
 
 
-def relative_yields(
-    markers: pd.DataFrame, tumors: dict[str, pd.DataFrame], cohorts: dict[str, TrainingCohort]
-) -> pd.Series:
-    """How much tissue a unit of each compartment's markers stands for in bulk RNA, beside the yardstick's.
+def levels_in_bulk(markers: pd.DataFrame, tumors: dict[str, pd.DataFrame], references: References) -> pd.Series:
+    """The seeds' level in each compartment of a tumour.
 
-    Dissociation loses matrix and vessels, so single cells mislead here. Purity from DNA does not.
+    Dissociation loses matrix and vessels, so single cells can mislead. Copy number shows the true shares.
     """
     pairs = []
-    for name, cohort in cohorts.items():
-        from_dna = cohort.from_dna.dropna()
-        pairs.append(
-            ((scores(markers, tumors[name]) / SEED_CPM).loc[from_dna.index].to_numpy(), from_dna.to_numpy())
-        )
+    for table in tumors.values():
+        slopes = dosage_slopes(table, references)
+        pairs.append(((scores(markers, table[slopes.index]) / SEED_CPM).to_numpy(), slopes.to_numpy()))
 
     def residuals(logs: np.ndarray) -> np.ndarray:
-        errors = [from_dna - 1 / (1 + amounts @ np.exp(logs)) for amounts, from_dna in pairs]
-        # Half of a cohort's mean error is put down to its normal tissue. Large cohorts count a little more.
-        scaled = [(error - error.mean() / 2) / 0.15 * (100 / error.size) ** 0.25 for error in errors]
-        return np.concatenate([*scaled, (logs - logs.mean()) / 0.7])
+        errors = []
+        for amounts, slopes in pairs:
+            purity = np.maximum(1 - amounts @ np.exp(-logs), 0.03)
+            # Large cohorts count a little more.
+            weight = (100 / slopes.size) ** 0.25 / DOSAGE_SD
+            errors.append(weight * (slopes / slopes.mean() - purity / purity.mean()))
+        return np.concatenate([*errors, logs / SEED_SD])
 
-    yields = pd.Series(np.exp(least_squares(residuals, np.zeros(len(COMPARTMENTS))).x), COMPARTMENTS)
-    return yields / yields[YARDSTICK]
+    return SEED_CPM * np.exp(least_squares(residuals, np.full(len(COMPARTMENTS), 0.3)).x)
 
 
 def with_compartments(

@@ -11,21 +11,27 @@ from pathlib import Path
 
 from atlas_cells import calibrate
 from atlas_genes import fit_genes
+from atlas_organs import Tissues, fit_organs, read_tissues
 from training_data import References, TrainingCohort, read_cohorts, read_references
 
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.data.atlas.table import CALIBRATION_FILE, GENES_FILE
 
 
-def fit_atlas(cohorts: dict[str, TrainingCohort], references: References) -> Atlas:
-    return calibrate(fit_genes(cohorts, references), cohorts)
+def fit_atlas(cohorts: dict[str, TrainingCohort], references: References, tissues: Tissues) -> Atlas:
+    genes = fit_genes(cohorts, references)
+    return calibrate(genes.join(fit_organs(genes, tissues, cohorts)), cohorts)
 
 
 def main(data: Path) -> None:
-    atlas = fit_atlas(read_cohorts(data), read_references(data))
-    genes = atlas.genes.round(dict.fromkeys(atlas.genes, 2) | {"cell_weight": 6}).rename_axis("symbol")
+    atlas = fit_atlas(read_cohorts(data), read_references(data), read_tissues(data))
+    genes = atlas.genes.rename_axis("symbol")
+    # Two significant digits of an organ's level are well within the differences between people.
+    organs = genes.filter(regex="^organ_").round(1).map(lambda value: float(f"{value:.2g}"))
+    genes = genes.round(dict.fromkeys(genes, 2) | {"cell_weight": 6}).assign(**organs)
     genes.to_csv(GENES_FILE, sep="\t", float_format="%.3g", compression={"method": "gzip", "mtime": 0})
-    CALIBRATION_FILE.write_text(json.dumps(atlas.calibration, indent=2) + "\n")
+    constants = {name: float(f"{value:.4g}") for name, value in atlas.calibration.items()}
+    CALIBRATION_FILE.write_text(json.dumps(constants, indent=2) + "\n")
 
 
 if __name__ == "__main__":

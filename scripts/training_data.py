@@ -28,6 +28,9 @@ class References:
     lung_counts: pd.DataFrame
     lung_fpkm: pd.DataFrame
     """Normal lung in both units. Beside its single cells, it shows how platforms differ."""
+    arms: pd.Series
+    copy_number: pd.DataFrame
+    """By TCGA sample: each chromosome arm's loss or gain."""
 
 
 def by_symbol(path: Path) -> pd.DataFrame:
@@ -54,4 +57,6 @@ def read_references(data: Path) -> References:
         by_symbol(folder / "gtex_tissues.tsv.gz"),
         genes.set_index("symbol")["length"],
         *(by_symbol(data / "cohorts" / f"tcga-{name}" / "normals.tsv.gz") for name in ("lusc", "luad")),
+        pd.read_csv(folder / "gene_arms.tsv.gz", sep="\t").drop_duplicates("symbol").set_index("symbol")["arm"],
+        pd.read_csv(folder / "tcga_dna.tsv.gz", sep="\t", index_col=0),
     )

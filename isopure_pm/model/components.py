@@ -10,19 +10,20 @@ import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 
-CANCER = "cancer"
+CANCER, OTHER_TISSUE = "cancer", "other_tissue"
 
 
 @dataclass(frozen=True)
 class Components:
-    """The parts that a tumour is a mixture of: normals, compartments and the cancer.
+    """The parts that a tumour is a mixture of: normals, compartments, other tissue and the cancer.
 
-    The *host* is all that is not cancer. `normals`, `compartments`, `host` and `cancer` index θ's last axis,
-    or the rows of a table of profiles.
+    The *host* is all that is not cancer. `normals`, `compartments`, `other`, `host` and `cancer` index θ's
+    last axis, or the rows of a table of profiles.
 
     Args:
         normal_names: the panel's samples. There may be none.
         compartment_names: kinds of cell that a model adds to them.
+        has_other: whether one column holds the organs and other tissue that the panel lacks.
 
     Examples:
         >>> components = Components(("N1", "N2"), ("myeloid",))
@@ -35,6 +36,7 @@ class Components:
 
     normal_names: tuple[str, ...]
     compartment_names: tuple[str, ...] = ()
+    has_other: bool = False
 
     def __len__(self) -> int:
         return self.cancer + 1
@@ -45,7 +47,11 @@ class Components:
 
     @property
     def compartments(self) -> slice:
-        return slice(len(self.normal_names), self.cancer)
+        return slice(len(self.normal_names), self.other.start)
+
+    @property
+    def other(self) -> slice:
+        return slice(self.cancer - self.has_other, self.cancer)
 
     @property
     def host(self) -> slice:
@@ -53,13 +59,13 @@ class Components:
 
     @property
     def cancer(self) -> int:
-        return len(self.normal_names) + len(self.compartment_names)
+        return len(self.normal_names) + len(self.compartment_names) + self.has_other
 
     @property
     def labels(self) -> list[str]:
         """A name for each column. The normals keep theirs; another that would repeat one gains a "_"."""
         labels = list(self.normal_names)
-        for name in (*self.compartment_names, CANCER):
+        for name in (*self.compartment_names, *[OTHER_TISSUE] * self.has_other, CANCER):
             while name in labels:
                 name += "_"
             labels.append(name)

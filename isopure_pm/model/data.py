@@ -15,10 +15,14 @@ from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data import find_column
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import Components
+from isopure_pm.model.organs import organ_levels, organ_names
 from isopure_pm.runtime import spill
 
 KNOWN_PURITY_TOLERANCE = 1e-3
 """How far a model may move a purity that is fixed."""
+
+OF_EACH_TUMOR = ("tumors", "known_purity", "known_cells", "scale", "sample_table")
+"""The fields of `ModelData` that have a row for each."""
 
 TARGET_DEPTH = 1e7
 _SHALLOW_DEPTH = 2e6
@@ -42,7 +46,9 @@ class ModelData:
     origin_panel: Floats | None
     """origin × gene: candidate tissues of origin, which take the panel's place in m's prior."""
     known_purity: Floats
-    """One value a sample; NaN where it is to be estimated."""
+    """A share of RNA for each sample; NaN where it is to be estimated."""
+    known_cells: Floats
+    """Likewise a share of cells, for a model that tells the two apart."""
     scale: Floats
     """What each tumour is multiplied by before rounding to counts."""
     sample_table: pd.DataFrame
@@ -64,6 +70,7 @@ class ModelData:
         origins: pd.DataFrame | None = None,
         known_purity: pd.Series | None = None,
         sample_table: pd.DataFrame | None = None,
+        known_cells: pd.Series | None = None,
     ) -> ModelData:
         """From aligned genes × samples tables.
 
@@ -71,20 +78,25 @@ class ModelData:
             tumors: linear values.
             normals: linear values, on the same genes in the same order.
             origins: candidate tissues of origin, likewise.
-            known_purity: by tumour, for some or all.
+            known_purity: shares of RNA by tumour, for some or all.
             sample_table: columns about the tumours.
+            known_cells: shares of cells, likewise.
 
         Returns:
             The data, with no compartments.
         """
         samples = tumors.columns
         values = _sample_rows(tumors)
-        purity = pd.Series(known_purity, dtype=float).reindex(samples)
+        purity, cells = (
+            pd.Series(each, dtype=float).reindex(samples).to_numpy(dtype=float, copy=True)
+            for each in (known_purity, known_cells)
+        )
         return cls(
             tumors=values,
             panel=_sample_rows(normals),
             origin_panel=None if origins is None else _sample_rows(origins),
-            known_purity=purity.to_numpy(dtype=float, copy=True),
+            known_purity=purity,
+            known_cells=cells,
             scale=depth_scale(values.sum(axis=1)),
             sample_table=pd.DataFrame(sample_table).reindex(samples),
             genes=tumors.index,
@@ -99,7 +111,17 @@ class ModelData:
     @cached_property
     def components(self) -> Components:
         """Which columns of θ are normals, compartments and cancer."""
-        return Components(tuple(self.normals), tuple(self.compartments))
+        return Components(tuple(self.normals), tuple(self.compartments), bool(self.organs))
+
+    @cached_property
+    def organs(self) -> list[str]:
+        """Those that `gene_table` has profiles of."""
+        return organ_names(self.gene_table)
+
+    @property
+    def is_aided(self) -> Bools:
+        """Whether each tumour has a known purity of either kind."""
+        return ~(np.isnan(self.known_purity) & np.isnan(self.known_cells))
 
     @property
     def coords(self) -> dict[str, list[str]]:
@@ -129,10 +151,11 @@ class ModelData:
 
     @property
     def host_shares(self) -> Floats:
-        """host × gene: the normals and the compartments, each as shares that sum to 1."""
+        """host × gene: each as shares that sum to 1. The mean organ stands for other tissue."""
         if self.compartment_profiles is None:
             return shares(self.panel)
-        return shares(np.vstack([self.panel, self.compartment_profiles]))
+        other = [organ_levels(self.gene_table).mean(axis=0)] if self.organs else []
+        return shares(np.vstack([self.panel, self.compartment_profiles, *other]))
 
     @cached_property
     def host_B(self) -> Floats:
@@ -174,6 +197,11 @@ class ModelData:
     def with_known_purity(self, purity: Floats) -> ModelData:
         return replace(self, known_purity=purity)
 
+    def unaided(self) -> ModelData:
+        """With no purity known."""
+        unknown = np.full(len(self.tumors), np.nan)
+        return replace(self, known_purity=unknown, known_cells=unknown)
+
     def with_compartments(self, profiles: pd.DataFrame) -> ModelData:
         """These compartments, in the place of any others: genes × compartments, with a row for every gene."""
         values = _sample_rows(profiles.loc[self.genes]) if profiles.shape[1] else None
@@ -211,6 +239,7 @@ class ModelData:
             self,
             tumors=spill.take_rows(self.tumors, rows),
             known_purity=self.known_purity[rows],
+            known_cells=self.known_cells[rows],
             scale=self.scale[rows],
             sample_table=self.sample_table.iloc[rows],
         )

@@ -1,4 +1,9 @@
-"""The arrays of the tissue model's step 1, which reads each component from the genes that only it has."""
+"""The arrays that the tissue model's step 1 is declared on, and that its solver works from.
+
+A *kind* is the whole panel, a compartment, other tissue or the cancer. Other tissue has four *slots*: the
+three organs that a tumour shows most of, and tissue that nothing stands for. The host's *members* are its
+kinds, with the slots in the place of other tissue.
+"""
 
 from __future__ import annotations
 
@@ -7,28 +12,31 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.organs import organ_levels
 from isopure_pm.model.platform import Platform
+from isopure_pm.model.tissue_priors import Priors
 
 FLOOR_CPM = 0.3
 """Added before taking logs, so that counting noise in silent genes is no evidence."""
 LEFTOVER = 0.01
 """m keeps at least this part of each gene."""
-EDGE = 1e-9
-"""How far inside 0 and 1 a known purity is kept."""
+SLOTS = ("organ_1", "organ_2", "organ_3", "unknown")
 
+_EDGE, _CELLS_EDGE = 1e-9, 0.01
+"""How far inside 0 and 1 a known share of RNA is kept, and one of cells."""
 _SCALE_PER_SD = 0.4
-_EVENNESS = 10.0
-"""The panel's prior weight, in genes, toward an even mixture."""
+_EMPTY = -30.0
+"""Added to the logit of a slot that has no organ."""
 
 
 def kinds_of(data: ModelData) -> Components:
     """The components with the whole panel as one, "normal"."""
-    return Components(("normal",) * bool(len(data.normals)), tuple(data.compartments))
+    return Components(("normal",) * bool(len(data.normals)), tuple(data.compartments), bool(data.organs))
 
 
 def kind_of_each(data: ModelData) -> Ints:
@@ -42,6 +50,14 @@ def by_kind(data: ModelData, theta: Floats) -> Floats:
     return theta @ np.eye(len(kinds_of(data)))[kind_of_each(data)]
 
 
+def tissue_coords(data: ModelData) -> dict[str, list[str]]:
+    """The dims that the tissue model adds to the data's, but for `landmark`."""
+    kinds = kinds_of(data)
+    labels, slots = kinds.labels, list(SLOTS) * kinds.has_other
+    members = labels[: kinds.other.start] + slots
+    return {"kind": labels, "host_kind": labels[kinds.host], "member": members, "slot": slots}
+
+
 def panel_error(data: ModelData) -> float:
     """The log SD by which each gene of a panel from another study may be off; 0 for any other panel."""
     table = data.gene_table
@@ -52,30 +68,36 @@ class Landmarks:
     """`given` has the constants of `isopure_pm.inference.tissue.TissueStep1`, as a dataset or a mapping."""
 
     def __init__(self, data: ModelData, given: Mapping[Any, Any]) -> None:
-        def constant(name: str) -> Floats:
-            return np.asarray(given[name], dtype=float)
-
-        self.data, self.kinds, self.kind_of = data, kinds_of(data), kind_of_each(data)
-        self.genes = genes = np.flatnonzero(constant("landmark_sd") > 0)
-        self.platform = Platform(*(constant(name) for name in Platform.__annotations__))
-        self.known_purity = data.known_purity.clip(EDGE, 1 - EDGE)
-        self.host_gain = float(constant("host_gain"))
-        background, panel = constant("probe_background")[genes], shares(data.panel)[:, genes]
-        self.panel = self.host_gain * np.maximum(panel - background, panel / 10)
-        self.cancer_level, self.cancer_cpm = constant("cancer_level")[genes], constant("cancer_cpm")[genes]
+        self.data, self.given, self.priors = data, given, Priors.of(given)
+        self.kinds, self.kind_of = kinds_of(data), kind_of_each(data)
+        self.genes = genes = np.flatnonzero(self["landmark_sd"] > 0)
+        self.platform = Platform(*(self[name] for name in Platform.__annotations__))
+        self.known_logit = logit(data.known_purity.clip(_EDGE, 1 - _EDGE))
+        self.known_cells_logit = logit(data.known_cells.clip(_CELLS_EDGE, 1 - _CELLS_EDGE))
+        background, panel = self["probe_background"][genes], shares(data.panel)[:, genes]
+        self.panel = self.priors.host_gain * np.maximum(panel - background, panel / 10)
 
         floor = FLOOR_CPM * np.exp(self.platform.steady_level)[:, None]
         self.logged = np.log(data.tumors[:, genes] / data.tumors.sum(axis=1, keepdims=True) + floor)
         self.floor = floor + background
         """sample × landmark: what is expected beside every component's part."""
-        sd, self.quantile = constant("landmark_sd")[genes], constant("landmark_quantile")[genes]
+        sd, self.quantile = self["landmark_sd"][genes], self["landmark_quantile"][genes]
         self.scale = _SCALE_PER_SD * sd
         # Where that quantile of plain noise lies, so that a gene which the cancer lacks pulls neither way.
         self.location = ndtri(self.quantile) * np.hypot(sd, 1.7 * self.scale)
 
-        self.concentration = constant("concentration")
-        self.mixture_concentration = 1 + _EVENNESS / max(len(self.panel), 1)
-        self.activity_sd, self.activity_freedom = constant("activity_sd"), constant("activity_freedom")
+        first = self.kinds.other.start
+        self.slots = slice(first, first + len(SLOTS) * self.kinds.has_other)
+        """Their places among the members."""
+        self.kind_of_member = np.minimum(np.arange(self.slots.stop), first)
+        self.is_compartment = np.isin(np.arange(self.kinds.cancer), np.r_[self.kinds.compartments]) * 1.0
+        """By kind of host."""
+        self.has_score, self.has_cancer_genes = (
+            bool(np.isfinite(self[name]).all()) for name in ("score", "cancer_genes")
+        )
+
+    def __getitem__(self, name: str) -> Floats:
+        return np.asarray(self.given[name], dtype=float)
 
     @cached_property
     def markers(self) -> Floats:
@@ -85,15 +107,34 @@ class Landmarks:
             return np.empty((0, self.genes.size))
         return profiles[:, self.genes] * (table["marker_sd"].to_numpy()[self.genes] > 0)
 
-    def without_panel(self, rows: slice = slice(None)) -> Floats:
-        """sample × (compartments, cancer) × landmark: the share that each would show if it were pure."""
-        unit = self.platform.subset(rows).unit(self.data.gene_table, self.genes)
-        profiles = self.kinds.stack(self.host_gain * self.markers, self.cancer_cpm) * unit[:, None]
-        profiles[:, len(self.markers)] += self.cancer_level
-        return profiles
+    @cached_property
+    def host_prior(self) -> tuple[Floats, Floats]:
+        """The mean and SD of each member's logit."""
+        priors, data = self.priors, self.data
+        mean, sd = np.zeros(self.slots.stop), np.full(self.slots.stop, priors.host_sd)
+        if data.gene_table is not None:
+            marked = np.isin(np.arange(len(data.compartments)), data.gene_table["marker_of"])
+            sd[self.kinds.compartments] = np.where(marked, priors.host_sd, priors.unmarked_sd)
+        if self.kinds.has_other:
+            sees_normal_tissue = len(data.panel) and not panel_error(data)
+            mean[-1] = priors.unknown_mean if sees_normal_tissue else priors.unknown_mean_no_panel
+            sd[-1] = priors.unknown_sd
+        return mean, sd
 
-    def profiles(self, rows: slice) -> Floats:
-        """sample × component × landmark."""
-        others = self.without_panel(rows)
-        panel = np.broadcast_to(self.panel, (len(others), *self.panel.shape))
-        return np.concatenate([panel, others], axis=1)
+    @cached_property
+    def emptied(self) -> Floats:
+        """sample × member: what is added to the logits."""
+        added = np.zeros((len(self.logged), self.slots.stop))
+        added[:, self.slots][:, :-1] = _EMPTY * (self["organ_reading"][:, :-1] == 0)
+        return added
+
+    def without_panel(self, rows: slice = slice(None)) -> Floats:
+        """sample × (compartments, slots, cancer) × landmark: the share that each would show if it were pure."""
+        table = self.data.gene_table
+        unit = self.platform.subset(rows).unit(table, self.genes)[:, None]
+        own = self["marker_gain"][rows, None, None] * unit
+        profiles = [self.priors.host_gain * self.markers * own, self["cancer_cpm"][self.genes] * own]
+        if self.kinds.has_other:
+            organs = organ_levels(table)[:, self.genes][np.asarray(self.given["organ"])[rows]]
+            profiles.insert(1, organs * self["organ_gain"][rows, :, None] * unit)
+        return np.concatenate(profiles, axis=1)

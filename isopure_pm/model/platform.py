@@ -75,6 +75,12 @@ def has_steady_genes(genes: pd.DataFrame | None) -> bool:
     return genes is not None and int((genes["steady"] > 0).sum()) >= FEWEST_STEADY_GENES
 
 
+def steady_level_error(platform: Platform, genes: pd.DataFrame | None) -> Floats:
+    """The SD of each `steady_level`. Genes move together, so they count as the root of their number."""
+    count = 1 if genes is None else max(int((genes["steady"] > 0).sum()), 1)
+    return platform.strangeness / count**0.25
+
+
 def _measure(values: Floats, genes: pd.DataFrame | None) -> Floats:
     none = np.zeros(len(values))
     if genes is None or not has_steady_genes(genes):

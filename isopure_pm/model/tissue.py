@@ -1,21 +1,25 @@
-"""Step 1 of the tissue model: ISOpure's mixture with immune and stromal compartments beside the normals.
+"""Step 1 of the tissue model: each tumour's share of RNA, its RNA per cancer cell and its share of cells.
 
-Each kind of component is read from its landmarks, the genes that only it has. `given` holds the landmarks
-and the constants that the solver measured; docs/tissue.md says how.
+It observes the host's landmarks, the organs' markers, the cancer's own genes and a regression's score, and each
+of those has its systematic error as an unknown. All unknowns are logs or logits, in which the posterior is
+nearly Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
 """
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
+from scipy.special import digamma, polygamma
 
+from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import LEFTOVER, Landmarks
+from isopure_pm.model.landmarks import LEFTOVER, Landmarks, tissue_coords
+from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.model.priors import constant
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
-    """Each tumour's composition. m is what the tumours hold beyond their hosts."""
+    """Each tumour's composition and share of cells. m is what the tumours hold beyond their hosts."""
     landmarks = Landmarks(data, given)
     with pm.Model(coords=coords(landmarks)) as model:
         theta = composition(landmarks)
@@ -25,38 +29,101 @@ def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
 
 
 def coords(landmarks: Landmarks) -> dict[str, list[str]]:
-    """The data's dims, with `kind` and `landmark`."""
+    """The data's dims, with `kind`, `host_kind`, `member`, `slot` and `landmark`."""
     data = landmarks.data
-    return data.coords | {"kind": landmarks.kinds.labels, "landmark": list(data.genes[landmarks.genes])}
+    added = tissue_coords(data) | {"landmark": list(data.genes[landmarks.genes])}
+    return data.coords | {dim: labels for dim, labels in added.items() if labels}
 
 
-def composition(landmarks: Landmarks, concentration: pt.TensorVariable | None = None) -> pt.TensorVariable:
-    """θ: a Dirichlet over the kinds, whose normal part a second Dirichlet divides among the panel."""
-    if concentration is None:
-        concentration = constant("concentration", landmarks.concentration, "kind")
-    parts = pm.Dirichlet("parts", concentration, dims=("sample", "kind"))
-    theta, normals = parts[:, landmarks.kind_of], len(landmarks.panel)
+def composition(landmarks: Landmarks, concentration: Floats | None = None) -> pt.TensorVariable:
+    """θ: the cancer's share, the host's division among its members, and the normal part's among the panel.
+
+    With a `concentration` for each kind, the prior is the logistic normal that is nearest that Dirichlet.
+    """
+    priors, kinds, known = landmarks.priors, landmarks.kinds, landmarks.known_logit
+    purity_prior, host_prior = (priors.purity_mean, priors.purity_sd), landmarks.host_prior
+    if concentration is not None:
+        sides = np.array([concentration[kinds.cancer], np.sum(concentration[kinds.host])])
+        purity_prior = digamma(sides) @ [1, -1], np.sqrt(polygamma(1, sides).sum())
+        of_member = np.asarray(concentration)[landmarks.kind_of_member]
+        host_prior = digamma(of_member), np.sqrt(polygamma(1, of_member))
+    purity_logit = pm.Normal("purity_logit", *purity_prior, dims="sample")
+    purity_logit = pt.where(np.isnan(known), purity_logit, np.nan_to_num(known))
+
+    members = _softmax(_host_logits(landmarks, host_prior))
+    host = pt.sigmoid(-purity_logit)[:, None] * pt.dot(members, np.eye(kinds.cancer)[landmarks.kind_of_member])
+    parts = kinds.join(host, pt.sigmoid(purity_logit), pt.concatenate)
+    theta, normals = pm.Deterministic("parts", parts, dims=("sample", "kind"))[:, landmarks.kind_of], len(landmarks.panel)
     if normals > 1:
-        even = np.full(normals, landmarks.mixture_concentration)
-        mixture = pm.Dirichlet("mixture", even, dims=("sample", "normal"))
+        logits = pt.dot(pm.Normal("mixture_z", 0, 1, dims=("sample", "normal")), landmarks["mixture_root"])
+        mixture = pm.Deterministic("mixture", _softmax(logits), dims=("sample", "normal"))
         theta = pt.concatenate([theta[:, :normals] * mixture, theta[:, normals:]], axis=1)
     return pm.Deterministic("theta", theta, dims=("sample", "component"))
 
 
 def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike = 1) -> None:
+    """All that is seen of a tumour, and with it `rna_per_cell` and `cell_purity`.
+
+    `noise` multiplies each landmark's scale.
+    """
+    parts = landmarks.data.components
+    normals, compartments, purity = theta[:, parts.normals], theta[:, parts.compartments], parts.purity(theta)
+    slots = [theta[:, parts.other] * _other_mixture(landmarks)] if parts.has_other else []
+    normal = [normals.sum(axis=1, keepdims=True)] if len(landmarks.panel) else []
+    members = pt.concatenate([*normal, *[compartments] * bool(parts.compartment_names), *slots], axis=1)
+
+    _observe_landmarks(landmarks, normals, members, purity, noise)
+    if parts.has_other:
+        _observe_organs(landmarks, slots[0][:, :-1])
+    if landmarks.has_cancer_genes:
+        _observe_cancer_genes(landmarks, members, purity)
+    _observe_cells(landmarks, members, purity)
+
+
+def leftover(data: ModelData, given: xr.Dataset, theta: pt.TensorVariable) -> pt.TensorVariable:
+    """The purity-weighted mean tumour less its host, as shares."""
+    parts = data.components
+    weights, known = parts.purity(theta) + 1e-6, slice(parts.other.start)
+    mean = pt.dot(weights / data.tumors.sum(axis=1), data.tumors)
+    host = pt.dot(pt.dot(weights, theta[:, known]), data.as_fitted(given).host_shares[known])
+    if parts.has_other:
+        host += mean_other_tissue(data, given, weights * theta[:, parts.other.start])
+    left = pt.maximum(mean - host, LEFTOVER * mean) + 1e-12
+    return left / left.sum()
+
+
+def _host_logits(landmarks: Landmarks, prior: tuple[Floats, Floats]) -> pt.TensorVariable:
+    model = pm.modelcontext(None)
+    if "host_logit" not in model.named_vars:
+        pm.Normal("host_logit", *prior, dims=("sample", "member"))
+    return model["host_logit"] + landmarks.emptied
+
+
+def _other_mixture(landmarks: Landmarks) -> pt.TensorVariable:
+    logits = _host_logits(landmarks, landmarks.host_prior)[:, landmarks.slots]
+    return pm.Deterministic("other_mixture", _softmax(logits), dims=("sample", "slot"))
+
+
+def _observe_landmarks(
+    landmarks: Landmarks,
+    normals: pt.TensorVariable,
+    members: pt.TensorVariable,
+    purity: pt.TensorVariable,
+    noise: pt.TensorLike,
+) -> None:
     """The log of each landmark's share, around the mixture's.
 
     A kind's landmarks rise and fall together by its `activity`, so many say little more than a few do.
-    `noise` multiplies each landmark's scale.
     """
-    activity = pm.StudentT(
-        "activity", nu=landmarks.activity_freedom, sigma=landmarks.activity_sd, dims=("sample", "kind")
-    )
-    amounts, normals = theta * pt.exp(activity)[:, landmarks.kind_of], len(landmarks.panel)
-    expected = (amounts[:, normals:, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
-    if normals:
+    level = pm.Normal("marker_level", 0, landmarks["marker_level_sd"], dims="sample")
+    usual = level[:, None] * landmarks.is_compartment
+    activity = pt.exp(pm.Normal("activity", usual, landmarks["activity_sd"], dims=("sample", "host_kind")))
+    shown = (members * activity[:, landmarks.kind_of_member])[:, landmarks.kinds.compartments.start :]
+    amounts = pt.concatenate([shown, purity[:, None]], axis=1)
+    expected = (amounts[:, :, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
+    if len(landmarks.panel):
         panel = constant("normal_profiles", landmarks.panel, ("normal", "landmark"))
-        expected += pt.dot(amounts[:, :normals], panel)
+        expected += pt.dot(normals * activity[:, :1], panel)
     pm.CustomDist(
         "x",
         pt.log(expected) + noise * landmarks.location,
@@ -71,13 +138,53 @@ def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike
     )
 
 
-def leftover(data: ModelData, given: xr.Dataset, theta: pt.TensorVariable) -> pt.TensorVariable:
-    """The purity-weighted mean tumour less its host, as shares."""
-    weights = data.components.purity(theta) + 1e-6
-    mean = pt.dot(weights / data.tumors.sum(axis=1), data.tumors)
-    host = pt.dot(pt.dot(weights, theta[:, data.components.host]), data.as_fitted(given).host_shares)
-    left = pt.maximum(mean - host, LEFTOVER * mean) + 1e-12
-    return left / left.sum()
+def _observe_organs(landmarks: Landmarks, organs: pt.TensorVariable) -> None:
+    floor, model = landmarks.priors.organ_floor, pm.modelcontext(None)
+    model.add_coord("organ_slot", model.coords["slot"][:-1])
+    seen, sd = (landmarks[name][:, :-1] for name in ("organ_reading", "organ_sd"))
+    dims = ("sample", "organ_slot")
+    pm.Normal("organ_markers", pt.log(organs + floor), sd, observed=np.log(seen + floor), dims=dims)
+
+
+def _observe_cancer_genes(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable) -> None:
+    """They fall with any host, known or not. Their level in a pure cancer comes from the cohort."""
+    level = pm.Normal("cancer_gene_level", 0, landmarks["cancer_gene_level_sd"], dims="sample")
+    expected = purity * pt.exp(level) + (members * landmarks["cancer_gene_leak"]).sum(axis=1)
+    sd, seen = landmarks["cancer_gene_sd"], landmarks["cancer_genes"]
+    pm.Normal("cancer_genes", pt.log(expected), sd, observed=seen, dims="sample")
+
+
+def _observe_cells(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable) -> None:
+    """cells = α / (α + κ (1 − α)). The score sees a part of κ, and known shares of cells see all of it."""
+    priors = landmarks.priors
+    log_rna = pm.Normal("log_rna", priors.log_rna_mean, priors.log_rna_sd, dims="sample")
+    hidden = pm.Normal("hidden_rna", priors.hidden_rna_mean, priors.hidden_rna_sd, dims="sample")
+    shown_logit = pt.log(purity) - pt.log(members.sum(axis=1)) - log_rna
+    pm.Deterministic("rna_per_cell", pt.exp(log_rna + hidden), dims="sample")
+    pm.Deterministic("cell_purity", pt.sigmoid(shown_logit - hidden), dims="sample")
+
+    if (rows := np.flatnonzero(~np.isnan(landmarks.known_cells_logit))).size:
+        known = landmarks.known_cells_logit[rows]
+        pm.Normal("known_cells", (shown_logit - hidden)[rows], priors.known_cells_sd, observed=known)
+    if landmarks.has_score:
+        bias = pm.Normal("score_bias", 0, priors.score_bias_sd, dims="sample")
+        host_score = pm.Normal("host_score", priors.host_score_mean, priors.host_score_sd, dims="sample")
+        # The regression has seen no other organ, and little of any host without much cancer.
+        other = members[:, landmarks.slots].sum(axis=1)
+        strange = other + members[:, : landmarks.slots.start].sum(axis=1) ** 3
+        pm.StudentT(
+            "score",
+            nu=priors.score_freedom,
+            mu=pt.sigmoid(shown_logit) + bias + strange * host_score,
+            sigma=landmarks["score_sd"],
+            observed=landmarks["score"],
+            dims="sample",
+        )
+
+
+def _softmax(logits: pt.TensorVariable) -> pt.TensorVariable:
+    # Written as a ratio, PyTensor would make it an operation that NumPy has no call for.
+    return pt.exp(logits - pt.log(pt.exp(logits).sum(axis=1, keepdims=True)))
 
 
 def _skew_logistic_logp(

@@ -11,6 +11,7 @@ import numpy as np
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
+from isopure_pm.model.other_tissue import other_tissue_cpm
 from isopure_pm.model.platform import Platform, has_steady_genes
 from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, host_restraint
 
@@ -55,7 +56,7 @@ class Makeup:
     measured: Singles
     count: Singles
     normal: Singles
-    """These three are sample × gene: the value, the size of one read, and the panel's part."""
+    """These three are sample × gene: the value, the size of one read, and the part of the panel and other tissue."""
     amounts: Singles
     """sample × compartment."""
     purity: Singles
@@ -74,14 +75,19 @@ class Makeup:
         count = np.where(values.all(axis=1, keepdims=True), _DEEP_COUNT, smallest)
         normals = theta[:, parts.normals] * activity[:, kinds.normals].prod(axis=1, keepdims=True)
         amounts = theta[:, parts.compartments] * activity[:, kinds.compartments]
+        amounts = amounts * np.asarray(given["marker_gain"])[:, None]
+        measured = values[:, genes] / unit
+        normal = normals @ shares(data.panel)[:, genes] / unit
+        if parts.has_other:
+            normal = normal + theta[:, parts.other] * other_tissue_cpm(data, given, measured, genes)
         infiltrate = np.zeros((len(theta), 1))
         if INFILTRATE in data.compartments:
             lymphoid = amounts[:, data.compartments == INFILTRATE]
             infiltrate = np.log((lymphoid + _LEAST_INFILTRATE) / _USUAL_INFILTRATE)
         found = (
-            values[:, genes] / unit,
+            measured,
             count / unit,
-            normals @ shares(data.panel)[:, genes] / unit,
+            normal,
             amounts,
             parts.purity(theta)[:, None].clip(PURITY_MARGIN, 1 - PURITY_MARGIN),
             infiltrate,

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.genes.catalogue import symbols
@@ -27,11 +26,7 @@ class Atlas:
     genes: pd.DataFrame
     """By symbol."""
     calibration: dict[str, float]
-    """The constants of `cell_purity`."""
-
-    @property
-    def calibration_array(self) -> xr.DataArray:
-        return xr.DataArray(list(self.calibration.values()), {"constant": list(self.calibration)})
+    """The fitted fields of the tissue model's `Priors`."""
 
     def on_genes(self, ids: pd.Index, level: Floats) -> pd.DataFrame:
         """A row for each ID, empty where it is unknown. Of a gene's several IDs, the highest counts."""

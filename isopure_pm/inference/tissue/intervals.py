@@ -1,131 +1,101 @@
-"""Draws of each tumour's composition: step 1's Laplace approximation, and what that leaves out."""
+"""Intervals and draws from the Laplace approximation of step 1's posterior, which the fit keeps.
+
+It is a Gaussian in these *terms*: the log of each kind's share of the host, the logit of purity, log κ, and
+the `SHARED_ERRORS`.
+"""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit, ndtri, softmax
 
-from isopure_pm.arrays import Floats, shares
+from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import Landmarks, by_kind, kind_of_each, kinds_of, panel_error
+from isopure_pm.model.landmarks import by_kind, kind_of_each, kinds_of
 
-_COMMON_SHARE = 0.5
-"""The part of each kind's variance that is taken to be the same error in every tumour."""
-LEVEL_SD = 0.25
-"""Of the log of the factor by which all the atlas's markers may be off on this platform."""
-_MOST_LEAK = 0.4
-_NORMAL_SD = 0.03
-"""Of the log of the factor by which the normal tissue inside tumours may differ from the panel."""
-_UNSEEN = (0.6, 3.4)
-"""A Beta for the share of normal tissue in a tumour. Cancer types' means run from 0.02 to 0.4."""
-_STROMA_OF_TISSUE = 0.02
-"""Normal tissue brings stroma and vessels. A sample with less than this of all compartments has little."""
+SHARED_ERRORS = ("marker_level", "cancer_gene_level", "score_bias")
+"""The unknowns that a cohort's tumours would have alike, though each is solved with its own."""
+PURITY, RNA = -len(SHARED_ERRORS) - 2, -len(SHARED_ERRORS) - 1
+LEVEL = 0.9
+TRACE = 0.1
+"""Cancer is seen where the 90% interval of its share of RNA lies above this."""
+
+_DESCRIPTION = (
+    "Intervals are central quantiles of the posterior of step 1's PyMC model, by Laplace's method. The errors "
+    "of the markers' level, of the cancer's own genes and of the regression are among its unknowns."
+)
 
 
-def draw_parts(
-    data: ModelData, step1: xr.Dataset, draws: int, seed: int, *, alike: bool = False
-) -> tuple[Floats, Floats]:
-    """draw × sample × kind, and the same with each tumour's own errors left out.
-
-    With `alike`, all take their own errors from the same random numbers, so none depends on the others.
-    """
-    kinds, rng = kinds_of(data), np.random.default_rng(seed)
-    parts = by_kind(data, step1["theta"].values)
-    variances, directions = np.linalg.eigh(step1["covariance"].values)
-    # The symmetric root, so that one draw of the common error moves every tumour the same way.
-    root = directions * np.sqrt(variances.clip(0))[:, None] @ directions.transpose(0, 2, 1)
-    common = (rng.normal(size=(draws, len(kinds))) @ root).transpose(1, 0, 2) * np.sqrt(_COMMON_SHARE)
-    factors = np.ones((draws, len(parts), kinds.cancer))
-    factors[..., kinds.compartments] = rng.lognormal(0, LEVEL_SD, (draws, 1, 1))
-    cause = rng.choice([1.0, 0.0, -1.0], (draws, 1))
-    leaked = cause * np.minimum(rng.exponential(size=(draws, 1)), 2) * _disagreement(data, step1)
-    factors[..., kinds.normals] = (rng.lognormal(0, _NORMAL_SD, (draws, 1)) * np.exp(-leaked))[..., None]
-    unseen = rng.beta(*_UNSEEN, (draws, 1)) * _unseen_weight(data, parts)
-    own = (rng.normal(size=(1 if alike else len(parts), draws, len(kinds))) @ root).transpose(1, 0, 2)
-
-    def drawn(error: Floats) -> Floats:
-        host = np.maximum(parts + error, 1e-12)[..., kinds.host] * factors
-        purity = np.maximum(1 - host.sum(axis=-1), 0) * (1 - unseen)
-        purity = np.where(np.isnan(data.known_purity), purity, data.known_purity)
-        return kinds.join(shares(host) * (1 - purity[..., None]), purity)
-
-    return drawn(common + own * np.sqrt(1 - _COMMON_SHARE)), drawn(common)
+def with_intervals(found: Mapping[str, Any]) -> dict[str, Any]:
+    """Adds `cell_lower`, `cell_upper` and `cancer_seen`."""
+    mean, covariance = found["term_mean"], found["term_covariance"]
+    reach = ndtri((1 + LEVEL) / 2)
+    cells = np.eye(mean.shape[1])[PURITY] - np.eye(mean.shape[1])[RNA]
+    centre, sd = mean @ cells, np.sqrt(np.abs(cells @ covariance @ cells))
+    lower = expit(mean[:, PURITY] - reach * np.sqrt(np.abs(covariance[:, PURITY, PURITY])))
+    ends = {"cell_lower": expit(centre - reach * sd), "cell_upper": expit(centre + reach * sd)}
+    return {**found, **ends, "cancer_seen": lower > TRACE}
 
 
 def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
-    """Draws of `theta`, and each purity's `common_sd` and `own_sd`."""
-    kinds, kind_of = kinds_of(data), kind_of_each(data)
-    parts, common = draw_parts(data, step1, draws, seed)
-    fitted = step1["theta"].values + 1e-300
-    theta = parts[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
-    found = _spreads(data, kinds.purity(parts), kinds.purity(common))
-    return found.assign(theta=(("draw", "sample", "component"), theta))
+    """Draws of `theta` and `rna_per_cell`, and each purity's `common_sd` and `own_sd`."""
+    terms, common = _draw_terms(step1, draws, seed, alike=False)
+    fitted, kind_of, dims = step1["theta"].values + 1e-300, kind_of_each(data), ("draw", "sample")
+    theta = _parts(data, terms)[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
+    found = _spreads(expit(terms[..., PURITY]), expit(common[..., PURITY]))
+    return found.assign(theta=((*dims, "component"), theta), rna_per_cell=(dims, np.exp(terms[..., RNA])))
 
 
 def draw_purity(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
     """Draws of `purity`, of the same with only the `common` error, and their SDs."""
-    purity, common = map(kinds_of(data).purity, draw_parts(data, step1, draws, seed, alike=True))
+    purity, common = (expit(each[..., PURITY]) for each in _draw_terms(step1, draws, seed, alike=True))
     dims = ("draw", "sample")
-    return _spreads(data, purity, common).assign(purity=(dims, purity), common=(dims, common))
+    return _spreads(purity, common).assign(purity=(dims, purity), common=(dims, common))
 
 
-def _spreads(data: ModelData, purity: Floats, common: Floats) -> xr.Dataset:
-    total = purity.std(axis=0) * np.isnan(data.known_purity)
+def compartment_intervals(data: ModelData, step1: xr.Dataset, level: float) -> tuple[Floats, Floats]:
+    """The lower and upper ends, sample × compartment, from a Gaussian in each share's logit."""
+    kinds, mean, covariance = kinds_of(data), step1["term_mean"].values, step1["term_covariance"].values
+    parts, unit = _parts(data, mean), np.eye(mean.shape[1])
+    amounts = parts[:, kinds.compartments].clip(1e-12, 1 - 1e-12)
+    of_log = unit[kinds.compartments] - kinds.purity(parts)[:, None, None] * unit[PURITY]
+    sd = np.sqrt(np.abs(np.sum(of_log @ covariance * of_log, axis=2))) / (1 - amounts)
+    centre, reach = np.log(amounts / (1 - amounts)), ndtri((1 + level) / 2)
+    return expit(centre - reach * sd), expit(centre + reach * sd)
+
+
+def _parts(data: ModelData, terms: Floats) -> Floats:
+    host = expit(-terms[..., PURITY, None]) * softmax(terms[..., :PURITY], axis=-1)
+    return kinds_of(data).join(host, expit(terms[..., PURITY]))
+
+
+def _draw_terms(step1: xr.Dataset, draws: int, seed: int, *, alike: bool) -> tuple[Floats, Floats]:
+    """draw × sample × term, and the same with only what the shared errors account for.
+
+    With `alike`, all take their own errors from the same random numbers, so none depends on the others.
+    """
+    mean, covariance = step1["term_mean"].values, step1["term_covariance"].values
+    rng, shared = np.random.default_rng(seed), slice(RNA + 1, None)
+    loadings = covariance[:, :, shared] @ _power(covariance[:, shared, shared], -0.5)
+    common = mean[:, None] + rng.normal(size=(draws, len(SHARED_ERRORS))) @ loadings.mT
+    own = rng.normal(size=(1 if alike else len(mean), draws, mean.shape[1]))
+    terms = common + own @ _power(covariance - loadings @ loadings.mT, 0.5)
+    return terms.transpose(1, 0, 2), common.transpose(1, 0, 2)
+
+
+def _power(covariance: Floats, power: float) -> Floats:
+    """Symmetric, so that one draw moves every tumour the same way. What does not vary stays 0."""
+    sizes, axes = np.linalg.eigh(covariance)
+    varies = sizes > 1e-12
+    return axes * (varies * np.where(varies, sizes, 1) ** power)[:, None] @ axes.mT
+
+
+def _spreads(purity: Floats, common: Floats) -> xr.Dataset:
+    total = purity.std(axis=0).round(9)
     common_sd = np.minimum(common.std(axis=0), total)
     return xr.Dataset(
         {"common_sd": ("sample", common_sd), "own_sd": ("sample", np.sqrt(total**2 - common_sd**2))},
-        attrs={"description": _description(data), "allowances": _allowances(data)},
+        attrs={"description": _DESCRIPTION},
     )
-
-
-def _disagreement(data: ModelData, step1: xr.Dataset) -> Floats:
-    """How far a tumour's median landmark of normal tissue lies above the fit, on the log scale.
-
-    If that is the cancer expressing them, it may express the lowest as much again. If it is more noise than
-    the panel showed, the median is right. A third of the draws take each view, and a third keep the fit.
-    """
-    landmarks = Landmarks(data, step1)
-    of_normal = (landmarks.quantile < 0.5) & ~landmarks.markers.any(axis=0)
-    if not len(data.panel) or not of_normal.any():
-        return np.zeros(len(data.tumors))
-    amounts = step1["theta"].values * np.exp(step1["activity"].values[:, landmarks.kind_of])
-    expected = amounts[:, data.components.normals] @ landmarks.panel + landmarks.floor
-    return np.median((landmarks.logged - np.log(expected))[:, of_normal], axis=1).clip(0, _MOST_LEAK)
-
-
-def _sees_normal_tissue(data: ModelData) -> bool:
-    return bool(len(data.panel)) and not panel_error(data)
-
-
-def _unseen_weight(data: ModelData, parts: Floats) -> Floats:
-    if _sees_normal_tissue(data):
-        return np.zeros(len(parts))
-    weight = np.minimum(parts[:, kinds_of(data).compartments].sum(axis=1) / _STROMA_OF_TISSUE, 1)
-    return weight / 2 if len(data.panel) else weight
-
-
-def _description(data: ModelData) -> str:
-    allowances = []
-    if len(data.compartments):
-        allowances.append(f"for the markers' level on this platform (a log SD of {LEVEL_SD})")
-    if len(data.panel):
-        allowances.append("for disagreement among the normal tissue's landmarks")
-    if not _sees_normal_tissue(data):
-        allowances.append("for normal tissue that cannot be seen without a panel from the same study")
-    return (
-        "The draws come from a Laplace approximation of step 1, with half of its variance taken as common to "
-        f"all tumours, and are not a Bayesian posterior. Allowances were set, not measured, "
-        f"{'; '.join(allowances)}."
-    )
-
-
-def _allowances(data: ModelData) -> dict[str, str]:
-    found = {"common_share": f"{_COMMON_SHARE:.0%} of the Laplace variance is taken as common to all."}
-    if len(data.compartments):
-        found["marker_level"] = f"All markers may be off on this platform, by a log SD of {LEVEL_SD}."
-    if len(data.panel):
-        found["normal_level"] = (
-            f"Tumours' normal tissue may differ from the panel by a log SD of {_NORMAL_SD}."
-        )
-        found["leak"] = "Normal tissue may be more or less, by about as much as its landmarks disagree."
-    if not _sees_normal_tissue(data):
-        found["unseen_normal"] = f"The share of normal tissue that cannot be seen is Beta{_UNSEEN}."
-    return found

@@ -1,16 +1,12 @@
-"""Each tumour's composition from its landmark genes, by damped Newton steps on many tumours at once.
-
-The loss is the negative log density of `isopure_pm.model.tissue.step1`, constants aside. A tumour's
-coordinates are the logits of its `parts`, the logits of its `mixture`, and its `activity`.
-"""
-
-from dataclasses import dataclass
+"""Each tumour's mode and the curvature there, by damped Newton steps on many tumours at once."""
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import expit, log_softmax
+from scipy.special import expit
 
-from isopure_pm.arrays import Bools, Floats, Ints
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.inference.tissue.intervals import SHARED_ERRORS, with_intervals
+from isopure_pm.inference.tissue.loss import SCALARS, Loss
 from isopure_pm.model.landmarks import Landmarks
 from isopure_pm.progress import Progress, silent
 
@@ -21,27 +17,49 @@ _FIRST_DAMPING, _MOST_DAMPING = 1.0, 1e9
 _BLOCK_NUMBERS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Composition:
-    parts: Floats
-    """sample × kind."""
-    mixture: Floats
-    """sample × normal."""
-    activity: Floats
-    """sample × kind."""
-    covariance: Floats
-    """sample × kind × kind: of the parts, by Laplace's method."""
-
-
-def solve_compositions(landmarks: Landmarks, progress: Progress = silent) -> Composition:
-    """A tumour's answer does not depend on which others are solved with it."""
+def solve_compositions(landmarks: Landmarks, progress: Progress = silent) -> dict[str, Floats]:
+    """The fields of `TissueStep1` that are solved for. A tumour's do not depend on the others."""
     tumors, genes = landmarks.logged.shape
     size = max(_BLOCK_NUMBERS // (landmarks.kind_of.size * (genes + 3 * landmarks.kind_of.size)), 1)
     blocks = []
     for start in range(0, tumors, size):
-        blocks.append(_Block(landmarks, slice(start, start + size)).solve())
+        loss = Loss(landmarks, slice(start, start + size))
+        blocks.append(_variables(loss, *_best_mode(loss)))
         progress("Step 1", min(start + size, tumors), tumors)
-    return Composition(*map(np.concatenate, zip(*blocks, strict=True)))
+    return with_intervals({name: np.concatenate([each[name] for each in blocks]) for name in blocks[0]})
+
+
+def _best_mode(loss: Loss) -> tuple[Floats, Floats, Floats]:
+    """Where the cancer's own genes say far less than the first mode, another may hold an unknown host."""
+    found = _descend(loss, loss.start(), np.arange(len(loss.logged)))
+    rows, start = loss.diluted(found[0])
+    if rows.size:
+        second = _descend(loss, start, rows)
+        better = second[1] < found[1][rows]
+        for kept, tried in zip(found, second, strict=True):
+            kept[rows[better]] = tried[better]
+    return found
+
+
+def _descend(loss: Loss, point: Floats, tumors: Ints) -> tuple[Floats, Floats, Floats]:
+    """The minima, with the loss and its Hessian there."""
+    rows, damping = np.arange(len(point)), np.full(len(point), _FIRST_DAMPING)
+    level, gradient, hessian = loss(point, tumors)
+    for _ in range(_MAX_STEPS):
+        step = np.array([_damped_step(hessian[n], gradient[n], damping[n : n + 1]) for n in rows])
+        step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
+        promised = -np.sum(step * gradient[rows], axis=1)
+        trial = loss(point[rows] + step, tumors[rows])
+        better = (trial[0] <= level[rows]) & (promised >= 0)
+        point[rows[better]] += step[better]
+        for kept, tried in zip((level, gradient, hessian), trial, strict=True):
+            kept[rows[better]] = tried[better]
+        done = (np.abs(promised) < _NATS) & (damping[rows] < 1e-2) | (damping[rows] > _MOST_DAMPING)
+        done |= np.abs(promised) < _NATS / 1000
+        damping[rows] = np.where(better, damping[rows] / 5, np.maximum(8 * damping[rows], 1e-3))
+        if not (rows := rows[~done]).size:
+            break
+    return point, level, hessian
 
 
 def _damped_step(hessian: Floats, gradient: Floats, damping: Floats) -> Floats:
@@ -55,102 +73,32 @@ def _damped_step(hessian: Floats, gradient: Floats, damping: Floats) -> Floats:
     return np.zeros(gradient.size)
 
 
-class _Block:
-    def __init__(self, landmarks: Landmarks, rows: slice) -> None:
-        self.prior, self.kinds = landmarks, landmarks.kinds
-        self.logged, self.floor = landmarks.logged[rows], landmarks.floor[rows]
-        self.profiles = landmarks.profiles(rows)
-        self.known = landmarks.known_purity[rows]
-        self.free: Bools = ~self.kinds.held(self.known)
-        count, normals = len(self.kinds), len(landmarks.panel)
-        self.of_parts, self.of_mixture = slice(count), slice(count, count + normals)
-        self.of_activity = slice(count + normals, 2 * count + normals)
-        self.is_kind = np.eye(count)[landmarks.kind_of]
-        self.is_normal = np.eye(len(self.is_kind), normals)
+def _variables(loss: Loss, point: Floats, level: Floats, hessian: Floats) -> dict[str, Floats]:
+    landmarks, places, kinds = loss.landmarks, loss.places, loss.landmarks.kinds
+    found = {name: point[:, place] for name, place in places.items()}
+    found |= {name: found[name][:, 0] for name in (*SCALARS, "marker_level")}
+    purity_logit, log_members, log_mixture = loss.shares(point, np.arange(len(point)))
+    members, of_kind = np.exp(log_members), np.eye(kinds.cancer)[landmarks.kind_of_member]
+    host, log_rna = members @ of_kind, found["log_rna"] + found["hidden_rna"]
+    within_kind = members / host[:, landmarks.kind_of_member]
 
-    def solve(self) -> tuple[Floats, ...]:
-        everyone = rows = np.arange(len(self.logged))
-        point = np.zeros((rows.size, self.of_activity.stop))
-        point[:, self.of_parts] = np.log(self.kinds.join(np.full(self.kinds.cancer, 0.1), np.array(1.0)))
-        damping = np.full(rows.size, _FIRST_DAMPING)
-        loss, gradient, hessian = self.expand(point, rows)
-        for _ in range(_MAX_STEPS):
-            step = np.array([_damped_step(hessian[n], gradient[n], damping[n : n + 1]) for n in rows])
-            step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
-            promised = -np.sum(step * gradient[rows], axis=1)
-            trial = self.expand(point[rows] + step, rows)
-            better = (trial[0] <= loss[rows]) & (promised >= 0)
-            point[rows[better]] += step[better]
-            for kept, tried in zip((loss, gradient, hessian), trial, strict=True):
-                kept[rows[better]] = tried[better]
-            done = (np.abs(promised) < _NATS) & (damping[rows] < 1e-2) | (damping[rows] > _MOST_DAMPING)
-            done |= np.abs(promised) < _NATS / 1000
-            damping[rows] = np.where(better, damping[rows] / 5, np.maximum(8 * damping[rows], 1e-3))
-            if not (rows := rows[~done]).size:
-                break
-        log_parts, log_mixture, softmax = self.logs(point, everyone)
-        parts = np.exp(log_parts)
-        spread = parts[:, :, None] * (np.eye(parts.shape[1]) - softmax[:, None]) * self.free[:, :, None]
-        inverse = np.linalg.inv(hessian + 1e-9 * np.eye(point.shape[1]))[:, self.of_parts, self.of_parts]
-        covariance = spread @ inverse @ spread.transpose(0, 2, 1)
-        return parts, np.exp(log_mixture), point[:, self.of_activity], covariance
-
-    def logs(self, point: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """log parts, log mixture, and the free parts' shares of what a known purity leaves."""
-        free, known = self.free[rows], self.known[rows, None]
-        among_free = log_softmax(np.where(free, point[:, self.of_parts], -np.inf), axis=1)
-        log_parts = np.where(free, among_free + np.log1p(-np.nan_to_num(known)), np.log(known))
-        mixture = point[:, self.of_mixture]
-        return log_parts, log_softmax(mixture, axis=1) if mixture.size else mixture, np.exp(among_free)
-
-    def expand(self, point: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """The loss of these tumours, with its gradient and Hessian."""
-        prior, free, activity = self.prior, self.free[rows], point[:, self.of_activity]
-        log_parts, log_mixture, softmax = self.logs(point, rows)
-        amounts = np.exp((log_parts + activity) @ self.is_kind.T + log_mixture @ self.is_normal.T)
-        loss, slope, bend = self.likelihood(amounts, rows)
-
-        # The chain rule, from the logs of the components' amounts to the coordinates.
-        mixture, by_kind = np.exp(log_mixture), slope @ self.is_kind
-        of_parts = (np.eye(free.shape[1]) - softmax[:, None]) * free[:, :, None]
-        of_mixture = self.is_normal - self.is_normal.sum(axis=1)[:, None] * mixture[:, None]
-        of_activity = np.broadcast_to(self.is_kind, (len(point), *self.is_kind.shape))
-        jacobian = np.concatenate([self.is_kind @ of_parts, of_mixture, of_activity], axis=2)
-        hessian = jacobian.transpose(0, 2, 1) @ bend @ jacobian
-        gradient = np.zeros(point.shape)
-
-        part_counts, mixture_count = prior.concentration - 1, prior.mixture_concentration - 1
-        loss -= log_parts @ part_counts + mixture_count * log_mixture.sum(axis=1)
-        for place, pull, share in (
-            (self.of_parts, (by_kind - part_counts) * free, softmax),
-            (self.of_mixture, slope @ self.is_normal - mixture_count, mixture),
-        ):
-            total = pull.sum(axis=1, keepdims=True)
-            gradient[:, place] = pull - total * share
-            curvature = share[:, :, None] * (np.eye(share.shape[1]) - share[:, None])
-            # Logits may all shift together. Giving that direction curvature keeps steps out of it.
-            hessian[:, place, place] += 1 - total[:, :, None] * curvature
-
-        freedom = prior.activity_freedom
-        width = freedom * prior.activity_sd**2 + activity**2
-        loss += np.log(width) @ (freedom + 1) / 2
-        gradient[:, self.of_activity] = by_kind + (freedom + 1) * activity / width
-        own = (freedom + 1) * (width - 2 * activity**2) / width**2
-        hessian[:, self.of_activity, self.of_activity] += own[:, :, None] * np.eye(own.shape[1])
-        hessian[:, self.of_parts, self.of_parts] += ~free[:, :, None] * np.eye(free.shape[1])
-        return loss, gradient, hessian
-
-    def likelihood(self, amounts: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """The data's part of the loss, with its derivatives in the logs of the components' amounts."""
-        prior = self.prior
-        sources = self.profiles[rows] * amounts[:, :, None]
-        expected = sources.sum(axis=1) + self.floor[rows]
-        sources /= expected[:, None]
-        t = (self.logged[rows] - np.log(expected) - prior.location) / prior.scale
-        loss = np.sum(np.logaddexp(0, t) - (1 - prior.quantile) * t, axis=1)
-        above = expit(t)
-        by_level = (1 - prior.quantile - above) / prior.scale
-        level_bend = above * (1 - above) / prior.scale**2
-        slope = (sources @ by_level[:, :, None])[..., 0]
-        bend = (sources * (level_bend - by_level)[:, None]) @ sources.transpose(0, 2, 1)
-        return loss, slope, bend + slope[:, :, None] * np.eye(slope.shape[1])
+    # How the terms that `intervals` draws move with the point.
+    unit = np.eye(loss.size)
+    jacobian = np.zeros((len(point), kinds.cancer + 2 + len(SHARED_ERRORS), loss.size))
+    jacobian[:, kinds.host, places["host_logit"]] = of_kind.T * within_kind[:, None] - members[:, None]
+    jacobian[:, kinds.cancer, 0] = np.isnan(loss.known)
+    jacobian[:, kinds.cancer + 1] = unit[places["log_rna"]] + unit[places["hidden_rna"]]
+    jacobian[:, kinds.cancer + 2 :] = np.vstack([unit[places[name]] for name in SHARED_ERRORS])
+    terms = np.column_stack([np.log(host), purity_logit, log_rna, *(found[name] for name in SHARED_ERRORS)])
+    normals = len(landmarks.panel)
+    return found | {
+        "parts": kinds.join(expit(-purity_logit)[:, None] * host, expit(purity_logit)),
+        "mixture": np.exp(log_mixture) if normals > 1 else np.ones((len(point), normals)),
+        "mixture_z": found["mixture_z"] if normals > 1 else np.zeros((len(point), normals)),
+        "other_mixture": within_kind[:, landmarks.slots],
+        "rna_per_cell": np.exp(log_rna),
+        "cell_purity": expit(purity_logit - log_rna),
+        "log_density": -level,
+        "term_mean": terms,
+        "term_covariance": jacobian @ np.linalg.solve(hessian, jacobian.mT),
+    }

@@ -1,14 +1,15 @@
-"""Choose the landmarks of normal tissue and of the cancer: genes that it has and the rest lacks."""
+"""Sort a cohort into groups of like tumours, and choose normal tissue's landmarks: genes that all lack."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import cdist, pdist
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import FLOOR_CPM, panel_error
-from isopure_pm.model.platform import MAD_TO_SD, Platform
+from isopure_pm.model.platform import Platform
 
 _CHOSEN_SHARE, _FEWEST_CHOSEN = 0.015, 20
 _LEAST_CPM = 10.0
@@ -23,10 +24,13 @@ _FEW_NORMALS = 4
 _ATLAS_TUMORS = 1.5
 """How many tumours the atlas's idea of a cancer counts for."""
 _FOREIGN_FALL, _UNSEEN_FALL = -1.0, -0.5
-_LEAST_RISE = 0.3
 _CHANCE_SDS = 2.5
 """One sample falls this many SDs at some genes by chance."""
 _MOST_TUMORS = 150
+FEWEST_IN_GROUP, _MOST_GROUPS = 5, 12
+_OTHER_CANCER = 0.7
+"""The RMS log difference at which two groups' means are taken to be of different cancers."""
+_NORMAL_TISSUE_QUANTILE = 0.01
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Chosen:
     """Each one's own noise, on the log scale."""
     shared_sd: float
     """How much they vary together between people."""
+    alike: Floats
+    """normal × normal: 1 for two of one tissue, and 0 for two of different ones."""
 
 
 class Levels:
@@ -51,14 +57,36 @@ class Levels:
         self.cpm = float(np.exp(self.platform.steady_level[0]))
         self.floor = FLOOR_CPM * self.cpm
         logged = np.log(shares(data.tumors) + self.floor)
-        self.median = np.median(logged, axis=0)
-        self.spread = MAD_TO_SD * np.median(np.abs(logged - self.median), axis=0)
+        self.groups = _groups(logged[:, logged.max(axis=0) > np.log(_LEAST_CPM * self.cpm)], self.cpm)
+        """Those that are large enough to learn from."""
+        self.medians = np.array([np.median(logged[rows], axis=0) for rows in self.groups or [slice(None)]])
 
     def best(self, scores: Floats, candidates: Bools, share: float = 1) -> Ints:
         count = int(candidates.sum())
         wanted = max(_CHOSEN_SHARE * count, min(_FEWEST_CHOSEN, count / 10))
         order = np.flatnonzero(candidates)[np.argsort(-scores[candidates], kind="stable")]
         return order[: int(np.ceil(share * wanted))]
+
+
+def _groups(logged: Floats, cpm: float) -> list[Ints]:
+    """Ward's clusters, joined again while their means lie near each other."""
+    count = len(logged)
+    if count < FEWEST_IN_GROUP:
+        return []
+    logged = np.logaddexp(logged, np.log(cpm))
+    logged = (logged - logged.mean(axis=1, keepdims=True)) / np.sqrt(max(logged.shape[1], 1))
+    labels = fcluster(ward(pdist(logged)), min(count // FEWEST_IN_GROUP, _MOST_GROUPS), "maxclust")
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    while len(groups) > 1:
+        means = np.array([logged[rows].mean(axis=0) for rows in groups])
+        by_chance = np.array([logged[rows].var(axis=0).sum() / max(rows.size - 1, 1) for rows in groups])
+        gaps = cdist(means, means, "sqeuclidean") - by_chance - by_chance[:, None]
+        np.fill_diagonal(gaps, np.inf)
+        first, second = sorted(np.unravel_index(gaps.argmin(), gaps.shape))
+        if gaps[first, second] > _OTHER_CANCER**2:
+            break
+        groups[first] = np.union1d(groups[first], groups.pop(second))
+    return [rows for rows in groups if rows.size >= FEWEST_IN_GROUP]
 
 
 def normal_genes(levels: Levels, taken: Bools) -> Chosen:
@@ -93,12 +121,12 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
         shared.append((like @ together**2 + 0.5 * np.median(sd[high]) ** 2 / 4) / (like.sum() - 0.5))
     genes = np.flatnonzero(votes)
     sd = np.sqrt(variances[genes] / votes[genes] + panel_error(data) ** 2)
-    return Chosen(genes, sd, float(np.sqrt(np.median(shared))))
+    return Chosen(genes, sd, float(np.sqrt(np.median(shared))), alike)
 
 
 def _expected_fall(levels: Levels, normal: Floats, sd: Floats) -> Floats:
     """log(tumour / normal). Few tumours would pick out their own noise, so the atlas weighs in."""
-    seen, table = levels.median - normal, levels.data.gene_table
+    seen, table = _fall_in_every_group(levels, normal), levels.data.gene_table
     if table is None or not (table["steady"] > 0).any():
         return seen
     if panel_error(levels.data):
@@ -112,12 +140,9 @@ def _expected_fall(levels: Levels, normal: Floats, sd: Floats) -> Floats:
     return own * seen + (1 - own) * usual
 
 
-def cancer_genes(levels: Levels, taken: Bools) -> Ints:
-    """The genes that nearly all the tumours have more of than any normal or compartment does."""
-    data = levels.data
-    host = [np.quantile(shares(data.panel), 0.9, axis=0)] if len(data.panel) else []
-    if data.compartment_profiles is not None:
-        host.append(data.compartment_profiles.mean(axis=0) * levels.unit)
-    rise = levels.median - _CAUTION * levels.spread - np.log(np.max(host, axis=0) + levels.floor)
-    genes = levels.best(rise, (levels.median > np.log(_LEAST_CPM * levels.cpm / 2)) & ~taken)
-    return genes[(rise + _CAUTION * levels.spread)[genes] > _LEAST_RISE]
+def _fall_in_every_group(levels: Levels, normal: Floats) -> Floats:
+    """The least fall of any group, once each is given as little of this tissue as the purest group has."""
+    ratios = np.exp(levels.medians - normal)
+    high = normal >= min(np.log(_LEAST_CPM * levels.cpm), np.median(normal))
+    held = np.quantile(ratios[:, high], _NORMAL_TISSUE_QUANTILE, axis=1, keepdims=True)
+    return np.log(np.maximum(np.max(ratios - held, axis=0) + held.min(), ratios.min(axis=0)))

@@ -90,7 +90,7 @@ def first_look(data: ModelData) -> Floats:
     """θ, with no purity held."""
     from isopure_pm.inference.tissue.step1 import solve_step1  # loads numba
 
-    return solve_step1(data.with_known_purity(np.full(len(data.tumors), np.nan))).theta
+    return solve_step1(data.unaided()).theta
 
 
 def _leading(data: ModelData, candidates: list[str]) -> list[str]:
