@@ -31,7 +31,7 @@ class Organ:
     gtex: str | None
     """None for a layer that GTEx's profile mixes with others."""
     seeds: str
-    """Genes that name it. They find its samples, and may be markers though other organs hold its cells."""
+    """Genes that name it. They find its samples, and may be markers though a kind of cancer has them."""
     lost: str = ""
     """Genes that its cancers lose: those of its other cell types, and of terminal differentiation."""
     cancers: str = ""
@@ -76,8 +76,8 @@ ORGANS = {
     "spleen": Organ(
         "",
         "Spleen",
-        "CD5L STAB2 FCN1 HBB HBA1 HBA2 SPIC CETP ITGAD LILRB5 HMOX1 VCAM1 MADCAM1 FCGR3B PPBP S100A12 DEFA3 "
-        "FGR LILRA1 GZMM KLRF1 CXCR1",
+        "CD5L STAB2 SPIC HBB HBA1 HBA2 CETP ITGAD LILRB5 VCAM1 MADCAM1 FCGR3B PPBP S100A12 DEFA3 KLRF1 CXCR1",
+        "HBB HBA1 HBA2 CETP LILRB5 LYVE1 PGLYRP1 PADI4 ITGAD MADCAM1 VCAM1 S100A12",
     ),
     "lymph_node": Organ(
         "",
@@ -141,7 +141,8 @@ ORGANS = {
         "GKN1 GKN2 CHGA SST ADH7 FCGBP",
     ),
     "gastric_glands": Organ("stad esca", None, "PGA3 PGA4 PGA5 LIPF ATP4A ATP4B CBLIF PGC"),
-    "salivary_gland": Organ("salivary hnsc", None, "MUC7 STATH ZG16B BPIFB2 CRISP3 PRR4 MUC5B"),
+    "salivary_gland": Organ("salivary hnsc", None, "MUC7 ZG16B BPIFB2 CRISP3 SMR3B FDCSP"),
+    "serous_glands": Organ("hnsc", None, "PRR4 PRB3 PRB4 PRH2 PRB1 PRB2 STATH LTF BPIFB1 LPO CST4"),
     "squamous_mucosa": Organ(
         "hnsc esca stad cervix",
         None,
@@ -182,12 +183,26 @@ LYMPH_NODE = {
     "Endothelial ACKR1": 0.04,
 }
 """Model-labelled shares of RNA, as there is no bulk lymph node to fit them to."""
+WIDESPREAD = {
+    "muscle",
+    "fat",
+    "smooth_muscle",
+    "lymph_node",
+    "squamous_mucosa",
+    "stomach",
+    "gastric_glands",
+    "spleen",
+    "uterus",
+}
+"""The cells of these occur in other organs too, which therefore do not count against their seeds."""
+SEEDS_ONLY = {"lymph_node", "breast", "serous_glands"}
+"""The data would pick artefacts of dissociation for the first, and fat and airway genes for the others."""
 BESIDE = {"coad": "coad", "read": "coad", "kirc": "kirc", "lihc": "lihc"}
 """Tissues that are the normals of a cohort, and so are left out with it."""
 MARKERS, FEWEST_SAMPLES = 99, 4
 LEAST_CPM, LEAST_FOLD, USUAL_FOLD = 8.0, 4.0, 15.0
 """A marker's least level, and how far it is above its highest rival and above the usual cancer."""
-UNKNOWN_SD = 0.7
+USUAL_SD = 0.5
 """A marker's log SD between people, where one profile is all there is."""
 
 
@@ -222,7 +237,7 @@ def read_tissues(data: Path) -> Tissues:
     return Tissues(
         *read("hosts/normal-tissues", "normals.tsv.gz", "tissue"),
         by_symbol(data / "cohorts" / "tcga-brca-50" / "normals.tsv.gz"),
-        # In a row with a zero, the values have slid into other tissues' columns.
+        # In each row with a zero (28% of them), the values are in the wrong tissues' columns.
         gtex[(gtex > 0).all(axis=1)],
         by_symbol(data / "hosts" / "breast-cell-states" / "states.tsv.gz"),
         pure | {"cell lines": lines.loc[:, kinds == "solid cancer"]},
@@ -232,15 +247,19 @@ def read_tissues(data: Path) -> Tissues:
 def fit_organs(
     atlas_genes: pd.DataFrame, tissues: Tissues, cohorts: dict[str, TrainingCohort]
 ) -> pd.DataFrame:
-    """By symbol: each organ's level in the atlas's CPM, and the `tissue_marker_` columns."""
-    levels, sds, single = measure_organs(atlas_genes, tissues, cohorts)
+    """By symbol: each organ's level in the atlas's CPM, and the `tissue_marker_` columns.
+
+    Those give a marker's `organ` (its place among the organs' columns), its `rank` among the genes that name the
+    organ and among those that cancers have `lost`, its log `sd`, and whether the organ has a `single` profile.
+    An organ with no data, such as the colon without its cohort, has no column.
+    """
+    organs = measure_organs(atlas_genes, tissues, cohorts)
+    levels = pd.DataFrame({name: organ["level"] for name, organ in organs.items()})
     cancers = {name: purer_half(cohort) for name, cohort in cohorts.items()} | tissues.pure
     in_cancers = pd.DataFrame(
         {name: quantile(in_cpm(table, atlas_genes), 0.75) for name, table in cancers.items()}
     )
-    markers = choose_markers(atlas_genes, levels, sds, in_cancers)
-    markers["single"] = markers["organ"].isin(single).astype(float)
-    markers["organ"] = levels.columns.get_indexer(markers["organ"])
+    markers = choose_markers(atlas_genes, levels, organs, in_cancers, list(cohorts))
     # A gene that was not measured in an organ is taken to be as low as in most others.
     usual = quantile(levels, 0.25).fillna(np.exp(atlas_genes["typical"]))
     profiles = levels.apply(lambda level: level.fillna(usual))
@@ -266,8 +285,9 @@ def purer_half(cohort: TrainingCohort) -> pd.DataFrame:
 
 def measure_organs(
     atlas: pd.DataFrame, tissues: Tissues, cohorts: dict[str, TrainingCohort]
-) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Genes × organs: the level and its log SD, NaN where unmeasured. Also the organs with one profile."""
+) -> dict[str, pd.DataFrame]:
+    """For each organ that has data, by gene: its `level` (NaN if unmeasured), its log `sd` between people,
+    that with the `doubt` about the level added, and whether the organ is known from a `single` profile."""
     normals = in_cpm(tissues.normals, atlas)
     left_out = [label for label, cancer in BESIDE.items() if cancer not in cohorts]
     pools = {
@@ -277,27 +297,32 @@ def measure_organs(
     } | {label: normals.loc[:, tissues.labels == label] for label in set(tissues.labels) - set(left_out)}
     gtex = in_cpm(tissues.gtex, atlas)
 
-    levels, sds, single = {}, {}, []
+    single = {"sd": USUAL_SD, "doubt": USUAL_SD, "single": 1.0}
+    found = {}
     for name, organ in ORGANS.items():
         pool = [pools[label] for label in organ.normals.split() if label in pools]
-        count = 0
         if pool:
-            samples = richest(pd.concat(pool, axis=1), organ)
-            count, level = samples.shape[1], quantile(samples, 0.5)
-            levels[name] = level.fillna(gtex[organ.gtex]) if organ.gtex else level
-            # The SD is drawn towards the usual one, which is all that a single sample can say.
-            squares = np.log(samples + 1).var(axis=1, ddof=0) * count
-            variance = (squares + 2 * UNKNOWN_SD**2) / (count + 1)
-            if organ.gtex:
-                # A level that a second study confirms is the safer.
-                variance += (np.log((level + 1) / (gtex[organ.gtex] + 1)) ** 2 / 2).fillna(UNKNOWN_SD**2)
-            sds[name] = np.sqrt(variance.fillna(2 * UNKNOWN_SD**2))
-        elif organ.gtex or name == "lymph_node":
-            levels[name] = gtex[organ.gtex] if organ.gtex else lymph_node(atlas, tissues.cell_states, cohorts)
-            sds[name] = levels[name] * 0 + UNKNOWN_SD
-        if count < FEWEST_SAMPLES:
-            single.append(name)
-    return pd.DataFrame(levels), pd.DataFrame(sds), single
+            found[name] = summarise(richest(pd.concat(pool, axis=1), organ), gtex.get(organ.gtex))
+        elif organ.gtex:
+            found[name] = pd.DataFrame({"level": gtex[organ.gtex]} | single)
+        elif name == "lymph_node":
+            found[name] = pd.DataFrame({"level": lymph_node(atlas, tissues.cell_states, cohorts)} | single)
+    return found
+
+
+def summarise(samples: pd.DataFrame, in_gtex: pd.Series | None) -> pd.DataFrame:
+    count = samples.shape[1]
+    # Near the mean, which keeps the total right where genes vary, but deaf to a stray tumour.
+    level = sum(quantile(samples, q) for q in (0.15, 0.5, 0.85)) / 3
+    # The SD is drawn towards the usual one, which is all that a single sample can say.
+    squares = np.log(samples + 1).var(axis=1, ddof=0).fillna(USUAL_SD**2) * count
+    doubt = variance = (squares + 2 * USUAL_SD**2) / (count + 1)
+    if in_gtex is not None:
+        # A level that a second study confirms is the safer.
+        doubt = variance + (np.log((level + 1) / (in_gtex + 1)) ** 2 / 2).fillna(2 * USUAL_SD**2)
+        level = level.fillna(in_gtex)
+    single = float(count < FEWEST_SAMPLES)
+    return pd.DataFrame({"level": level, "sd": variance**0.5, "doubt": doubt**0.5, "single": single})
 
 
 def amount(samples: pd.DataFrame, organ: Organ) -> pd.Series:
@@ -330,36 +355,43 @@ def lymph_node(atlas: pd.DataFrame, states: pd.DataFrame, cohorts: dict[str, Tra
 
 
 def choose_markers(
-    atlas: pd.DataFrame, levels: pd.DataFrame, sds: pd.DataFrame, in_cancers: pd.DataFrame
+    atlas: pd.DataFrame,
+    levels: pd.DataFrame,
+    organs: dict[str, pd.DataFrame],
+    in_cancers: pd.DataFrame,
+    tumors: list[str],
 ) -> pd.DataFrame:
     """By gene: its one organ, and its ranks among the genes that name it and those that cancers lose."""
     listed = {gene: name for name in levels for gene in ORGANS[name].lost.split()}
     listed |= {gene: name for name in levels for gene in ORGANS[name].seeds.split()}
     owner = pd.Series(listed).reindex(atlas.index).fillna(levels.fillna(0).idxmax(axis=1))
     found = []
-    for name in levels:
+    for place, name in enumerate(levels):
         organ = ORGANS[name]
         mine = atlas.index[atlas["marker"].isna() & (owner == name) & (levels[name] > LEAST_CPM)]
-        level, sd, cancers = levels.loc[mine, name], sds.loc[mine, name], in_cancers.loc[mine]
+        level, doubt, cancers = levels.loc[mine, name], organs[name].loc[mine, "doubt"], in_cancers.loc[mine]
         own = cancers.columns.intersection(organ.cancers.split())
-        # An organ that seldom has cancers of its own is held against all of them.
-        loss = level / (cancers[own if organ.lost else cancers.columns].max(axis=1) + 1)
+        # Xenografts lack the genes of any stroma, so only tumours can say what is lost. An organ with no
+        # list is held against all of them.
+        against = own.intersection(tumors) if organ.lost else cancers.columns
+        loss = level / (cancers[against].max(axis=1) + 1)
         cancers = cancers.drop(columns=own)
-        rivals = pd.concat(
-            [cancers, levels.loc[mine].drop(columns=name), atlas.loc[mine, list(COMPARTMENTS)]], axis=1
-        )
+        normal = pd.concat([levels.loc[mine].drop(columns=name), atlas.loc[mine, list(COMPARTMENTS)]], axis=1)
         seed = mine.isin(organ.seeds.split())
-        # Muscle, fat and lymphocytes are part of other organs too, and are to be read there.
-        fold = level / (rivals.max(axis=1).mask(seed, quantile(cancers, 0.9)) + 1)
+        rival = np.fmax(
+            normal.max(axis=1).mask(seed & (name in WIDESPREAD)),
+            cancers.max(axis=1).mask(seed, quantile(cancers, 0.9)),
+        )
+        fold = level / (rival + 1)
         names = (fold > LEAST_FOLD) & (level > USUAL_FOLD * (quantile(cancers, 0.5) + 1))
-        if name == "lymph_node":
-            names &= seed  # Dissociation makes false markers.
-        merit = np.log(fold.clip(upper=50)) + 0.2 * np.log(level) - 3 * sd
+        if name in SEEDS_ONLY:
+            names &= seed
+        merit = np.log(fold.clip(upper=50)) + 0.2 * np.log(level) - 3 * doubt
         listed_lost = mine.isin(organ.lost.split())
         lost = (loss > LEAST_FOLD) | (listed_lost & ~(loss < 2))
-        lost_merit = np.log(loss.fillna(LEAST_FOLD).clip(upper=20)) + listed_lost - 3 * sd
+        lost_merit = np.log(loss.fillna(LEAST_FOLD).clip(upper=20)) + listed_lost - 3 * doubt
         ranks = {"rank": best(merit[names]), "lost": best(lost_merit[lost])}
-        found.append(pd.DataFrame(ranks).assign(organ=name))
+        found.append(pd.DataFrame(ranks).join(organs[name][["sd", "single"]]).assign(organ=place))
     return pd.concat(found)
 
 

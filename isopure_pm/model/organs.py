@@ -1,8 +1,8 @@
-"""The share of each normal organ in a sample, as read from the organ's markers.
+"""The share of each normal organ in a sample.
 
-A cancer keeps many genes of its organ, but in other proportions, and lacks the organ's other cell types. So
-the reading is the least of three: the markers' median, a low quantile of them, and the median of the genes
-that the organ's cancers lose.
+The share is estimated from all the genes that the organ is rich in, whose total varies little between people.
+Cancers have many of those genes too, so two ceilings hold it down: the lower quartile of the markers that name
+the organ, and the median of the genes that its cancers lose, such as the sinusoids' in the liver.
 
 scripts/atlas_organs.py fits the organs to normal tissue of the TCGA Research Network and the GTEx Consortium
 (some as processed by Wang et al. 2018), and to the single cells of Wu et al. 2021.
@@ -19,17 +19,27 @@ from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.platform import Platform
 
 _PREFIX = "organ_"
-_BLOCK = 64
+_BLOCK = 128
+# Two lost genes count as one marker, as they may be another organ's too.
 _MOST_MARKERS, _FEWEST_MARKERS, _FEWEST_OF_A_KIND = 16, 4, 2
-# In normal tissue the low quantile is seldom further below the median than this, nor are the lost genes.
-_LOW_ALLOWANCE, _LOST_ALLOWANCE = 2.2, 1.4
-# Probes differ in their background, and a silent gene can show this many times the usual one.
-_BACKGROUNDS = 2.0
-# A marker is of use where the pure organ would show it at this many times the background.
-_VISIBLE = 10.0
-_CLEAR_FOLD, _LEAST_CLEAR = 3.0, 0.02
-_PEOPLE_SD, _ONE_PROFILE_SD, _MARKER_SD = 0.15, 0.3, 0.5
-_UNREAD_SD, _IQR_TO_SD, _FLOOR = 1.0, 1.35, 0.01
+# An organ is rich in a gene at this many times the typical tumour's level, with a few CPM added to that.
+_RICH_FOLD, _FEW_CPM = 3.0, 3.0
+# The typical level is a geometric mean, and a sum of genes follows the plain one.
+_MEAN_OVER_TYPICAL = 1.25
+# No gene counts for more than this many times what the markers say.
+_MOST_FOLD = 10.0
+# Probes differ in their background, so a silent gene can show more than the usual one.
+_BACKGROUNDS, _VISIBLE_BACKGROUNDS = 2.0, 10.0
+# By chance, the log of one marker can be this far above the typical tumour's.
+_CHANCE_LOG = 2.0
+# Once its lower markers imply this share, an organ is surely there, and their ceiling is doubled.
+_SURE_SHARE = 0.125
+_LARGEST_SD = 1.5
+_CLEAR_FOLD, _CLEAR_PART, _LEAST_CLEAR = 3.0, 0.7, 0.02
+# Of a marker's SD between people, this part is common to them all.
+_PEOPLE_PART = 0.35
+_MARKER_SD, _ONE_PROFILE_SD, _UNREAD_SD = 0.4, 0.2, 1.0
+_IQR_TO_SD, _FLOOR = 1.35, 0.01
 
 
 @dataclass(frozen=True)
@@ -58,44 +68,96 @@ def read_organs(values: Floats, table: pd.DataFrame | None, platform: Platform) 
     """`values` is sample × gene in any unit, and `table` the atlas with its organs on those genes."""
     levels = _levels(table)
     shape = len(values), len(levels)
-    share, sd, clear = np.zeros(shape), np.full(shape, _UNREAD_SD), np.zeros(shape, bool)
+    found = OrganReadings(np.zeros(shape), np.full(shape, _UNREAD_SD), np.zeros(shape, bool))
     if table is None or not len(levels):
-        return OrganReadings(share, sd, clear)
+        return found
+    organs = [_Organ.of(table, place, level) for place, level in enumerate(levels)]
+    known = table[_columns(table)[0]].notna().to_numpy(float)
+    for start in range(0, len(values), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        total, unit = values[rows].sum(axis=1, keepdims=True), platform.subset(rows).unit(table)
+        cpm = values[rows] / np.maximum(total, 1e-300) / unit
+        background = platform.background[rows, None] / unit
+        # The share of the known genes' signal that each organ has when it is at the atlas's level.
+        sizes = unit @ levels.T * total / np.maximum(values[rows] @ known, 1e-300)[:, None]
+        for place, organ in enumerate(organs):
+            if len(organ.markers) >= _FEWEST_OF_A_KIND:
+                reading = organ.read(cpm, background, unit, sizes[:, [place]])
+                found.share[rows, place], found.sd[rows, place], found.clear[rows, place] = reading
+    return found
 
-    total = values.sum(axis=1, keepdims=True)
-    known = values @ table[_columns(table)[0]].notna().to_numpy(float)
-    # The share of the known genes' signal that each organ has when it is at the atlas's level.
-    sizes = _sizes(levels, table, platform) * total / np.maximum(known[:, None], 1e-300)
-    in_tumors = np.exp(table["typical"].to_numpy())
 
-    def amounts(organ: int, genes: Ints, usual: Floats | float) -> Floats:
-        """sample × gene: the shares that the best genes imply, if the rest of the sample has `usual` CPM."""
-        unit, background = platform.unit(table, genes), platform.background[:, None]
-        above = np.maximum((values[:, genes] / total - _BACKGROUNDS * background) / unit - usual, 0)
-        implied = above / (levels[organ, genes] - usual) * sizes[:, [organ]]
-        visible = levels[organ, genes] * unit > _VISIBLE * background
-        return np.where(visible & (visible.cumsum(axis=1) <= _MOST_MARKERS), implied, np.nan)
+@dataclass(frozen=True)
+class _Organ:
+    level: Floats
+    typical: Floats
+    """Each gene's level in a typical tumour."""
+    sd: Floats
+    """Each marker's log SD between people."""
+    markers: Ints
+    lost: Ints
+    """Both are places among the genes, the best first."""
+    single: bool
 
-    for organ in range(len(levels)):
-        markers, lost, single = _markers(table, organ)
-        if len(markers) < _FEWEST_OF_A_KIND:
-            continue
-        own = amounts(organ, markers, np.minimum(in_tumors[markers], levels[organ, markers] / 4))
-        count, (low, middle, high) = _quartiles(own)
-        count_lost, (_, ceiling, _) = _quartiles(amounts(organ, lost, 0.0))
-        reading = np.minimum(middle, _LOW_ALLOWANCE * low)
-        reading = np.where(
-            count_lost < _FEWEST_OF_A_KIND, reading, np.minimum(reading, _LOST_ALLOWANCE * ceiling)
+    @classmethod
+    def of(cls, table: pd.DataFrame, place: int, level: Floats) -> _Organ:
+        organ, rank, lost, sd, single = (
+            table[f"tissue_marker_{name}"].to_numpy() for name in ("organ", "rank", "lost", "sd", "single")
         )
+        mine = np.flatnonzero(organ == place)
+        markers, lost = (
+            mine[np.argsort(each[mine])[: np.isfinite(each[mine]).sum()]] for each in (rank, lost)
+        )
+        typical = np.exp(table["typical"].to_numpy())
+        return cls(level, typical, np.minimum(sd, _LARGEST_SD), markers, lost, bool(single[mine].any()))
+
+    def read(
+        self, cpm: Floats, background: Floats, unit: Floats, size: Floats
+    ) -> tuple[Floats, Floats, Bools]:
+        """Each sample's share, its SD and whether it is clear. `cpm` and `background` are the atlas's CPM."""
+
+        def implied(genes: Ints, usual: Floats | float) -> Floats:
+            """sample × gene: the share that each implies, if the rest of the sample has `usual` CPM of it."""
+            above = np.maximum(cpm[:, genes] - _BACKGROUNDS * background[:, genes] - usual, 0)
+            return size * above / (self.level[genes] - usual)
+
+        def by_best(genes: Ints, usual: Floats | float) -> Floats:
+            visible = self.level[genes] > _VISIBLE_BACKGROUNDS * background[:, genes]
+            return np.where(
+                visible & (visible.cumsum(axis=1) <= _MOST_MARKERS), implied(genes, usual), np.nan
+            )
+
+        chance = np.exp(_CHANCE_LOG / min(len(self.markers), _MOST_MARKERS) ** 0.5)
+        own = by_best(self.markers, np.minimum(chance * self.typical, self.level / 3)[self.markers])
+        count, (low, middle, high) = _quartiles(own)
+        # Each ceiling allows for a person whose genes are one SD low.
+        _, (by_markers, _, _) = _quartiles(own * np.exp(self.sd[self.markers]))
+        count_lost, (_, by_lost, _) = _quartiles(by_best(self.lost, 0.0) * np.exp(self.sd[self.lost]))
+        # Without lost genes only the markers' disagreement can tell a cancer, so their ceiling stays low.
+        ceiling = np.where(
+            count_lost >= _FEWEST_OF_A_KIND,
+            np.minimum(by_lost, by_markers * (1 + by_markers / _SURE_SHARE)),
+            by_markers,
+        )
+
+        # With square roots as weights, a few huge genes do not decide.
+        rich = np.flatnonzero(self.level > _RICH_FOLD * (self.typical + _FEW_CPM))
+        weight = np.sqrt(self.level[rich] * unit[:, rich])
+        each = np.minimum(
+            implied(rich, _MEAN_OVER_TYPICAL * self.typical[rich]), _MOST_FOLD * middle[:, None]
+        )
+        estimate = (weight * each).sum(axis=1) / np.maximum(weight.sum(axis=1), 1e-300)
+
         enough = (count >= _FEWEST_OF_A_KIND) & (count + count_lost // 2 >= _FEWEST_MARKERS)
-        share[:, organ] = reading = reading * enough
-        clear[:, organ] = (high < _CLEAR_FOLD * reading) & (reading > _LEAST_CLEAR)
+        share = np.minimum(estimate, ceiling) * enough
+        clear = (share > _LEAST_CLEAR) & (share > _CLEAR_PART * estimate) & (high < _CLEAR_FOLD * share)
+
+        people = _PEOPLE_PART * np.median(self.sd[self.markers[:_MOST_MARKERS]])
         scatter = np.log((high + _FLOOR) / (low + _FLOOR)) / _IQR_TO_SD
-        doubt = np.log((middle + _FLOOR) / (reading + _FLOOR)) / 2
-        base = _ONE_PROFILE_SD if single else _PEOPLE_SD
-        variance = base**2 + (_MARKER_SD**2 + scatter**2) / np.maximum(count, 1) + doubt**2
-        sd[:, organ] = np.where(enough, np.sqrt(variance), _UNREAD_SD)
-    return OrganReadings(share, sd, clear)
+        held_down = np.log((estimate + _FLOOR) / (share + _FLOOR)) / 2
+        variance = people**2 + self.single * _ONE_PROFILE_SD**2 + held_down**2
+        variance += (_MARKER_SD**2 + scatter**2) / np.maximum(count, 1)
+        return share, np.where(enough, np.sqrt(variance), _UNREAD_SD), clear
 
 
 def _quartiles(values: Floats) -> tuple[Ints, Floats]:
@@ -114,25 +176,3 @@ def _columns(table: pd.DataFrame | None) -> list[str]:
 def _levels(table: pd.DataFrame | None) -> Floats:
     """organ × gene, in the atlas's CPM."""
     return np.empty((0, 0)) if table is None else np.nan_to_num(table[_columns(table)].to_numpy(float).T)
-
-
-def _sizes(levels: Floats, table: pd.DataFrame, platform: Platform) -> Floats:
-    """sample × organ: each organ's sum over the genes, on each sample's platform."""
-    sizes = np.empty((len(platform.steady_level), len(levels)))
-    for start in range(0, len(sizes), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        sizes[rows] = platform.subset(rows).unit(table) @ levels.T
-    return sizes
-
-
-def _markers(table: pd.DataFrame, organ: int) -> tuple[Ints, Ints, bool]:
-    """The places of the organ's best markers and of its lost genes, and whether it is from one profile."""
-    mine = np.flatnonzero(table["tissue_marker_organ"].to_numpy() == organ)
-    rank, lost, single = (
-        table[f"tissue_marker_{name}"].to_numpy()[mine] for name in ("rank", "lost", "single")
-    )
-    return mine[_best(rank)], mine[_best(lost)], bool(single.any())
-
-
-def _best(ranks: Floats) -> Ints:
-    return np.argsort(ranks)[: np.isfinite(ranks).sum()]
