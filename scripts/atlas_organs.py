@@ -249,8 +249,9 @@ def fit_organs(
 ) -> pd.DataFrame:
     """By symbol: each organ's level in the atlas's CPM, and the `tissue_marker_` columns.
 
-    Those give a marker's `organ` (its place among the organs' columns), its `rank` among the genes that name the
-    organ and among those that cancers have `lost`, its log `sd`, and whether the organ has a `single` profile.
+    Those give a marker's `organ` (its place among the organs' columns), its `rank` among the genes that name
+    the organ and among those that cancers have `lost`, its log `sd`, and whether the organ is known from a
+    `single` profile.
     An organ with no data, such as the colon without its cohort, has no column.
     """
     organs = measure_organs(atlas_genes, tissues, cohorts)

@@ -1,8 +1,8 @@
 """The share of each normal organ in a sample.
 
 The share is estimated from all the genes that the organ is rich in, whose total varies little between people.
-Cancers have many of those genes too, so two ceilings hold it down: the lower quartile of the markers that name
-the organ, and the median of the genes that its cancers lose, such as the sinusoids' in the liver.
+Cancers have many of those genes too, so two ceilings hold it down: the lower quartile of the markers that
+name the organ, and the median of the genes that its cancers lose, such as the sinusoids' in the liver.
 
 scripts/atlas_organs.py fits the organs to normal tissue of the TCGA Research Network and the GTEx Consortium
 (some as processed by Wang et al. 2018), and to the single cells of Wu et al. 2021.
@@ -19,7 +19,7 @@ from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.platform import Platform
 
 _PREFIX = "organ_"
-_BLOCK = 128
+_BLOCK = 64
 # Two lost genes count as one marker, as they may be another organ's too.
 _MOST_MARKERS, _FEWEST_MARKERS, _FEWEST_OF_A_KIND = 16, 4, 2
 # An organ is rich in a gene at this many times the typical tumour's level, with a few CPM added to that.
@@ -29,7 +29,9 @@ _MEAN_OVER_TYPICAL = 1.25
 # No gene counts for more than this many times what the markers say.
 _MOST_FOLD = 10.0
 # Probes differ in their background, so a silent gene can show more than the usual one.
-_BACKGROUNDS, _VISIBLE_BACKGROUNDS = 2.0, 10.0
+_BACKGROUNDS = 2.0
+# A marker is of use where the pure organ shows it this far above the background.
+_VISIBLE_BACKGROUNDS = 10.0
 # By chance, the log of one marker can be this far above the typical tumour's.
 _CHANCE_LOG = 2.0
 # Once its lower markers imply this share, an organ is surely there, and their ceiling is doubled.
@@ -71,18 +73,19 @@ def read_organs(values: Floats, table: pd.DataFrame | None, platform: Platform) 
     found = OrganReadings(np.zeros(shape), np.full(shape, _UNREAD_SD), np.zeros(shape, bool))
     if table is None or not len(levels):
         return found
-    organs = [_Organ.of(table, place, level) for place, level in enumerate(levels)]
+    organs = [_Organ.of(table, place, levels) for place in range(len(levels))]
     known = table[_columns(table)[0]].notna().to_numpy(float)
     for start in range(0, len(values), _BLOCK):
         rows = slice(start, start + _BLOCK)
         total, unit = values[rows].sum(axis=1, keepdims=True), platform.subset(rows).unit(table)
-        cpm = values[rows] / np.maximum(total, 1e-300) / unit
-        background = platform.background[rows, None] / unit
+        # Genes are picked from these many times over, which is quicker in column order.
+        cpm = np.asfortranarray(values[rows] / np.maximum(total, 1e-300) / unit)
+        background = np.asfortranarray(platform.background[rows, None] / unit)
         # The share of the known genes' signal that each organ has when it is at the atlas's level.
         sizes = unit @ levels.T * total / np.maximum(values[rows] @ known, 1e-300)[:, None]
         for place, organ in enumerate(organs):
             if len(organ.markers) >= _FEWEST_OF_A_KIND:
-                reading = organ.read(cpm, background, unit, sizes[:, [place]])
+                reading = organ.read(cpm, background, sizes[:, [place]])
                 found.share[rows, place], found.sd[rows, place], found.clear[rows, place] = reading
     return found
 
@@ -92,6 +95,9 @@ class _Organ:
     level: Floats
     typical: Floats
     """Each gene's level in a typical tumour."""
+    rich: Ints
+    weight: Floats
+    """The places of the genes that the share is estimated from, and their weights."""
     sd: Floats
     """Each marker's log SD between people."""
     markers: Ints
@@ -100,7 +106,7 @@ class _Organ:
     single: bool
 
     @classmethod
-    def of(cls, table: pd.DataFrame, place: int, level: Floats) -> _Organ:
+    def of(cls, table: pd.DataFrame, place: int, levels: Floats) -> _Organ:
         organ, rank, lost, sd, single = (
             table[f"tissue_marker_{name}"].to_numpy() for name in ("organ", "rank", "lost", "sd", "single")
         )
@@ -108,17 +114,20 @@ class _Organ:
         markers, lost = (
             mine[np.argsort(each[mine])[: np.isfinite(each[mine]).sum()]] for each in (rank, lost)
         )
-        typical = np.exp(table["typical"].to_numpy())
-        return cls(level, typical, np.minimum(sd, _LARGEST_SD), markers, lost, bool(single[mine].any()))
+        level, typical = levels[place], np.exp(table["typical"].to_numpy())
+        rich = np.flatnonzero(level > _RICH_FOLD * (typical + _FEW_CPM))
+        # A square root, so that a few huge genes do not decide, and less where another organ has more.
+        weight = level[rich] ** 1.5 / levels[:, rich].max(axis=0)
+        return cls(
+            level, typical, rich, weight, np.minimum(sd, _LARGEST_SD), markers, lost, bool(single[mine].any())
+        )
 
-    def read(
-        self, cpm: Floats, background: Floats, unit: Floats, size: Floats
-    ) -> tuple[Floats, Floats, Bools]:
+    def read(self, cpm: Floats, background: Floats, size: Floats) -> tuple[Floats, Floats, Bools]:
         """Each sample's share, its SD and whether it is clear. `cpm` and `background` are the atlas's CPM."""
 
-        def implied(genes: Ints, usual: Floats | float) -> Floats:
+        def implied(genes: Ints, usual: Floats | float, backgrounds: float = _BACKGROUNDS) -> Floats:
             """sample × gene: the share that each implies, if the rest of the sample has `usual` CPM of it."""
-            above = np.maximum(cpm[:, genes] - _BACKGROUNDS * background[:, genes] - usual, 0)
+            above = np.maximum(cpm[:, genes] - backgrounds * background[:, genes] - usual, 0)
             return size * above / (self.level[genes] - usual)
 
         def by_best(genes: Ints, usual: Floats | float) -> Floats:
@@ -140,11 +149,10 @@ class _Organ:
             by_markers,
         )
 
-        # With square roots as weights, a few huge genes do not decide.
-        rich = np.flatnonzero(self.level > _RICH_FOLD * (self.typical + _FEW_CPM))
-        weight = np.sqrt(self.level[rich] * unit[:, rich])
+        # The background is left in: a table of the most expressed genes seems to have one, and has none.
+        weight = self.weight * (self.level[self.rich] > _RICH_FOLD * background[:, self.rich])
         each = np.minimum(
-            implied(rich, _MEAN_OVER_TYPICAL * self.typical[rich]), _MOST_FOLD * middle[:, None]
+            implied(self.rich, _MEAN_OVER_TYPICAL * self.typical[self.rich], 0), _MOST_FOLD * middle[:, None]
         )
         estimate = (weight * each).sum(axis=1) / np.maximum(weight.sum(axis=1), 1e-300)
 
