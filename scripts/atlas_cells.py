@@ -1,6 +1,6 @@
 """Fit the regression behind the score, and the `Priors` that tie RNA to cells, to purity from DNA."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,14 @@ from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.model.tissue_priors import Priors
 from isopure_pm.purify.tissue.compartments import with_atlas
 
-PENALTY = 0.001
+PENALTY = 0.0005
 """As a part of the features' total variance."""
+RELEVANCE_POWER, LEAST_RELEVANCE = 0.7, 0.03
+"""A gene that follows purity the same way in every cancer type is penalised less."""
+OUTLYING = 0.08
+"""Huber's limit: an error beyond it counts in proportion, and not as its square."""
+BETWEEN_TYPES = 0.5
+LEAST_PURITY = 0.2
 SIZE_POWER = 0.75
 """A cohort's weight grows as this power of its size, or the largest would decide."""
 MOST_NORMALS = 10
@@ -54,6 +60,9 @@ class Regression:
         score = self.intercept + self.z(examples).clip(-LARGEST_Z, LARGEST_Z) @ weights / covered
         return score - examples.from_host
 
+    def stretched(self, factor: float) -> "Regression":
+        return replace(self, weights=factor * self.weights)
+
 
 def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
     """On the genes that every cohort has."""
@@ -61,26 +70,30 @@ def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
     for cohort in cohorts.values():
         shared = shared.intersection(cohort.tumors.index)
     types = [examples_of(cohort, Atlas(genes, {}), shared) for cohort in cohorts.values()]
-    found = regress(types)
+    left_out = [regress([other for other in types if other is not each]) for each in types]
+    stretch = stretch_of(types, left_out)
+    found, left_out = regress(types).stretched(stretch), [each.stretched(stretch) for each in left_out]
     columns = {"cell_weight": found.weights, "cell_centre": found.centre, "cell_scale": found.scale}
     constants = {"score_intercept": found.intercept, "score_weight": float(np.abs(found.weights).sum())}
-    return Atlas(genes.join(pd.DataFrame(columns, shared)), constants | left_out_constants(types))
+    return Atlas(genes.join(pd.DataFrame(columns, shared)), constants | left_out_constants(types, left_out))
 
 
 def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index) -> Examples:
-    # ABSOLUTE gives exactly 1 where it finds no change of copy number to go by.
-    from_dna = cohort.from_dna[cohort.from_dna < 1]
+    from_dna = cohort.from_dna.dropna()
     data = ModelData.from_frames(cohort.tumors[from_dna.index], cohort.normals.iloc[:, :MOST_NORMALS])
     data = with_atlas(data, atlas, print)
     step1, kinds = solve_step1(data, priors=UNFITTED), kinds_of(data)
-    purity, other = kinds.purity(step1.parts), step1.parts[:, kinds.other.start]
-    levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform)
-    from_host = UNFITTED.host_score_mean * (other + (1 - purity - other) ** 3)
-    return Examples(from_dna.to_numpy(), levels.astype(np.float32), purity, from_host)
+    purity = kinds.purity(step1.parts)
+    normal, other = (step1.parts[:, each].sum(axis=1) for each in (kinds.normals, kinds.other))
+    from_host = UNFITTED.host_score_mean * UNFITTED.host_weight(normal, other, 1 - purity)
+    levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform).astype(np.float32)
+    # With too little cancer to show a change of copy number, ABSOLUTE calls a sample pure.
+    sound = (from_dna.to_numpy() < 1) & (purity > LEAST_PURITY)
+    return Examples(*(each[sound] for each in (from_dna.to_numpy(), levels, purity, from_host)))
 
 
 def regress(types: list[Examples]) -> Regression:
-    """Differences within a cancer type, and those between types' means, each with half of the weight."""
+    """On the differences within each cancer type, and on those between the types' means."""
     means = np.array([each.levels.mean(axis=0) for each in types])
     centre = means.mean(axis=0)
     scale = np.sqrt(np.mean([each.levels.var(axis=0) for each in types], axis=0) + means.var(axis=0) + 0.01)
@@ -97,19 +110,29 @@ def regress(types: list[Examples]) -> Regression:
     within = [
         (table - mean) * weight for table, mean, weight in zip(tables, type_means, row_weights, strict=True)
     ]
-    rows = np.vstack([*within, (type_means - overall) / np.sqrt(len(types))]).astype(np.float32)
-    features, targets = rows[:, :-1], rows[:, -1]
+    rows = np.vstack([*within, BETWEEN_TYPES * (type_means - overall) / np.sqrt(len(types))]).astype(np.float32)
+    follows = [table.T @ table[:, -1] / (table.std(axis=0) + 0.05 * weight) for table, weight in zip(within, row_weights, strict=True)]
+    correlation = np.average([each[:-1] / each[-1] for each in follows], axis=0, weights=sizes**0.5)
+    relevance = (np.abs(correlation) + LEAST_RELEVANCE).astype(np.float32) ** RELEVANCE_POWER
+    features, targets = rows[:, :-1] * relevance, rows[:, -1]
     gram = features @ features.T
-    gram[np.diag_indices(len(gram))] += PENALTY * np.trace(gram)
-    weights = features.T @ solve(gram, targets, assume_a="pos")
+    penalties = np.full(len(gram), PENALTY * np.trace(gram))
+    errors = (penalties * solve(gram + np.diag(penalties), targets, assume_a="pos"))[: sizes.sum()]
+    penalties[: sizes.sum()] *= np.maximum(np.abs(errors / np.repeat(row_weights, sizes)) / OUTLYING, 1)
+    weights = relevance * (features.T @ solve(gram + np.diag(penalties), targets, assume_a="pos"))
     return Regression(weights, centre, scale, float(overall[-1] - overall[:-1] @ weights))
 
 
-def left_out_constants(types: list[Examples]) -> dict[str, float]:
+def stretch_of(types: list[Examples], left_out: list[Regression]) -> float:
+    """A new cancer type's scores lie too close together, by this factor in the median type."""
+    pairs = zip(types, left_out, strict=True)
+    return float(np.median([np.polyfit(found.cells(each), each.from_dna, 1)[0] for each, found in pairs]))
+
+
+def left_out_constants(types: list[Examples], left_out: list[Regression]) -> dict[str, float]:
     """From regressions that each lack one cancer type. Types count alike."""
     rng, rows = np.random.default_rng(0), []
-    for each in types:
-        found = regress([other for other in types if other is not each])
+    for each, found in zip(types, left_out, strict=True):
         cells = found.cells(each)
         halves = [found.cells(each, rng.random(found.weights.size) < 0.5) for _ in range(10)]
         shown, true, rna = (logit(share.clip(0.05, 0.95)) for share in (cells, each.from_dna, each.purity))

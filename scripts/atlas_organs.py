@@ -1,25 +1,19 @@
 """Fit the normal organs that biopsies hold: each one's profile, and the markers that its share is read from.
 
-    python scripts/atlas_organs.py ../shared/data
-
 The profiles are fitted to normal tissue of the TCGA Research Network and the GTEx Consortium (some as
 processed by Wang et al. 2018), and to the single cells of Wu et al. 2021. Markers are checked against TCGA's
 tumours, the xenografts of Gao et al. 2015 and the Human Protein Atlas's cell lines.
 """
 
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from atlas_genes import WHOLE_GENOME, harmonised
-from training_data import TrainingCohort, by_symbol, read_cohorts
+from training_data import TrainingCohort, by_symbol
 
-from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
-from isopure_pm.data.atlas.table import GENES_FILE
-
-ORGANS_FILE = GENES_FILE.with_name("organs.tsv.gz")
+from isopure_pm.data.atlas import COMPARTMENTS
 
 
 @dataclass(frozen=True)
@@ -321,7 +315,7 @@ def summarise(samples: pd.DataFrame, in_gtex: pd.Series | None) -> pd.DataFrame:
     if in_gtex is not None:
         # A level that a second study confirms is the safer.
         doubt = variance + (np.log((level + 1) / (in_gtex + 1)) ** 2 / 2).fillna(2 * USUAL_SD**2)
-        level = level.fillna(in_gtex)
+        level = np.sqrt(level * in_gtex).fillna(level).fillna(in_gtex)
     single = float(count < FEWEST_SAMPLES)
     return pd.DataFrame({"level": level, "sd": variance**0.5, "doubt": doubt**0.5, "single": single})
 
@@ -398,17 +392,3 @@ def choose_markers(
 
 def best(merit: pd.Series) -> pd.Series:
     return merit.dropna().nlargest(MARKERS).rank(ascending=False, method="first")
-
-
-def main(data: Path) -> None:
-    write_organs(fit_organs(shipped_atlas().genes, read_tissues(data), read_cohorts(data)))
-
-
-def write_organs(organs: pd.DataFrame) -> None:
-    """Two significant digits are well within the differences between people."""
-    rounded = organs.round(1).map(lambda value: float(f"{value:.2g}")).rename_axis("symbol")
-    rounded.to_csv(ORGANS_FILE, sep="\t", float_format="%g", compression={"method": "gzip", "mtime": 0})
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

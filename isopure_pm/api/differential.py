@@ -16,11 +16,15 @@ from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
+from isopure_pm.arrays import shares
+from isopure_pm.model.components import OTHER_TISSUE
+from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.differential import save_differential
 
 # The test rests on each sample's composition, which these put in doubt.
+_SOME_OTHER_TISSUE = 0.05
 _CHECKS_OF_COMPOSITION = ("samples_fit", "told_from_normals")
 
 
@@ -126,6 +130,10 @@ def _mixtures(fit: FitState) -> Mixtures:
     """From step 1. Step 2 has fitted each tumour's own genes, and so holds part of any change."""
     data, theta = fit.data, fit.step1["theta"].values
     parts, host = data.components, data.as_fitted(fit.step1).host_shares
+    added, names = parts.compartments, parts.compartment_names
+    if parts.has_other and (other := theta[:, parts.other.start]).max() >= _SOME_OTHER_TISSUE:
+        host[parts.other] = shares(mean_other_tissue(data, fit.step1, other))
+        added, names = slice(added.start, parts.cancer), (*names, OTHER_TISSUE)
     return Mixtures(
         data.genes,
         pd.Index(data.samples, dtype=object),
@@ -133,9 +141,9 @@ def _mixtures(fit: FitState) -> Mixtures:
         parts.purity(theta),
         theta[:, parts.normals],
         host[parts.normals],
-        theta[:, parts.compartments],
-        host[parts.compartments],
-        parts.compartment_names,
+        theta[:, added],
+        host[added],
+        names,
     )
 
 

@@ -18,7 +18,7 @@ from isopure_pm.purify.display import card
 from isopure_pm.purify.fitting import purify_cohort
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.intervals import measure_intervals
-from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.predictive import predictive_check
 from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
@@ -70,6 +70,7 @@ class Fit(FitState):
         """
         if step not in (1, 2):
             raise InputError(f"There is no step {step!r}; the steps are 1 and 2.")
+        require_current(self)
         from isopure_pm.inference.handover import for_users
 
         return for_users(model_of(self, model).declaration(step), self.data, self.given(step))
@@ -96,7 +97,8 @@ class Fit(FitState):
         Args:
             tumors: one or many, in any form that `fit` takes. Some genes may be missing.
             input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
-            purity: known purities, for some tumours or all: a table, a Series or a dict.
+            purity: known purities, for some tumours or all: a table, a Series or a dict. Under `tissue` they
+                are shares of cells, unless their heading or name says RNA.
             purity_column: which column of that table to use.
             estimates: your own estimates of purity, in the same forms. Only the report uses them.
             estimates_column: which column of that table to use.
@@ -183,6 +185,23 @@ class Fit(FitState):
         """The draws as `sample` returns them, for ArviZ and PyMC; None for a fit without them."""
         return None if self.sampled is None else self._for_pymc(self.sampled)
 
+    def with_posterior(self, posterior: Any, *, level: float | None = None) -> Fit:
+        """Add draws, whose intervals then stand in `purity_table`, `report` and `save`.
+
+        Args:
+            posterior: what this fit's `sample` returned, whole; or what `pm.sample` returned for its
+                `posterior_model`.
+            level: the intervals' probability, for `pm.sample`'s draws. It is 0.9 by default.
+
+        Returns:
+            A copy of this fit with them.
+
+        Examples:
+            >>> fit.with_posterior(fit.sample(level=0.5, draws=50)).uncertainty.level
+            0.5
+        """
+        return self.with_uncertainty(sampling.uncertainty_of(self, posterior, level))
+
     def _for_pymc(self, found: Uncertainty) -> Any:
         groups = found.groups | {"posterior": restated(self, found)}
         return replace(found, groups=groups).to_arviz()
@@ -232,6 +251,7 @@ class Fit(FitState):
             >>> [variable.name for variable in fit.posterior_model().observed_RVs]
             ['x']
         """
+        require_current(self)
         from isopure_pm.inference.handover import for_users
 
         declaration = model_of(self, model).target.chosen(cohort)
@@ -333,7 +353,8 @@ def fit(
         no_normals: fit without a panel. It must be asked for, so that a forgotten panel stays an error.
         model: "tissue" (or "auto"), "isopure", "evenprior", "robust", a model file, or a `Variant`.
         input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
-        purity: known purities, for some tumours or all: a table, a Series or a dict.
+        purity: known purities, for some tumours or all: a table, a Series or a dict. Under `tissue` they
+            are shares of cells, unless their heading or name says RNA.
         purity_column: which column of that table to use.
         estimates: your own estimates of purity, in the same forms. Only the report uses them.
         estimates_column: which column of that table to use.

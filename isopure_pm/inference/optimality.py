@@ -24,6 +24,11 @@ class Optimality:
     def converged(self) -> bool:
         return bool(np.isfinite(self.logp) and self.residual <= self.tolerance)
 
+    @property
+    def summary(self) -> dict[str, float]:
+        """As run.json holds it."""
+        return {"logp": self.logp, "residual": self.residual, "converged": self.converged}
+
 
 def held_entries(
     density: Density | ChunkedDensity, point: Point, solution: xr.Dataset, shared_held: bool

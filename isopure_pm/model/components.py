@@ -11,6 +11,8 @@ import numpy as np
 from isopure_pm.arrays import Bools, Floats, Ints
 
 CANCER, OTHER_TISSUE = "cancer", "other_tissue"
+OF_CELLS = ("cell_purity", "rna_per_cell")
+"""What a model declares, by sample, if it tells a share of cells from one of RNA."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class Landmarks:
         self.data, self.given, self.priors = data, given, Priors.of(given)
         self.kinds, self.kind_of = kinds_of(data), kind_of_each(data)
         self.genes = genes = np.flatnonzero(self["landmark_sd"] > 0)
-        self.platform = Platform(*(self[name] for name in Platform.__annotations__))
+        self.platform = Platform.stored(given)
         self.known_logit = logit(data.known_purity.clip(_EDGE, 1 - _EDGE))
         self.known_cells_logit = logit(data.known_cells.clip(_CELLS_EDGE, 1 - _CELLS_EDGE))
         background, panel = self["probe_background"][genes], shares(data.panel)[:, genes]
@@ -90,8 +90,10 @@ class Landmarks:
         self.slots = slice(first, first + len(SLOTS) * self.kinds.has_other)
         """Their places among the members."""
         self.kind_of_member = np.minimum(np.arange(self.slots.stop), first)
-        self.is_compartment = np.isin(np.arange(self.kinds.cancer), np.r_[self.kinds.compartments]) * 1.0
-        """By kind of host."""
+        self.level_part = np.zeros(self.kinds.cancer)
+        """How far each kind of host follows the markers' systematic error."""
+        self.level_part[self.kinds.normals] = self.priors.normal_level_part
+        self.level_part[self.kinds.compartments] = 1
         self.has_score, self.has_cancer_genes = (
             bool(np.isfinite(self[name]).all()) for name in ("score", "cancer_genes")
         )
@@ -135,6 +137,8 @@ class Landmarks:
         own = self["marker_gain"][rows, None, None] * unit
         profiles = [self.priors.host_gain * self.markers * own, self["cancer_cpm"][self.genes] * own]
         if self.kinds.has_other:
-            organs = organ_levels(table)[:, self.genes][np.asarray(self.given["organ"])[rows]]
+            # Like the cancer, an organ may have any of normal tissue's landmarks, at no level that is known.
+            organs = organ_levels(table)[:, self.genes] * self.markers.any(axis=0)
+            organs = organs[np.asarray(self.given["organ"])[rows]]
             profiles.insert(1, organs * self["organ_gain"][rows, :, None] * unit)
         return np.concatenate(profiles, axis=1)

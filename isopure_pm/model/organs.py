@@ -62,13 +62,13 @@ def organ_names(table: pd.DataFrame | None) -> list[str]:
 
 def organ_shares(table: pd.DataFrame | None, platform: Platform) -> Floats:
     """organ × gene: each organ as the platform of one sample would show it."""
-    shown = _levels(table) * platform.unit(table)
+    shown = organ_levels(table) * platform.unit(table)
     return shown / np.maximum(shown.sum(axis=1, keepdims=True), 1e-300)
 
 
 def read_organs(values: Floats, table: pd.DataFrame | None, platform: Platform) -> OrganReadings:
     """`values` is sample × gene in any unit, and `table` the atlas with its organs on those genes."""
-    levels = _levels(table)
+    levels = organ_levels(table)
     shape = len(values), len(levels)
     found = OrganReadings(np.zeros(shape), np.full(shape, _UNREAD_SD), np.zeros(shape, bool))
     if table is None or not len(levels):
@@ -181,6 +181,6 @@ def _columns(table: pd.DataFrame | None) -> list[str]:
     return [] if table is None else [column for column in table.columns if column.startswith(_PREFIX)]
 
 
-def _levels(table: pd.DataFrame | None) -> Floats:
+def organ_levels(table: pd.DataFrame | None) -> Floats:
     """organ × gene, in the atlas's CPM."""
     return np.empty((0, 0)) if table is None else np.nan_to_num(table[_columns(table)].to_numpy(float).T)

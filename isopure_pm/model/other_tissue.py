@@ -11,23 +11,23 @@ from isopure_pm.model.organs import organ_levels, organ_shares
 from isopure_pm.model.platform import Platform
 
 
-def other_tissue_cpm(
-    data: ModelData, given: Mapping[Any, Any], measured: Floats, genes: Ints | slice = slice(None)
-) -> Floats:
-    """sample × gene, as `measured` is, in the atlas's CPM."""
+def other_tissue(data: ModelData, given: Mapping[Any, Any], measured: Floats, genes: Ints | slice) -> Floats:
+    """sample × gene. Like `measured`, which is the tumours at these genes, it is shares of the whole."""
     mixture = np.asarray(given["other_mixture"])
-    organs = _by_organ(data, given, mixture * np.asarray(given["organ_gain"]))
-    return organs @ organ_levels(data.gene_table)[:, genes] + mixture[:, -1:] * measured
+    organs = by_organ(data, given["organ"], mixture * np.asarray(given["organ_gain"]))
+    unit = Platform.stored(given).unit(data.gene_table, genes)
+    return organs @ organ_levels(data.gene_table)[:, genes] * unit + mixture[:, -1:] * measured
 
 
 def mean_other_tissue(data: ModelData, given: Mapping[Any, Any], weights: Any) -> Any:
     """The tumours' other tissue as shares, summed with these weights: an array or a tensor."""
     mixture = np.asarray(given["other_mixture"])
-    platform = Platform(*(np.asarray(given[name]) for name in Platform.__annotations__)).typical()
-    organs = _by_organ(data, given, mixture * (np.asarray(given["organ_gain"]) > 0))
+    platform = Platform.stored(given).typical()
+    organs = by_organ(data, given["organ"], mixture * (np.asarray(given["organ_gain"]) > 0))
     unknown = mixture[:, -1] / data.tumors.sum(axis=1)
     return weights @ organs @ organ_shares(data.gene_table, platform) + (weights * unknown) @ data.tumors
 
 
-def _by_organ(data: ModelData, given: Mapping[Any, Any], by_slot: Floats) -> Floats:
-    return np.sum(by_slot[:, :, None] * np.eye(len(data.organs))[np.asarray(given["organ"])], axis=1)
+def by_organ(data: ModelData, organ: Any, by_slot: Floats) -> Floats:
+    """sample × organ, from sample × slot."""
+    return np.sum(by_slot[:, :, None] * np.eye(len(data.organs))[np.asarray(organ)], axis=1)

@@ -6,7 +6,9 @@ A gene at 1 CPM in the atlas is expected at the share
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,6 +52,11 @@ class Platform:
             _measure(shares(values[start : start + _BLOCK]), genes) for start in range(0, len(values), _BLOCK)
         ]
         return cls(*np.hstack(blocks or [np.empty((5, 0))]))
+
+    @classmethod
+    def stored(cls, given: Mapping[Any, Any]) -> Platform:
+        """As a solution of step 1 holds it."""
+        return cls(*(np.asarray(given[name], dtype=float) for name in cls.__annotations__))
 
     @property
     def is_array(self) -> Bools:

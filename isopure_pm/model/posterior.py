@@ -28,16 +28,18 @@ def tissue(data: ModelData, given: xr.Dataset, cohort: bool = False) -> pm.Model
     The other genes are step 2's, which is run at each draw and never acts back on θ: thousands of genes taken
     as independent would be sure of themselves, and call a subtype infiltrate.
     """
+    if not cohort:
+        model = tissue_step1.step1(data, given)
+        # PyMC's sampler would keep every gene of m at every draw.
+        model.deterministics.remove(model["m"])
+        del model.named_vars["m"], model.named_vars_to_dims["m"]
+        model.check_bounds = False
+        return model
     landmarks = Landmarks(data, given)
     with pm.Model(coords=tissue_step1.coords(landmarks), check_bounds=False) as model:
-        if not cohort:
-            tissue_step1.observe(landmarks, tissue_step1.composition(landmarks))
-            return model
-        theta = tissue_step1.composition(landmarks, _concentrations("kind"))
-        # The atlas and the panel may be off for the whole cohort by half of what they are for one tumour.
-        shared = pm.Normal("cohort_activity", 0, landmarks.activity_sd / 2, dims="kind")
-        noise = pm.LogNormal("cohort_noise", 0, 0.5)
-        tissue_step1.observe(landmarks, theta * pt.exp(shared)[landmarks.kind_of], noise=noise)
+        mean = pm.Normal("cohort_purity_logit", landmarks.priors.purity_mean, landmarks.priors.purity_sd)
+        theta = tissue_step1.composition(landmarks, purity_prior=(mean, pm.LogNormal("cohort_purity_sd", 0, 0.5)))
+        tissue_step1.observe(landmarks, theta, noise=pm.LogNormal("cohort_noise", 0, 0.5))
     return model
 
 

@@ -5,6 +5,8 @@ of those has its systematic error as an unknown. All unknowns are logs or logits
 nearly Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
 """
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -35,13 +37,14 @@ def coords(landmarks: Landmarks) -> dict[str, list[str]]:
     return data.coords | {dim: labels for dim, labels in added.items() if labels}
 
 
-def composition(landmarks: Landmarks, concentration: Floats | None = None) -> pt.TensorVariable:
+def composition(landmarks: Landmarks, concentration: Floats | None = None, purity_prior: tuple[Any, Any] | None = None) -> pt.TensorVariable:
     """θ: the cancer's share, the host's division among its members, and the normal part's among the panel.
 
     With a `concentration` for each kind, the prior is the logistic normal that is nearest that Dirichlet.
+    `purity_prior` is another mean and SD for the logit of purity.
     """
     priors, kinds, known = landmarks.priors, landmarks.kinds, landmarks.known_logit
-    purity_prior, host_prior = (priors.purity_mean, priors.purity_sd), landmarks.host_prior
+    purity_prior, host_prior = purity_prior or (priors.purity_mean, priors.purity_sd), landmarks.host_prior
     if concentration is not None:
         sides = np.array([concentration[kinds.cancer], np.sum(concentration[kinds.host])])
         purity_prior = digamma(sides) @ [1, -1], np.sqrt(polygamma(1, sides).sum())
@@ -116,7 +119,7 @@ def _observe_landmarks(
     A kind's landmarks rise and fall together by its `activity`, so many say little more than a few do.
     """
     level = pm.Normal("marker_level", 0, landmarks["marker_level_sd"], dims="sample")
-    usual = level[:, None] * landmarks.is_compartment
+    usual = level[:, None] * landmarks.level_part
     activity = pt.exp(pm.Normal("activity", usual, landmarks["activity_sd"], dims=("sample", "host_kind")))
     shown = (members * activity[:, landmarks.kind_of_member])[:, landmarks.kinds.compartments.start :]
     amounts = pt.concatenate([shown, purity[:, None]], axis=1)
@@ -169,13 +172,11 @@ def _observe_cells(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.
     if landmarks.has_score:
         bias = pm.Normal("score_bias", 0, priors.score_bias_sd, dims="sample")
         host_score = pm.Normal("host_score", priors.host_score_mean, priors.host_score_sd, dims="sample")
-        # The regression has seen no other organ, and little of any host without much cancer.
-        other = members[:, landmarks.slots].sum(axis=1)
-        strange = other + members[:, : landmarks.slots.start].sum(axis=1) ** 3
+        normal, other = (members[:, each].sum(axis=1) for each in (landmarks.kinds.normals, landmarks.slots))
         pm.StudentT(
             "score",
             nu=priors.score_freedom,
-            mu=pt.sigmoid(shown_logit) + bias + strange * host_score,
+            mu=pt.sigmoid(shown_logit) + bias + priors.host_weight(normal, other, 1 - purity) * host_score,
             sigma=landmarks["score_sd"],
             observed=landmarks["score"],
             dims="sample",

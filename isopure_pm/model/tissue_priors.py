@@ -21,15 +21,15 @@ class Priors:
         0.2
     """
 
-    purity_mean: float = 0.5
+    purity_mean: float = 1.0
     purity_sd: float = 2.0
     host_sd: float = 2.5
     """Of each part's logit within the host."""
     unmarked_sd: float = 1.0
     """The same for a compartment that has no markers among the genes."""
-    unknown_mean: float = -2.0
-    unknown_mean_no_panel: float = -0.5
-    unknown_sd: float = 1.2
+    unknown_mean: float = -3.0
+    unknown_mean_no_panel: float = -1.0
+    unknown_sd: float = 1.5
     """These three are for the logit of tissue that nothing stands for."""
     mixture_sd: float = 1.2
     panel_tissue_sd: float = 3.0
@@ -39,9 +39,13 @@ class Priors:
     marker_quantile: float = 0.45
     """The cancer may express any landmark, so each kind is read from its lower ones."""
     compartment_activity_sd: float = 0.35
-    organ_activity_sd: float = 0.7
+    fibroblast_activity_sd: float = 0.7
+    """A resting fibroblast has a fraction of the collagen that one in a scar has."""
+    organ_activity_sd: float = 0.2
     marker_level_sd: float = 0.2
     """By how much all the atlas's markers may be off on a platform."""
+    normal_level_part: float = 0.4
+    """The part of that error which the panel has too, as the tissue within tumours is not quite normal."""
     host_gain: float = 1.0
     """What known shares of RNA say that the host's landmarks are multiplied by."""
     organ_floor: float = 0.01
@@ -64,11 +68,24 @@ class Priors:
     """The score's error from lacking half of its genes."""
     score_sd: float = 0.04
     score_bias_sd: float = 0.04
-    score_array_sd: float = 0.08
+    score_platform_sd: float = 0.12
+    """Added for arrays and sums of single cells, which the regression never saw."""
     score_freedom: float = 5.0
     host_score_mean: float = 0.6
     host_score_sd: float = 0.3
     """What a sample with no cancer scores. The regression never saw one."""
+    other_power: float = 1.5
+    host_power: float = 6.0
+    normal_part: float = 0.15
+    """These three shape `host_weight`."""
+
+    def host_weight(self, normal: Any, other: Any, host: Any) -> Any:
+        """How far the score is the host's own, from shares of RNA as arrays or tensors.
+
+        The regression has seen no other organ, and no host that leaves little cancer.
+        """
+        foreign = other**self.other_power + self.normal_part * normal
+        return foreign + (1 - foreign) * host**self.host_power
 
     @classmethod
     def names(cls) -> list[str]:

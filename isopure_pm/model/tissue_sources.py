@@ -11,7 +11,7 @@ import numpy as np
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
-from isopure_pm.model.other_tissue import other_tissue_cpm
+from isopure_pm.model.other_tissue import other_tissue
 from isopure_pm.model.platform import Platform, has_steady_genes
 from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, host_restraint
 
@@ -76,18 +76,17 @@ class Makeup:
         normals = theta[:, parts.normals] * activity[:, kinds.normals].prod(axis=1, keepdims=True)
         amounts = theta[:, parts.compartments] * activity[:, kinds.compartments]
         amounts = amounts * np.asarray(given["marker_gain"])[:, None]
-        measured = values[:, genes] / unit
-        normal = normals @ shares(data.panel)[:, genes] / unit
+        measured, normal = values[:, genes], normals @ shares(data.panel)[:, genes]
         if parts.has_other:
-            normal = normal + theta[:, parts.other] * other_tissue_cpm(data, given, measured, genes)
+            normal = normal + theta[:, parts.other] * other_tissue(data, given, measured, genes)
         infiltrate = np.zeros((len(theta), 1))
         if INFILTRATE in data.compartments:
             lymphoid = amounts[:, data.compartments == INFILTRATE]
             infiltrate = np.log((lymphoid + _LEAST_INFILTRATE) / _USUAL_INFILTRATE)
         found = (
-            measured,
+            measured / unit,
             count / unit,
-            normal,
+            normal / unit,
             amounts,
             parts.purity(theta)[:, None].clip(PURITY_MARGIN, 1 - PURITY_MARGIN),
             infiltrate,
@@ -123,7 +122,7 @@ def unit_of(data: ModelData, given: Mapping[Any, Any]) -> Floats:
     """The share at which 1 CPM shows: in each tumour where its steady genes tell, or else in all alike."""
     if not has_steady_genes(data.gene_table):
         return np.asarray(given["unit"])[None]
-    return Platform(*(np.asarray(given[name]) for name in Platform.__annotations__)).unit(data.gene_table)
+    return Platform.stored(given).unit(data.gene_table)
 
 
 def tissue_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:

@@ -10,12 +10,13 @@ from isopure_pm.purify.checks import solution
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
-from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.inputs import TumorInput, by_measure
 from isopure_pm.purify.recording import Run
+from isopure_pm.purify.refitting import REFITTED, refitted
 from isopure_pm.purify.registry import ModelSource, model_of
 from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.samples import sound_new_tumors
-from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.solving import FINISHED, Steps
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.state import FitState
 from isopure_pm.runtime import spill
@@ -31,16 +32,19 @@ def purify_new_tumors(
     progress: Progress = silent,
 ) -> FitState:
     """`Fit.apply` describes the arguments. `options` are for the model's `prepare`."""
-    steps = Steps(model_of(fit, model), progress, fit.record.settings["seed"])
+    run = Run(fit.record.settings | {"input_scale": given.input_scale, "applied": True})
+    if fit.is_outdated:
+        run.note(REFITTED)
+        fit = refitted(fit, model, progress)
+    steps = Steps(model_of(fit, model), progress, run.settings["seed"], finishing=fit.record.solver == FINISHED)
     with place.spilling(steps.is_built_in):
-        return _purify(fit, given, steps, options or {}, place)
+        return _purify(fit, given, steps, run, options or {}, place)
 
 
 def _purify(
-    fit: FitState, given: TumorInput, steps: Steps, options: Mapping[str, Any], place: Workplace
+    fit: FitState, given: TumorInput, steps: Steps, run: Run, options: Mapping[str, Any], place: Workplace
 ) -> FitState:
     reference = fit.reference
-    run = Run(fit.record.settings | {"input_scale": given.input_scale, "applied": True})
     run.screen(given)
 
     with run.timed("read"):
@@ -51,7 +55,7 @@ def _purify(
         samples = read.tumors.columns
         known = given.known_purity(samples)
         sheet = None if given.sample_sheet is None else read_sample_table(given.sample_sheet, samples=samples)
-        data = reference.model_data(read.tumors, known, sheet)
+        data = reference.model_data(read.tumors, *by_measure(known, steps.spec, run.note), sheet)
         run.keep_input(read, given, known)
         del read
 

@@ -15,9 +15,12 @@ CERTIFIED_CELLS = 4_000_000
 
 
 def certify(
-    steps: Steps, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, applied: bool
+    steps: Steps, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, applied: bool, confirmed: dict[str, float] | None = None
 ) -> tuple[dict[str, dict[str, float]], Check]:
-    """Each step's optimality, and the verdict. `apply` of a built-in model asks nothing, to spare PyMC."""
+    """Each step's optimality, and the verdict. `apply` of a built-in model asks nothing, to spare PyMC.
+
+    `confirmed` is step 1's, if that is known.
+    """
     if lost := list(data.samples[~np.isfinite(step1["theta"].values.sum(1) + step2["c"].values.sum(1))]):
         return {}, Check("converged", False, "The solver gave no finite answer for some tumours.", lost)
     if applied and steps.is_built_in:
@@ -35,7 +38,8 @@ def certify(
             f" {'Both steps were' if large else 'Step 2 was'} checked on {len(range(tumors)[some]):,} of the "
             f"{tumors:,} tumours, spread over the file."
         )
-    found = steps.verify(data, step1, step2, shared_held=applied, rows=rows)
+    found = {"step1": confirmed} if confirmed else {}
+    found |= steps.verify(data, step1, step2, shared_held=applied, rows=(None if confirmed else rows[0], rows[1]))
     check = solution.converged(
         all(step["converged"] for step in found.values()), max(step["residual"] for step in found.values())
     )

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import xarray as xr
 
-from isopure_pm.model.data import ModelData
+from isopure_pm.model.data import OF_EACH_TUMOR, ModelData
 from isopure_pm.progress import silent
 from isopure_pm.purify.checks import solution
 from isopure_pm.purify.checks.distances import PanelView
@@ -96,7 +96,7 @@ def _solved_chunks(
     def task(rows: slice) -> tuple[slice, dict[str, Any]]:
         own = data.subset(rows)
         return rows, {
-            name: getattr(own, name) for name in ("tumors", "known_purity", "scale", "sample_table")
+            name: getattr(own, name) for name in OF_EACH_TUMOR
         }
 
     keys, waiting = {}, chunks
@@ -105,7 +105,7 @@ def _solved_chunks(
         for rows in chunks:
             own = data.subset(rows)
             keys[rows.start] = _digest(
-                start, own.tumors, own.known_purity, own.scale, own.sample_table.to_csv()
+                start, own.tumors, own.known_purity, own.known_cells, own.scale, own.sample_table.to_csv()
             )
             if (solved := place.finished.load(keys[rows.start])) is None:
                 waiting.append(rows)

@@ -19,7 +19,7 @@ from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
 from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
 from isopure_pm.purify.compartment_input import CompartmentInput
-from isopure_pm.purify.inputs import TumorInput
+from isopure_pm.purify.inputs import TumorInput, by_measure
 from isopure_pm.purify.large_cohorts import core_of, extended, shared_by_all
 from isopure_pm.purify.own_compartments import UndeclaredCompartments
 from isopure_pm.purify.recording import Run
@@ -77,7 +77,8 @@ def purify_cohort(
             input_scale=given.input_scale,
         )
         known = given.known_purity(read.tumors.columns)
-        data = ModelData.from_frames(read.tumors, read.normals, read.origins, known, read.sample_table)
+        of_rna, of_cells = by_measure(known, spec, run.note)
+        data = ModelData.from_frames(read.tumors, read.normals, read.origins, of_rna, read.sample_table, of_cells)
         run.keep_input(read, given, known)
         del read
         options = {**(options or {}), **compartments.read(data.genes, run)}
@@ -89,8 +90,9 @@ def purify_cohort(
     preparation, reason = Preparation(run.settings, options, run.note), f"Model: {spec.name}."
     in_chunks, large = spec.separable and steps.is_built_in, spill.is_mapped(data.tumors)
     with spill.spilling(place.folder) if in_chunks else nullcontext():
-        seen, checks = _fit_together(core_of(data) if large else data, steps, run, preparation)
+        steps, seen, checks = _fit_together(core_of(data) if large else data, steps, run, preparation)
         if large:
+            run.confirmed = None
             seen, checks = extended(seen, checks, data, steps, run, preparation, place)
         elif in_chunks and place.shares_out:
             with run.timed("solve"):
@@ -102,7 +104,7 @@ def purify_cohort(
 
 def _fit_together(
     data: ModelData, steps: Steps, run: Run, preparation: Preparation
-) -> tuple[Evidence, list[Check]]:
+) -> tuple[Steps, Evidence, list[Check]]:
     spec = steps.spec
     with run.timed("check"):
         data, yardstick = screen_cohort(data, spec, preparation, run.findings)
@@ -117,6 +119,17 @@ def _fit_together(
             step1 = steps.first(data)
         step2 = steps.second(data, step1)
 
+    if steps.is_built_in and spec.with_posterior is not None:
+        # Only now, as PyMC was being imported meanwhile.
+        with run.timed("verify"):
+            run.confirmed = steps.confirm(data, step1)
+        if run.confirmed is None:
+            run.note("The declared model did not confirm the tuned solver, so the general engine finished step 1.")
+            with run.timed("solve"):
+                steps = replace(steps, finishing=True)
+                step1 = steps.first(data)
+                step2 = steps.second(data, step1)
+
     if data.origin_panel is not None and "omega" not in step1:
         step1 = step1.assign(omega=("origin", _origin_weights(data, step1)))
         run.note(f"{spec.name} has no ω of its own, so ω is equation 8's for the fitted m.")
@@ -126,7 +139,7 @@ def _fit_together(
         step1 = solution.with_misfit(data, view, step1).assign(yardstick.to_dataset())
         seen = Evidence(data, view, step1, step2)
         checks = [check for suite in spec.checks for check in suite(seen)]
-    return seen, checks
+    return steps, seen, checks
 
 
 def _origin_weights(data: ModelData, step1: xr.Dataset) -> Floats:

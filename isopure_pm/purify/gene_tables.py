@@ -13,6 +13,7 @@ import xarray as xr
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.other_tissue import other_tissue
 
 _BLOCK_CELLS = 500_000
 # A value tells of the cancer if this much of it is the cancer's, and it is known within a factor of two.
@@ -69,17 +70,23 @@ class Attribution:
         return cancer / (cancer + host)
 
     def host_by_kind(self, genes: Ints | slice) -> pd.DataFrame:
-        """gene × (normal tissue, each compartment): the mean tumour's host, divided as the model expects."""
+        """gene × (normal tissue, each compartment, other tissue): the mean tumour's host, divided as the model expects."""
         parts, theta = self.data.components, self.step2["theta"].values
         panel, cells = self._profiles[parts.normals, genes], self._profiles[parts.compartments, genes]
         if "compartment_cpm" in self.step2:
             cells = self.step2["compartment_cpm"].values[:, genes] * self.step2["unit"].values[genes]
             panel = panel * self.step2["normal_gain"].values[genes]
         normal, amounts = theta[:, parts.normals] @ panel, theta[:, parts.compartments]
-        ratio = self.parts(genes)[1] / (normal + amounts @ cells + _TINY) / len(theta)
+        other = np.zeros(normal.shape)
+        if parts.has_other:
+            measured = self.data.tumors[:, genes] / self._totals
+            other = theta[:, parts.other] * other_tissue(self.data, self.step1, measured, genes)
+        ratio = self.parts(genes)[1] / (normal + amounts @ cells + other + _TINY) / len(theta)
         table = pd.DataFrame(ratio.T @ amounts * cells.T, columns=self.data.compartments)
         if len(panel):
             table.insert(0, "normal tissue", np.sum(ratio * normal, axis=0), allow_duplicates=True)
+        if parts.has_other:
+            table.insert(table.shape[1], "other tissue", np.sum(ratio * other, axis=0), allow_duplicates=True)
         return table
 
     def gene_table(self) -> pd.DataFrame:

@@ -1,11 +1,14 @@
 """What both `fit` and `apply` are told about the tumours."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from isopure_pm.data import read_purity
+from isopure_pm.data.samples.purity import says_rna
+from isopure_pm.purify.spec import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,13 @@ class TumorInput:
 
     def known_purity(self, samples: pd.Index) -> pd.Series | None:
         return None if self.purity is None else read_purity(self.purity, samples, column=self.purity_column)
+
+
+def by_measure(
+    known: pd.Series | None, spec: ModelSpec, note: Callable[[str], None]
+) -> tuple[pd.Series | None, pd.Series | None]:
+    """Known purities as shares of RNA and as shares of cells. One of the two is None."""
+    if known is None or not spec.counts_cells or says_rna(known.attrs["column"]):
+        return known, None
+    note("The known purities are taken for shares of cells. If they are of RNA, say RNA in their heading.")
+    return None, known

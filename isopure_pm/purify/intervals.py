@@ -6,7 +6,6 @@ import time
 import numpy as np
 import xarray as xr
 
-from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
 from isopure_pm.model.compat import TUMOR
 from isopure_pm.progress import Progress
@@ -26,7 +25,7 @@ def measure_intervals(fit: FitState, progress: Progress) -> Uncertainty | None:
     """None where they cannot be measured, which must not cost the user the fit."""
     started, seed = time.perf_counter(), fit.record.settings["seed"]
     rng, columns, kept = np.random.default_rng(seed), [], []
-    known, odds = ~np.isnan(fit.data.known_purity), _odds_on_all_genes(fit)
+    known, odds = ~np.isnan(fit.data.known_purity), fit.odds_on_all_genes
     fitted = fit.data.components.purity(fit.on_all_genes(fit.step1["theta"].values))
     try:
         for rows, found in draw_purities(fit, DRAWS, seed, progress):
@@ -47,16 +46,8 @@ def measure_intervals(fit: FitState, progress: Progress) -> Uncertainty | None:
         "intervals": xr.concat(columns, "sample").rename(sample=TUMOR).assign_coords(labels),
         "posterior": xr.Dataset({"purity": (("chain", "draw", TUMOR), np.hstack(kept)[None])}, labels),
     }
-    description, diagnostics, allowances = account_of(fit, found)
-    settings, seconds = {"seed": seed, "draws": DRAWS}, time.perf_counter() - started
+    description, diagnostics, allowances, settings = account_of(fit, found)
+    settings, seconds = {"seed": seed, "draws": DRAWS} | settings, time.perf_counter() - started
     return Uncertainty(
         groups, "calibrated", LEVEL, description, [], settings, diagnostics, seconds, fit.checksum, allowances
     )
-
-
-def _odds_on_all_genes(fit: FitState) -> Floats:
-    """What each purity's odds are multiplied by, from the genes that a new tumour has to the reference's."""
-    parts, theta = fit.data.components, fit.step1["theta"].values + 1e-12
-    gain = fit.on_all_genes(np.ones(theta.shape))
-    host = np.average(gain[:, parts.host], axis=1, weights=theta[:, parts.host])
-    return np.where(np.isnan(fit.data.known_purity), parts.purity(gain) / (host + 1e-300), 1)

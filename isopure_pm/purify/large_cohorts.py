@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from isopure_pm.arrays import Ints
-from isopure_pm.model.data import ModelData, depth_scale
+from isopure_pm.model.data import OF_EACH_TUMOR, ModelData, depth_scale
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.checks.suites import Evidence
@@ -29,7 +29,7 @@ def core_of(data: ModelData) -> ModelData:
     """
     size = min(max(CORE_TUMORS, CORE_CELLS // len(data.genes)), len(data.tumors))
     order = data.own_order()
-    known = _spread(order[~np.isnan(data.known_purity[order])], size // 2)
+    known = _spread(order[data.is_aided[order]], size // 2)
     return data.subset(np.sort([*known, *_spread(order[~np.isin(order, known)], size - known.size)]))
 
 
@@ -53,8 +53,7 @@ def extended(
     )
     with run.timed("check"):
         steps.progress("Checking each tumour", 0, None)
-        own = ("tumors", "known_purity", "scale", "sample_table")
-        data = replace(core.data, **{name: getattr(whole, name) for name in own})
+        data = replace(core.data, **{name: getattr(whole, name) for name in OF_EACH_TUMOR})
         yardstick = Yardstick.from_dataset(core.step1, np.arange(len(data.genes)))
         assert yardstick is not None
         found = run.findings

@@ -17,7 +17,7 @@ from isopure_pm.arrays import Ints
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.errors import worded
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import kinds_of
+from isopure_pm.model.landmarks import tissue_coords
 from isopure_pm.purify.certifying import certify
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.check import warn_of_failed
@@ -43,6 +43,8 @@ class Run:
     checksums: dict[str, str] = field(default_factory=dict)
     unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
     estimates: pd.Series | None = None
+    confirmed: dict[str, float] | None = None
+    """Step 1's optimality, where that was checked as it was solved."""
     findings: Findings = field(init=False)
 
     def screen(self, given: TumorInput) -> None:
@@ -77,7 +79,7 @@ class Run:
         reference: Reference | None = None,
     ) -> FitState:
         with self.timed("verify"):
-            optimality, verdict = certify(steps, data, step1, step2, applied=reference is not None)
+            optimality, verdict = certify(steps, data, step1, step2, applied=reference is not None, confirmed=self.confirmed)
         for check in checks:
             if (rows := self.findings.kept(data, check)) is not None:
                 data, step1, step2 = data.subset(rows), step1.isel(sample=rows), on_rows(step2, rows)
@@ -91,7 +93,7 @@ class Run:
             base=spec.base or spec.name,
             reason=reason,
             model_checksum=spec.checksum,
-            solver="general" if steps.general or spec.users_steps else "tuned",
+            solver=steps.solver_name,
             converged=verdict.passed,
             optimality=optimality,
             checks=checks,
@@ -102,8 +104,6 @@ class Run:
             seconds=self.seconds,
             submitted=self.findings.submitted,
         )
-        if spec.derive is not None:
-            step1 = spec.derive(data, step1)
         step1, step2 = labelled(step1, data), labelled(step2, data)
         variant = spec if spec.users_steps else None
         return FitState(
@@ -112,7 +112,7 @@ class Run:
 
 
 def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:
-    coords = data.coords | {"kind": kinds_of(data).labels}
+    coords = data.coords | tissue_coords(data)
     return step.assign_coords({dim: labels for dim, labels in coords.items() if dim in step.dims})
 
 

@@ -27,7 +27,7 @@ class Reference:
     @classmethod
     def of(cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset) -> Reference:
         # Resampled intervals for new tumours need it, and it cannot be measured once the cohort is gone.
-        if "covariance" not in step1:
+        if "landmark_sd" not in step1:
             from isopure_pm.inference.shortfall import shortfall  # loads numba
 
             fitted = data.as_fitted(step1), step1["theta"].values, step1["m"].values
@@ -63,14 +63,14 @@ class Reference:
         return self.coverage(new.genes).on_all_genes(theta, new.known_purity)
 
     def model_data(
-        self, tumors: pd.DataFrame, purity: pd.Series | None, sample_table: pd.DataFrame | None
+        self, tumors: pd.DataFrame, purity: pd.Series | None, cells: pd.Series | None, sample_table: pd.DataFrame | None
     ) -> ModelData:
         """New tumours with this panel, each pre-processed without regard to the others."""
         known, coverage = self.data.on_genes(self.positions(tumors.index)), self.coverage(tumors.index)
         if sample_table is not None:
             sample_table = tumor_rows(sample_table, tumors.columns, known.normals)
         new = ModelData.from_frames(
-            tumors, tumors.iloc[:, :0], known_purity=purity, sample_table=sample_table
+            tumors, tumors.iloc[:, :0], known_purity=purity, sample_table=sample_table, known_cells=cells
         )
         totals = new.tumors.sum(axis=1)
         least, mean, most = self.depths * coverage.covered.mean()
@@ -78,6 +78,7 @@ class Reference:
             known,
             tumors=new.tumors,
             genes=new.genes,
+            known_cells=new.known_cells,
             sample_table=new.sample_table,
             # A depth like the cohort's own stays, so that the cohort's tumours get their own results back.
             scale=np.where((totals > 0.99 * least) & (totals < 1.01 * most), 1.0, mean / totals),

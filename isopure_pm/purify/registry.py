@@ -65,6 +65,15 @@ def base_of(fit: FitState) -> ModelSpec:
     return MODELS[fit.record.base]
 
 
+def require_current(fit: FitState) -> None:
+    """For all that needs the fit's own model."""
+    if fit.is_outdated:
+        raise InputError(
+            "This fit was made with an earlier tissue model, which can no longer be sampled or declared. Its "
+            "numbers stand. For more, fit its input again; it is still there, as `fit.tumors` and `fit.normals`."
+        )
+
+
 def model_of(fit: FitState, model: ModelSource | None = None) -> ModelSpec:
     """The model that made a fit. A user's runs only if it is in memory, or named again."""
     if fit.record.model_checksum is None:

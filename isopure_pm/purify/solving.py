@@ -10,12 +10,14 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
+from isopure_pm.model.components import OF_CELLS
 from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 from isopure_pm.progress import Progress
 from isopure_pm.purify.spec import ModelSpec
 
 # Below this, what a collection would free is not worth its time.
 _CELLS_WORTH_COLLECTING = 4_000_000
+FINISHED = "tuned, then general"
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,19 @@ class Steps:
     restarts: int = 1
     general: bool = False
     """Solve a built-in model with the general engine too, from a cold start."""
+    finishing: bool = False
+    """The general engine finishes step 1 from the tuned solver's answer, which the declaration rejected."""
 
     @property
     def is_built_in(self) -> bool:
         """Whether a registered model's tuned solver gives the whole answer."""
         return not self.general and self.spec.checksum is None
+
+    @property
+    def solver_name(self) -> str:
+        if self.general or self.spec.users_steps:
+            return "general"
+        return FINISHED if self.finishing else "tuned"
 
     def import_pymc_meanwhile(self) -> None:
         """`verify` will need it, and the tuned solvers leave the interpreter free most of the time."""
@@ -63,12 +73,30 @@ class Steps:
             return step1.assign(first.to_dataset(data)), step2.assign(second.to_dataset(data))
 
         first, second = tuned(data)
-        if not self.spec.users_steps:
+        if not (self.spec.users_steps or self.finishing):
             return first, second
         first = self._refine(1, data, first, first, shared_held=True)
         # The base's step 2 again, at the variant's purities.
         _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
+
+    def confirm(self, data: ModelData, step1: xr.Dataset) -> dict[str, float] | None:
+        """Step 1's optimality, if the declared model has the same maximum, density and purities as the solver.
+
+        The gradient alone would miss a change that only widens or narrows the posterior.
+        """
+        self.progress("Checking against the PyMC model", 0, 2)
+        from isopure_pm.inference.density import Density
+        from isopure_pm.inference.optimality import assess
+
+        density = Density(self.spec.step1(data, step1))
+        if any(name not in step1 for name in density.domains):
+            return None
+        found = assess(density, step1)
+        declared = density.deterministics({name: step1[name].values for name in density.domains})
+        same = [np.allclose(declared.get(name, np.nan), step1[name], atol=1e-6) for name in ("theta", *OF_CELLS)]
+        same.append(np.isclose(found.logp, step1["log_density"].sum(), rtol=1e-8, atol=1e-4))
+        return found.summary if found.converged and all(same) else None
 
     def verify(
         self,
@@ -77,27 +105,24 @@ class Steps:
         step2: xr.Dataset,
         *,
         shared_held: bool = False,
-        rows: tuple[slice, slice] = (slice(None), slice(None)),
+        rows: tuple[slice | None, slice] = (slice(None), slice(None)),
     ) -> dict[str, dict[str, float]]:
-        """Each step's logp, optimality residual and verdict under the declared PyMC model, on its `rows`."""
+        """Each step's logp, optimality residual and verdict under the declared PyMC model, on any `rows`."""
         self.progress("Checking against the PyMC model", 0, 2)
         from isopure_pm.inference.density import ChunkedDensity, Density
         from isopure_pm.inference.optimality import assess
 
         results = {}
         for step, solution, some in zip((1, 2), (step1, given_for_step2(step1, step2)), rows, strict=True):
+            if some is None:
+                continue
             data, given, declare = whole.subset(some), solution.isel(sample=some), self.spec.declaration(step)
             density = (
                 Density(declare(data, given), per_sample_only=shared_held)
                 if step in self.spec.users_steps
                 else ChunkedDensity(declare, data, given, per_sample_only=shared_held)
             )
-            found = assess(density, given, shared_held=shared_held)
-            results[f"step{step}"] = {
-                "logp": found.logp,
-                "residual": found.residual,
-                "converged": found.converged,
-            }
+            results[f"step{step}"] = assess(density, given, shared_held=shared_held).summary
             del density
             if data.tumors.size > _CELLS_WORTH_COLLECTING:
                 gc.collect()  # PyTensor's graphs are cycles, and hold several copies of the input
@@ -107,12 +132,18 @@ class Steps:
     def _refine(
         self, step: int, data: ModelData, tuned: xr.Dataset, given: xr.Dataset, *, shared_held: bool = False
     ) -> xr.Dataset:
-        if not (self.general or step in self.spec.users_steps):
+        warm = step in self.spec.users_steps or (self.finishing and step == 1)
+        if not (self.general or warm):
             return tuned
         from isopure_pm.inference.engine import find_map
 
-        start = given if step in self.spec.users_steps else _only_what_is_held(tuned)
+        start = given if warm else _only_what_is_held(tuned)
         model = self.spec.declaration(step)(data, given)
+        if step == 1 and "cell_purity" not in model.named_vars and not np.isnan(data.known_cells).all():
+            raise InputError(
+                f"{self.spec.name} has no cell_purity, so it cannot use known shares of cells. If they are "
+                "shares of RNA, say so in their heading."
+            )
         stage = f"Step {step}, general engine"
         found = find_map(
             model, start, shared_held=shared_held, seed=self.seed, progress=self.progress, stage=stage
@@ -129,7 +160,11 @@ class Steps:
             derived = [each.name for each in model.deterministics if each.name in tuned]
             found = found.drop_vars([name for name in derived if "sample" not in found[name].dims])
         # These two describe the tuned solver's answer alone.
-        return tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
+        found = tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
+        if step == 1 and self.spec.with_posterior is not None:
+            self.progress("Step 1, posterior", 0, None)
+            return self.spec.with_posterior(model, data, found, shared_held=shared_held)
+        return found
 
 
 def _import_pymc() -> None:

@@ -103,8 +103,11 @@ class ModelSpec:
     needs_normals: bool = True
     mends: bool = True
     """Tumours and junk in the panel are left out. If not, they are refused: the model is run as given."""
-    derive: Callable[[ModelData, xr.Dataset], xr.Dataset] | None = None
-    """Adds to step 1 what follows from it, such as `cell_purity`. Under `apply` it has the reference's."""
+    counts_cells: bool = False
+    """It tells a share of cells from one of RNA, so known purities are of cells unless they say RNA."""
+    with_posterior: Callable[..., xr.Dataset] | None = None
+    """For a solver whose step 1 holds its posterior: the same from the PyMC model, after the general engine.
+    That engine then also finishes a step 1 that the declaration does not confirm."""
     draw_errors: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
     """From step 1, a number of draws and a seed: the calibrated method's draws. By default, by resampling."""
     draw_purity: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None

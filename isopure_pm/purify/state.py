@@ -29,7 +29,7 @@ from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 if TYPE_CHECKING:
     import anndata
 
-_CELL_COLUMNS = ("cell_purity", "cell_lower", "cell_upper")
+_CELL_COLUMNS = ("cell_purity", "cell_lower", "cell_upper", "rna_per_cell")
 
 
 @dataclass(frozen=True)
@@ -140,15 +140,26 @@ class FitState:
         return self.step1_composition.iloc[:, self.data.components.cancer].rename("purity")
 
     @property
+    def is_outdated(self) -> bool:
+        """Whether a tissue model of format 2 made it. Its numbers stand, but that model is gone."""
+        return "landmark_sd" in self.step1 and "priors" not in self.step1
+
+    @property
+    def has_cell_purity(self) -> bool:
+        """Whether the model has one, and anything but its prior speaks of it."""
+        scored = "score" not in self.step1 or bool(self.step1["score"].notnull().all())
+        return "cell_purity" in self.step1 and (scored or not np.isnan(self.data.known_cells).all())
+
+    @property
     def cell_purity(self) -> pd.Series:
         """The share of each tumour's cells that are cancer, as DNA would show it.
 
-        Use it for a purity cut-off or a variant caller. `purity_table` has its 90% interval.
+        Use it for a purity cut-off or a variant caller. `purity_table` has its interval.
         """
-        if "cell_purity" not in self.step1:
+        if not self.has_cell_purity:
             raise NotInThisFit(
-                "This fit has no cell_purity. That needs the tissue model, enough human genes that we know, "
-                "and a cancer that is not of a compartment's lineage."
+                "This fit has no cell_purity. That needs the tissue model, and either known shares of cells or "
+                "human genes and a cancer that is not of a compartment's lineage."
             )
         return self.purity_table["cell_purity"]
 
@@ -160,16 +171,17 @@ class FitState:
             self.passing()
             .purity.to_frame()
             .assign(
-                **{name: self.step1[name].values for name in _CELL_COLUMNS if name in self.step1},
+                **self._tissue_columns(),
                 misfit=misfit,
                 fits_badly=misfit > float(self.step1["misfit_limit"]),
             )
         )
         if self.uncertainty is not None:
-            table = table.join(self.uncertainty.table)
+            table = table.assign(**self.uncertainty.table)
         if self.record.submitted:
             blank = dict.fromkeys(table.select_dtypes(exclude=["number", "bool"]), "")
             table = self._with_withheld(table, axis=0).fillna(blank)
+            table = table.astype({"cancer_seen": "boolean"} if "cancer_seen" in table else {})
             table["fits_badly"] = table["fits_badly"].ne(False)
         return withholding.with_verdicts(table, self.record.checks, ignored=self.checks_ignored)
 
@@ -265,6 +277,14 @@ class FitState:
         """θ as shares of all the reference's genes, from the model's, which are of the genes present."""
         return theta if self.applied_to is None else self.applied_to.on_all_genes(theta, self.data)
 
+    @property
+    def odds_on_all_genes(self) -> Floats:
+        """What `on_all_genes` multiplies the odds of each estimated purity by."""
+        parts, theta = self.data.components, self.step1["theta"].values + 1e-12
+        gain = self.on_all_genes(np.ones(theta.shape))
+        host = np.average(gain[:, parts.host], axis=1, weights=theta[:, parts.host])
+        return parts.purity(gain) / (host + 1e-300)
+
     def given(self, step: int) -> xr.Dataset:
         """The `given` of that step's declaration."""
         return self.step1 if step == 1 else given_for_step2(self.step1, self.step2)
@@ -274,20 +294,8 @@ class FitState:
         """Both steps' solutions in one, step 1's names winning."""
         return self.step2.assign(self.step1)
 
-    def with_posterior(self, posterior: Any) -> Self:
-        """Add draws, whose intervals then stand in `purity_table`, `report` and `save`.
-
-        Args:
-            posterior: what this fit's `sample` returned, whole.
-
-        Returns:
-            A copy of this fit with them.
-
-        Examples:
-            >>> fit.with_posterior(fit.sample(level=0.5, draws=50)).uncertainty.level
-            0.5
-        """
-        uncertainty = posterior if isinstance(posterior, Uncertainty) else Uncertainty.from_arviz(posterior)
+    def with_uncertainty(self, uncertainty: Uncertainty) -> Self:
+        """A copy with these draws and intervals. `Fit.with_posterior` takes ArviZ's containers too."""
         if uncertainty.fit_checksum != self.checksum:
             raise InputError("That posterior was drawn for another fit. Call `sample` on this one.")
         return replace(self, sampled=uncertainty)
@@ -347,6 +355,15 @@ class FitState:
             f"purity {self.purity.min():.2f} to {self.purity.max():.2f}, "
             f"failed checks: {', '.join(fired) or 'none'})"
         )
+
+    def _tissue_columns(self) -> dict[str, Any]:
+        names = [*_CELL_COLUMNS * self.has_cell_purity, "cancer_seen"]
+        columns = {name: self.step1[name].values for name in names if name in self.step1}
+        if "rna_per_cell" in columns:
+            columns["rna_per_cell"] = columns["rna_per_cell"] * self.odds_on_all_genes
+        if "organ_named" in self.step1:
+            columns["other_tissue"] = np.array([*self.data.organs, ""], object)[self.step1["organ_named"].values]
+        return columns
 
     @property
     def _genes(self) -> pd.Index:

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from isopure_pm.errors import InputError
-from isopure_pm.model.compat import TUMOR, from_arviz, to_arviz
+from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.display import card
@@ -53,6 +52,11 @@ class Uncertainty:
     """The errors in calibrated draws that were set, not measured: a sentence for each, by name."""
 
     @property
+    def kind(self) -> str:
+        """What the draws are: "resampled", "approximate posterior" or "posterior"."""
+        return str(self.settings.get("kind", KINDS[self.method]))
+
+    @property
     def table(self) -> pd.DataFrame:
         """The intervals' columns of purity.tsv."""
         intervals = self.groups["intervals"]
@@ -79,7 +83,7 @@ class Uncertainty:
 
     def annotated_groups(self) -> dict[str, xr.Dataset]:
         """Each variable says what kind of draws it holds too, since it may be taken out of its group."""
-        kind, posterior = {"kind": KINDS[self.method]}, self.groups["posterior"]
+        kind, posterior = {"kind": self.kind}, self.groups["posterior"]
         posterior = posterior.assign({name: values.assign_attrs(kind) for name, values in posterior.items()})
         told = {"method": self.method, "description": self.description, _FACTS: json.dumps(self.facts)}
         if self.allowances:
@@ -90,12 +94,10 @@ class Uncertainty:
         return to_arviz(self.annotated_groups())
 
     @classmethod
-    def from_arviz(cls, posterior: Any) -> Uncertainty:
-        groups = from_arviz(posterior)
+    def from_arviz(cls, groups: dict[str, xr.Dataset]) -> Uncertainty | None:
+        """From the groups of what `to_arviz` gave; None for any others."""
         if "intervals" not in groups or _FACTS not in groups.get("posterior", xr.Dataset()).attrs:
-            raise InputError(
-                "That is not a posterior from isopure-pm. Pass what `fit.sample()` returned, whole."
-            )
+            return None
         drawn = groups["posterior"].copy()
         groups["posterior"] = drawn.drop_vars(drawn.attrs.pop(RESTATED, "").split(), errors="ignore")
         return cls.from_facts(groups, json.loads(drawn.attrs[_FACTS]))

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -14,7 +15,7 @@ from isopure_pm.purify.state import FitState, Record
 from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
-FORMAT, VERSION = "isopure-pm fit", 2
+FORMAT, VERSION = "isopure-pm fit", 3
 
 
 def write_fit(fit: FitState, path: Path) -> None:
@@ -77,6 +78,7 @@ def _input_group(data: ModelData) -> xr.Dataset:
             "tumors": (("sample", "gene"), data.tumors),
             "panel": (("normal", "gene"), data.panel),
             "known_purity": ("sample", data.known_purity),
+            "known_cells": ("sample", data.known_cells),
             "scale": ("sample", data.scale),
         },
         data.coords,
@@ -103,6 +105,8 @@ def _model_data(group: xr.Dataset, sample_table: pd.DataFrame) -> ModelData:
         panel=group["panel"].values,
         origin_panel=optional("origin_panel"),
         known_purity=group["known_purity"].values,
+        # Before version 3, every known purity was a share of RNA.
+        known_cells=group.get("known_cells", group["scale"] * np.nan).values,
         scale=group["scale"].values,
         sample_table=sample_table.reindex(labels("sample")),
         genes=labels("gene"),

@@ -44,7 +44,7 @@ def add_uncertainty(
         fit = load(folder / "fit.nc", posterior=False)
         if fit.checksum != uncertainty.fit_checksum:
             raise InputError(f"The fit in {folder} was replaced while it was sampled. Run `sample` again.")
-        fit, names = fit.with_posterior(uncertainty), files_to_update(folder, report=report)
+        fit, names = fit.with_uncertainty(uncertainty), files_to_update(folder, report=report)
         table = fit.purity_table
         ours = [*table, *_OURS]
         write_table(table.join(added_columns(folder / "purity.tsv", table.index, ours)), stage / "purity.tsv")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from isopure_pm.data.names import count, fold, listing
+from isopure_pm.data.names import count, fold, listing, words
 from isopure_pm.data.samples.table import find_column, numbers, read_sample_table
 from isopure_pm.errors import InputError
 
@@ -59,6 +59,11 @@ def read_purity(
             "%s: no purity for %s (%s).%s", where, count(len(unknown), "tumour"), listing(unknown), unused
         )
     return purity
+
+
+def says_rna(heading: object) -> bool:
+    """Purities from slides and from DNA are of cells, so only a heading that says RNA is taken for RNA."""
+    return bool({"rna", "mrna"} & set(words(str(heading))))
 
 
 def _purity_heading(table: pd.DataFrame, option: str) -> str:

@@ -12,6 +12,7 @@ from isopure_pm.inference.nuts.compiling import compile_graphs
 from isopure_pm.inference.nuts.curvature import MOST_COLUMNS, Function, Layout, has_layout
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.inference.nuts.target import Target
+from isopure_pm.model.components import OF_CELLS
 from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 
 
@@ -132,7 +133,8 @@ def _layout(target: Target, tumors: int) -> Layout:
 
 
 def _kept(target: Target) -> list[str]:
-    names = dict.fromkeys(["theta", *(variable.name for variable in target.free)])
+    of_cells = [name for name in OF_CELLS if name in target.model.named_vars]
+    names = dict.fromkeys(["theta", *of_cells, *(variable.name for variable in target.free)])
     return [name for name in names if not {"sample", "gene"} <= set(target.dims(name))]
 
 

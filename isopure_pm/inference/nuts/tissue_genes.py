@@ -34,10 +34,8 @@ def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, ge
 def sources_at(
     tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints | slice = slice(None)
 ) -> Sources:
-    """A variant's draws may lack `activity`, and then it is the fit's."""
+    """A variant's draws may lack all but θ, and then they are the fit's."""
     values = {name: each.values for name, each in given.items()}
-    values |= {name: draws[name].values for name in ("theta", "activity") if name in draws}
-    if "cohort_activity" in draws:
-        values["activity"] = values["activity"] + draws["cohort_activity"].values
+    values |= {name: draws[name].values for name in ("theta", "activity", "other_mixture") if name in draws}
     levels = GeneLevels(*(each[..., genes] for each in vars(GeneLevels.of(values)).values()))
     return Expected(Makeup.of(tumor, values, genes), levels).sources

@@ -1,143 +1,180 @@
 """The cancer's own genes: a set for each group of like tumours, and each tumour's level of the set that fits."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import leaves_list, ward
+from scipy.spatial.distance import pdist
 
-from isopure_pm.arrays import Floats, Ints, shares
-from isopure_pm.inference.tissue.selection import FEWEST_IN_GROUP, Levels
+from isopure_pm.arrays import Bools, Floats, Ints, shares
+from isopure_pm.inference.tissue.selection import Levels
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import FLOOR_CPM, kinds_of
 from isopure_pm.model.organs import organ_shares
+from isopure_pm.model.other_tissue import by_organ
 from isopure_pm.model.platform import MAD_TO_SD
 from isopure_pm.model.tissue_priors import Priors
 
-_SHARE_OF_GENES, _LEAST_CPM, _FEWEST_GENES = 4.0, 5.0, 5
-_LEAST_RISE, _ENOUGH_RISE, _CAUTION = 0.3, 0.1, 1.0
+_CANDIDATES, _KEPT, _FEWEST_KEPT, _FEWEST_GENES = 2.0, 0.35, 20, 5
+"""The candidates number this many times a tissue's landmarks, and this part of them is kept."""
+_LEAST_CPM, _LEAST_RISE = 5.0, 0.3
+# Once the host has a tenth of a gene's level, it matters more that the gene is steady between patients.
+_LITTLE_LEAK, _CAUTION = 0.1, 0.2
+_FARTHEST, _FOLDS = 1.5, 10
 _LEAST_SD, _LEAST_LEVEL_SD = 0.05, 0.03
-# Genes that a cancer lacks show at the low end, where no host's can.
-_LOW_QUANTILE, _SAME_PATTERN = 0.15, 1.5
-_FAR, _FOLDS, _KEPT, _OWN_WEIGHT = 1.5, 4, 0.25, 1.0
-_ORGAN_QUANTILE, _OTHER_PATTERN_SD = 0.8, 1.0
+# Genes that a cancer lacks show at the low end. Dilution widens that end by half, and another cancer doubles it.
+_LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.7
+_MOST_GAIN = 2.0
+
+
+class _Group(NamedTuple):
+    """`TissueStep1` describes these, with "group_" before each name."""
+
+    level: Floats
+    leak: Floats
+    sd: float
+    level_sd: float
+    scatter: float
+    unit: float
 
 
 def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, Floats]:
     """The fields of `TissueStep1` that have a row for each group. `found` is step 1 without them."""
-    data, background = levels.data, found["probe_background"]
-    cells = np.empty((0, len(data.genes)))
-    if data.compartment_profiles is not None:
-        cells = data.compartment_profiles * levels.unit
-    organs = organ_shares(data.gene_table, levels.platform) if data.organs else cells[:0]
-    panel = Priors.of(found).host_gain * np.maximum(shares(data.panel) - background, shares(data.panel) / 10)
-    groups = [_of_group(levels, found, rows, panel, cells, organs) for rows in levels.groups]
-    kept = [group for group in groups if group is not None]
-    shapes = {
-        "group_level": (len(data.genes),),
-        "group_leak": (bool(len(panel)) + len(cells) + len(organs),),
-        "group_sd": (),
-        "group_level_sd": (),
-        "group_scatter": (),
-    }
-    return {
-        name: np.reshape([group[place] for group in kept], (len(kept), *shape))
-        for place, (name, shape) in enumerate(shapes.items())
-    }
+    groups = [group for rows in levels.groups if (group := _of_group(levels, found, rows))]
+    if not groups:
+        return {}
+    return {f"group_{name}": np.array([getattr(each, name) for each in groups]) for name in _Group._fields}
+
+
+def no_groups(data: ModelData) -> dict[str, Floats]:
+    """The same fields, for a cohort that has none."""
+    widths = {"level": (len(data.genes),), "leak": (kinds_of(data).other.start + len(data.organs),)}
+    return {f"group_{name}": np.empty((0, *widths.get(name, ()))) for name in _Group._fields}
+
+
+def marker_gain(unit: Floats, steady_level: Floats) -> Floats:
+    """Puts the compartments on a group's `unit`, which makes them shares of a tumour's whole signal."""
+    return np.clip(unit / np.exp(steady_level), 1 / _MOST_GAIN, _MOST_GAIN)
 
 
 def read_cancer_genes(data: ModelData, found: Mapping[str, Any]) -> dict[str, Floats]:
     """`found` has the groups, and these tumours' platform and organs. Each tumour is read by itself."""
-    count, known = len(data.tumors), kinds_of(data).other.start
-    sets = [np.flatnonzero(level) for level in found["group_level"]]
-    groups = np.flatnonzero([genes.size >= _FEWEST_GENES for genes in sets])
-    names = ("cancer_genes", "cancer_gene_sd", "cancer_gene_level_sd", "cancer_gene_leak")
+    rows, known = np.arange(len(data.tumors)), kinds_of(data).other.start
+    groups = np.flatnonzero(np.count_nonzero(found["group_level"], axis=1) >= _FEWEST_GENES)
     if not groups.size:
-        leak = np.zeros((count, known + found["organ"].shape[1]))
-        return dict(zip(names, (*np.full((3, count), np.nan), leak), strict=True))
-    readings, scatters = np.transpose(
-        [_reading(data, found, sets[group], found["group_level"][group, sets[group]]) for group in groups],
-        (1, 2, 0),
-    )
-    # A diluted tumour keeps its group's pattern at a lower level. Another cancer lacks some of the genes.
+        return {
+            **dict.fromkeys(["cancer_genes", "cancer_gene_sd", "cancer_gene_level_sd"], rows * np.nan),
+            "cancer_gene_leak": np.zeros((rows.size, known + found["organ"].shape[1])),
+            "marker_gain": np.ones(rows.size),
+        }
+    each = [_reading(data, found["group_level"][group], found, slice(None)) for group in groups]
+    readings, scatters = np.transpose(each, (1, 2, 0))
     excess = np.maximum(scatters - _SAME_PATTERN * found["group_scatter"][groups], 0)
-    best = np.where(excess.min(axis=1) > 0, excess.argmin(axis=1), np.where(excess > 0, np.inf, readings).argmin(axis=1))
-    rows, group = np.arange(count), groups[best]
+    # Diluted tumours can form a group of their own. Another's pattern then fits too, at a lower level.
+    lowest = np.where(excess > 0, np.inf, readings).argmin(axis=1)
+    best = np.where(excess.min(axis=1) > 0, excess.argmin(axis=1), lowest)
+    group, excess = groups[best], excess[rows, best]
     leak = found["group_leak"][group]
     of_slots = leak[rows[:, None], known + found["organ"]] * (found["organ_reading"] > 0)
-    sd = found["group_sd"][group] + _OTHER_PATTERN_SD * excess[rows, best]
-    values = readings[rows, best], sd, found["group_level_sd"][group], np.hstack([leak[:, :known], of_slots])
-    return dict(zip(names, values, strict=True))
+    return {
+        "cancer_genes": readings[rows, best],
+        "cancer_gene_sd": found["group_sd"][group] + _OTHER_PATTERN_SD * excess,
+        "cancer_gene_level_sd": found["group_level_sd"][group],
+        "cancer_gene_leak": np.hstack([leak[:, :known], of_slots]),
+        "marker_gain": marker_gain(found["group_unit"][group], found["steady_level"]) ** np.exp(-excess),
+    }
 
 
-def _reading(data: ModelData, found: Mapping[str, Any], genes: Ints, level: Floats) -> tuple[Floats, Floats]:
+def _above_background(values: Floats, background: Floats) -> Floats:
+    return np.maximum(values - background, values / 10)
+
+
+def _reading(data: ModelData, level: Floats, found: Mapping[str, Any], rows: Ints | slice) -> tuple[Floats, Floats]:
     """The median log of each tumour's genes over their level, and how far the low ones lie below it."""
-    seen = data.tumors[:, genes] / data.tumors.sum(axis=1, keepdims=True)
-    seen = np.maximum(seen - found["probe_background"][genes], seen / 10)
-    floor = FLOOR_CPM / 3 * np.exp(found["steady_level"])[:, None]
-    low, median = np.quantile(np.log((seen + floor) / level), [_LOW_QUANTILE, 0.5], axis=1)
+    genes, tumors = np.flatnonzero(level), data.tumors[rows]
+    seen = _above_background(tumors[:, genes] / tumors.sum(axis=1, keepdims=True), found["probe_background"][genes])
+    floor = FLOOR_CPM / 3 * np.exp(found["steady_level"][rows, None])
+    low, median = np.quantile(np.log((seen + floor) / level[genes]), [_LOW_QUANTILE, 0.5], axis=1)
     return median, median - low
 
 
-def _of_group(
-    levels: Levels, found: Mapping[str, Any], rows: Ints, panel: Floats, cells: Floats, organs: Floats
-) -> tuple[Any, ...] | None:
-    if rows.size < FEWEST_IN_GROUP:
-        return None
-    data, kinds, parts = levels.data.subset(rows), kinds_of(levels.data), found["parts"][rows]
-    normal = [np.average(found["mixture"][rows], axis=0, weights=parts[:, 0]) @ panel] if len(panel) else []
-    tumors = shares(data.tumors)
-    tumors = np.maximum(tumors - found["probe_background"], tumors / 10)
-    logged = np.log(tumors + levels.floor)
-    median = np.median(logged, axis=0)
-    spread = MAD_TO_SD * np.median(np.abs(logged - median), axis=0)
-
-    hosts = [*normal]
-    if len(cells):
-        hosts.append(cells.mean(axis=0))
-    if len(organs):
-        hosts.append(np.quantile(organs, _ORGAN_QUANTILE, axis=0))
-    ratio = (np.max(hosts, axis=0) + levels.floor) / np.exp(median)
-    candidates = (median > np.log(_LEAST_CPM * levels.cpm)) & ~(found["landmark_sd"] > 0)
-    genes = levels.best(-np.log(ratio + _ENOUGH_RISE) - _CAUTION * spread, candidates, _SHARE_OF_GENES)
-    if (genes := genes[-np.log(ratio[genes]) > _LEAST_RISE]).size < _FEWEST_GENES:
+def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | None:
+    data, kinds, parts, priors = levels.data, kinds_of(levels.data), found["parts"][rows], Priors.of(found)
+    tumors = _above_background(shares(data.tumors[rows]), found["probe_background"]) + levels.floor
+    amounts, profiles, usual_host = _hosts(levels, found, rows)
+    genes = _candidates(levels, tumors, usual_host, found["landmark_sd"] > 0)
+    if genes.size < _FEWEST_GENES:
         return None
 
-    profiles = np.vstack([*normal, cells, organs])[:, genes]
-    slots = parts[:, kinds.other] * found["other_mixture"][rows] * (found["organ_reading"][rows] > 0)
-    by_organ = np.sum(slots[:, :, None] * (found["organ"][rows, :, None] == np.arange(len(organs))), axis=1)
-    amounts, purity = np.hstack([parts[:, : kinds.other.start], by_organ]), kinds.purity(parts)
-    own = np.maximum(tumors[:, genes] - amounts @ profiles, tumors[:, genes] / 10)
-    level = np.median(own / np.maximum(purity[:, None], 0.01), axis=0) + levels.floor / 3
-    departures = np.log((tumors[:, genes] + levels.floor) / (purity[:, None] * level + amounts @ profiles + levels.floor))
-    departures = (departures - np.median(departures, axis=0)).clip(-_FAR, _FAR)
-    kept = _balanced(departures)
-    # Each tumour's departure on the genes that the others would choose.
-    unseen = np.empty(rows.size)
-    for fold in range(_FOLDS):
-        held = np.argsort(purity, kind="stable")[fold::_FOLDS]
-        others = np.delete(departures, held, axis=0)
-        unseen[held] = np.median((departures[held] - np.median(others, axis=0))[:, _balanced(others)], axis=1)
-    genes, level, profiles = genes[kept], level[kept], profiles[:, kept]
-    leak = np.median(profiles / level, axis=1)
-    reading, scatter = _reading(data, {**found, "steady_level": found["steady_level"][rows]}, genes, level)
-    residuals = reading - np.log(purity + amounts @ leak)
-    shift = np.median(residuals)
-    # A small group's spread is unsure, and its tumours lie nearer its level than a new one would.
-    sd = np.sqrt(np.pi / 2) * np.mean(np.abs(unseen)) * (1 + 2 / rows.size)
+    purity, tumors, host = kinds.purity(parts), tumors[:, genes], amounts @ profiles[:, genes]
+    own = np.median(np.maximum(tumors - host, tumors / 10) / np.maximum(purity[:, None], 0.01), axis=0)
+    departures = np.log(tumors / (purity[:, None] * own + host))
+    departures = (departures - np.median(departures, axis=0)).clip(-_FARTHEST, _FARTHEST)
+    kept, level = _balanced(departures), np.zeros(len(data.genes))
+    level[genes[kept]] = own[kept]
+    leak = np.median(profiles[:, genes[kept]] / own[kept], axis=1)
+    reading, scatter = _reading(data, level, found, rows)
+    gain = np.exp(np.median(reading - np.log(purity + amounts @ leak)))
+
     # The level rests on the host's landmarks, so it shares their systematic error.
-    level_error = Priors.of(found).marker_level_sd * np.median(parts[:, kinds.compartments].sum(axis=1) / purity)
-    whole = np.zeros(len(data.genes))
-    whole[genes] = level * np.exp(shift)
-    return whole, leak * np.exp(-shift), max(sd, _LEAST_SD), np.hypot(level_error, _LEAST_LEVEL_SD), np.median(scatter)
+    unsure = parts[:, kinds.compartments].sum(axis=1) + priors.normal_level_part * parts[:, kinds.normals].sum(axis=1)
+    return _Group(
+        level * gain,
+        leak / gain,
+        max(_left_out_sd(departures), _LEAST_SD),
+        np.hypot(priors.marker_level_sd * np.median(unsure / purity), _LEAST_LEVEL_SD),
+        float(np.median(scatter)),
+        float(np.exp(np.median(found["steady_level"][rows]))),
+    )
+
+
+def _hosts(levels: Levels, found: Mapping[str, Any], rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """Tumour × source and source × gene, for the panel, each compartment and each organ; and a usual host."""
+    data, kinds, parts = levels.data, kinds_of(levels.data), found["parts"][rows]
+    amounts, profiles = parts[:, : kinds.other.start], []
+    if len(data.panel):
+        panel = Priors.of(found).host_gain * _above_background(shares(data.panel), found["probe_background"])
+        profiles.append(np.average(found["mixture"][rows], axis=0, weights=parts[:, 0])[None] @ panel)
+    if data.compartment_profiles is not None:
+        profiles.append(data.compartment_profiles * levels.unit)
+    usual = [each.mean(axis=0) for each in profiles]
+    if data.organs:
+        profiles.append(organ_shares(data.gene_table, levels.platform))
+        usual.append(np.median(profiles[-1], axis=0))
+        slots = parts[:, kinds.other] * found["other_mixture"][rows] * (found["organ_reading"][rows] > 0)
+        amounts = np.hstack([amounts, by_organ(data, found["organ"][rows], slots)])
+    return amounts, np.vstack(profiles), np.max(usual, axis=0)
+
+
+def _candidates(levels: Levels, tumors: Floats, host: Floats, taken: Bools) -> Ints:
+    """The genes that these tumours have most of, beside the host."""
+    logged = np.log(tumors)
+    median = np.median(logged, axis=0)
+    spread, leak = MAD_TO_SD * np.median(np.abs(logged - median), axis=0), (host + levels.floor) / np.exp(median)
+    expressed = (median > np.log(_LEAST_CPM * levels.cpm)) & ~taken
+    genes = levels.best(-np.log(leak + _LITTLE_LEAK) - _CAUTION * spread, expressed, _CANDIDATES)
+    return genes[-np.log(leak[genes]) > _LEAST_RISE]
 
 
 def _balanced(departures: Floats) -> Ints:
     """Genes whose departures cancel, as those of growth and of differentiation do. They are added one by one."""
     tumors, genes = departures.shape
-    total, squares, chosen = np.zeros(tumors), np.sum(departures**2, axis=0), []
-    for _ in range(max(int(_KEPT * genes), min(genes, 20))):
-        cost = 2 * total @ departures + _OWN_WEIGHT * squares
+    total, squares = np.zeros(tumors), np.sum(departures**2, axis=0)
+    chosen: list[int] = []
+    for _ in range(max(int(_KEPT * genes), min(genes, _FEWEST_KEPT))):
+        cost = 2 * total @ departures + squares
         cost[chosen] = np.inf
         chosen.append(int(cost.argmin()))
         total += departures[:, chosen[-1]]
     return np.sort(chosen)
+
+
+def _left_out_sd(departures: Floats) -> float:
+    """Of each tumour on the genes that others choose. Like tumours, such as a patient's, are left out together."""
+    count, unseen = len(departures), []
+    for held in np.array_split(leaves_list(ward(pdist(departures))), min(_FOLDS, count)):
+        others = np.delete(departures, held, axis=0)
+        unseen.append(np.median((departures[held] - np.median(others, axis=0))[:, _balanced(others)], axis=1))
+    # A small group's spread is itself unsure.
+    return float(np.sqrt(np.pi / 2) * np.abs(np.concatenate(unseen)).mean() * (1 + 2 / count))

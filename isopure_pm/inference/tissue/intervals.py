@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, ndtri, softmax
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Bools, Floats
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import by_kind, kind_of_each, kinds_of
 
@@ -39,18 +39,29 @@ def with_intervals(found: Mapping[str, Any]) -> dict[str, Any]:
     return {**found, **ends, "cancer_seen": lower > TRACE}
 
 
+def cancer_seen(purity: Floats) -> Bools:
+    """The same verdict from draw × sample of another posterior."""
+    return np.asarray(np.quantile(purity, (1 - LEVEL) / 2, axis=0) > TRACE)
+
+
 def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
-    """Draws of `theta` and `rna_per_cell`, and each purity's `common_sd` and `own_sd`."""
+    """Draws of `theta`, `cell_purity` and `rna_per_cell`, and each purity's `common_sd` and `own_sd`."""
     terms, common = _draw_terms(step1, draws, seed, alike=False)
     fitted, kind_of, dims = step1["theta"].values + 1e-300, kind_of_each(data), ("draw", "sample")
     theta = _parts(data, terms)[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
     found = _spreads(expit(terms[..., PURITY]), expit(common[..., PURITY]))
-    return found.assign(theta=((*dims, "component"), theta), rna_per_cell=(dims, np.exp(terms[..., RNA])))
+    of_cells = {"cell_purity": expit(terms[..., PURITY] - terms[..., RNA]), "rna_per_cell": np.exp(terms[..., RNA])}
+    found = found.assign({name: (dims, values) for name, values in of_cells.items() if name in step1})
+    return found.assign(theta=((*dims, "component"), theta))
 
 
 def draw_purity(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Dataset:
     """Draws of `purity`, of the same with only the `common` error, and their SDs."""
-    purity, common = (expit(each[..., PURITY]) for each in _draw_terms(step1, draws, seed, alike=True))
+    drawn, common = (each[..., PURITY] for each in _draw_terms(step1, draws, seed, alike=True))
+    # Each draw moves to the Gaussian's quantile at its rank, so that chance does not move an interval.
+    sd = np.sqrt(np.abs(step1["term_covariance"].values[:, PURITY, PURITY]))
+    z = ndtri((drawn.argsort(axis=0).argsort(axis=0) + 0.5) / draws)
+    purity, common = expit(step1["term_mean"].values[:, PURITY] + sd * z), expit(common)
     dims = ("draw", "sample")
     return _spreads(purity, common).assign(purity=(dims, purity), common=(dims, common))
 
@@ -97,5 +108,5 @@ def _spreads(purity: Floats, common: Floats) -> xr.Dataset:
     common_sd = np.minimum(common.std(axis=0), total)
     return xr.Dataset(
         {"common_sd": ("sample", common_sd), "own_sd": ("sample", np.sqrt(total**2 - common_sd**2))},
-        attrs={"description": _DESCRIPTION},
+        attrs={"description": _DESCRIPTION, "kind": "approximate posterior"},
     )

@@ -41,7 +41,7 @@ class Loss:
         self.mean, self.sd, self.declared = self._priors()
         self.departure = np.eye(self.size)
         """Turns a point into the values that have independent priors."""
-        self.departure[self.places["marker_level"], self.places["activity"]] = -landmarks.is_compartment
+        self.departure[self.places["marker_level"], self.places["activity"]] = -landmarks.level_part
 
     def start(self) -> Floats:
         """The priors' centres, with any organs at their readings."""
@@ -185,17 +185,22 @@ class Loss:
 
         if landmarks.has_score:
             cells, sd, freedom = expit(purity_logit - log_rna), read("score_sd"), priors.score_freedom
-            usual = theta[..., : slots.start].sum(axis=-1)
-            strange = theta[..., slots].sum(axis=-1) + usual**3
-            z = (cells + bias + strange * host_score - read("score")) / sd
+            normals, host = landmarks.kinds.normals, expit(-purity_logit)
+            normal, other = (theta[..., each].sum(axis=-1) for each in (normals, slots))
+            weight = priors.host_weight(normal, other, host)
+            z = (cells + bias + weight * host_score - read("score")) / sd
             loss += (freedom + 1) / 2 * np.log1p(z**2 / freedom) + np.log(sd * np.sqrt(freedom * np.pi))
             loss += lgamma(freedom / 2) - lgamma((freedom + 1) / 2)
             pull = (freedom + 1) * z / (freedom + z**2) / sd
             by_shown = by_shown + pull * cells * (1 - cells)
             by["score_bias"] += pull
-            by["host_score"] += pull * strange
-            by_log[..., slots] += (pull * host_score)[..., None] * theta[..., slots]
-            by_log[..., : slots.start] += (3 * pull * host_score * usual**2)[..., None] * theta[..., : slots.start]
+            by["host_score"] += pull * weight
+            by_foreign = pull * host_score * (1 - host**priors.host_power)
+            by_other = by_foreign * priors.other_power * other ** (priors.other_power - 1)
+            by_log[..., slots] += by_other[..., None] * theta[..., slots]
+            by_log[..., normals] += priors.normal_part * by_foreign[..., None] * theta[..., normals]
+            of_host = weight - priors.host_weight(normal, other, 0)
+            by["purity_logit"] -= pull * host_score * priors.host_power * of_host * (1 - host)
         by["purity_logit"] += by_shown
         by["log_rna"] -= by_shown
         return loss, gradient

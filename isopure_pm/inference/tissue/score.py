@@ -36,4 +36,5 @@ def read_score(data: ModelData, platform: Platform, priors: Priors) -> dict[str,
         distance[rows] = np.sum(z**2, axis=1) / max(used.size, 1)
     variance = priors.score_sd**2 + priors.score_missing_sd**2 * (1 - covered) / covered
     variance = variance * np.maximum(distance / priors.score_distance, 1) ** 2
-    return {"score": score, "score_sd": np.sqrt(variance + priors.score_array_sd**2 * platform.is_array)}
+    unseen = np.maximum(platform.is_array, platform.single_cell)
+    return {"score": score, "score_sd": np.sqrt(variance + priors.score_platform_sd**2 * unseen)}

@@ -27,7 +27,7 @@ _FOREIGN_FALL, _UNSEEN_FALL = -1.0, -0.5
 _CHANCE_SDS = 2.5
 """One sample falls this many SDs at some genes by chance."""
 _MOST_TUMORS = 150
-FEWEST_IN_GROUP, _MOST_GROUPS = 5, 12
+_FEWEST_IN_GROUP, _MOST_GROUPS = 5, 12
 _OTHER_CANCER = 0.7
 """The RMS log difference at which two groups' means are taken to be of different cancers."""
 _NORMAL_TISSUE_QUANTILE = 0.01
@@ -71,11 +71,11 @@ class Levels:
 def _groups(logged: Floats, cpm: float) -> list[Ints]:
     """Ward's clusters, joined again while their means lie near each other."""
     count = len(logged)
-    if count < FEWEST_IN_GROUP:
+    if count < _FEWEST_IN_GROUP:
         return []
     logged = np.logaddexp(logged, np.log(cpm))
     logged = (logged - logged.mean(axis=1, keepdims=True)) / np.sqrt(max(logged.shape[1], 1))
-    labels = fcluster(ward(pdist(logged)), min(count // FEWEST_IN_GROUP, _MOST_GROUPS), "maxclust")
+    labels = fcluster(ward(pdist(logged)), min(count // _FEWEST_IN_GROUP, _MOST_GROUPS), "maxclust")
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     while len(groups) > 1:
         means = np.array([logged[rows].mean(axis=0) for rows in groups])
@@ -86,7 +86,7 @@ def _groups(logged: Floats, cpm: float) -> list[Ints]:
         if gaps[first, second] > _OTHER_CANCER**2:
             break
         groups[first] = np.union1d(groups[first], groups.pop(second))
-    return [rows for rows in groups if rows.size >= FEWEST_IN_GROUP]
+    return [rows for rows in groups if rows.size >= _FEWEST_IN_GROUP]
 
 
 def normal_genes(levels: Levels, taken: Bools) -> Chosen:

@@ -1,6 +1,7 @@
 """Step 1 of the tissue model: each tumour's composition, and the cohort's cancer profile."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,9 +10,9 @@ from scipy.special import logit
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.inference.solution import ABSENT, Step1, variable
-from isopure_pm.inference.tissue.cancer_genes import choose_cancer_genes, read_cancer_genes
+from isopure_pm.inference.tissue.cancer_genes import choose_cancer_genes, marker_gain, no_groups, read_cancer_genes
 from isopure_pm.inference.tissue.newton import solve_compositions
-from isopure_pm.inference.tissue.organs import organs_beyond_panel, read_slots
+from isopure_pm.inference.tissue.organs import organs_sought, read_slots
 from isopure_pm.inference.tissue.score import read_score
 from isopure_pm.inference.tissue.selection import Levels, normal_genes
 from isopure_pm.model.data import ModelData
@@ -40,6 +41,7 @@ class TissueStep1(Step1):
     log_rna: Floats = variable("sample")
     hidden_rna: Floats = variable("sample")
     parts: Floats = variable("sample", "kind")
+    parts_held: Bools = variable("sample", "kind")
     mixture: Floats = variable("sample", "normal")
     other_mixture: Floats = variable("sample", "slot")
     rna_per_cell: Floats = variable("sample")
@@ -65,9 +67,10 @@ class TissueStep1(Step1):
     organ: Ints = variable("sample", "slot")
     organ_reading: Floats = variable("sample", "slot")
     organ_sd: Floats = variable("sample", "slot")
-    organ_clear: Bools = variable("sample", "slot")
     organ_gain: Floats = variable("sample", "slot")
     """What the organ's CPM is multiplied by in a sample that is nothing else."""
+    organ_named: Ints = variable("sample")
+    """The place of the largest organ that is surely there, or −1."""
     cancer_genes: Floats = variable("sample")
     """The log of their level, over a pure cancer's. NaN where the cohort gave none."""
     cancer_gene_sd: Floats = variable("sample")
@@ -94,13 +97,17 @@ class TissueStep1(Step1):
     group_level: Floats = variable("group", "gene")
     """The share that a group's cancer has of each of its own genes, and 0 elsewhere."""
     group_leak: Floats = variable("group", "source")
+    """The same genes' level in the panel, each compartment and each organ, over that."""
     group_sd: Floats = variable("group")
     group_level_sd: Floats = variable("group")
     group_scatter: Floats = variable("group")
+    """How far a tumour's lowest genes lie below its median one."""
+    group_unit: Floats = variable("group")
+    """The share at which 1 CPM of a steady gene shows."""
 
     @property
     def platform(self) -> Platform:
-        return Platform(*(getattr(self, name) for name in Platform.__annotations__))
+        return Platform.stored(vars(self))
 
     def to_dataset(self, data: ModelData) -> xr.Dataset:
         return super().to_dataset(data).assign_coords(prior=Priors.names())
@@ -124,33 +131,49 @@ def solve_step1(
     if (known := np.flatnonzero(data.is_aided)).size:
         shared = replace(shared, priors=_given_purities(data.subset(known), shared, priors).to_array())
     if levels.groups:
-        shared = replace(shared, **choose_cancer_genes(levels, vars(_solved(levels.data, shared))))
+        shared = replace(shared, **choose_cancer_genes(levels, vars(_first_pass(levels, shared))))
     if data.compartment_profiles is not None:
         shared = replace(shared, compartment_profiles=shares(data.compartment_profiles * levels.unit))
-    found = _solved(data, shared, progress)
+    found = _solved(data, _read(data, shared), progress)
     return replace(found, m=_leftover(data, found))
 
 
 def apply_step1(data: ModelData, step1: TissueStep1) -> TissueStep1:
     """Shares grow as genes go missing, and with them all that is kept as a share."""
     present = float(step1.level.sum())
-    grown = {name: getattr(step1, name) / present for name in ("level", "group_level", "probe_background")}
+    names = ("level", "group_level", "group_unit", "probe_background")
+    grown = {name: getattr(step1, name) / present for name in names}
     if step1.compartment_profiles is not ABSENT:
         grown["compartment_profiles"] = shares(step1.compartment_profiles)
-    return _solved(data, replace(step1, m=shares(step1.m), **grown))
+    return _solved(data, _read(data, replace(step1, m=shares(step1.m), **grown)))
 
 
-def _solved(data: ModelData, shared: TissueStep1, progress: Progress = silent) -> TissueStep1:
+def _first_pass(levels: Levels, shared: TissueStep1) -> TissueStep1:
+    read = _read(levels.data, shared)
+    for rows in levels.groups:
+        steady_level = read["steady_level"][rows]
+        read["marker_gain"][rows] = marker_gain(np.exp(np.median(steady_level)), steady_level)
+    return _solved(levels.data, read)
+
+
+def _read(data: ModelData, shared: TissueStep1) -> dict[str, Any]:
+    """What the cohort shares, with what is read from each tumour before solving."""
     platform, priors = Platform.of(data.tumors, data.gene_table), Priors.of(vars(shared))
     read = vars(shared) | vars(platform) | read_slots(data, platform, shared.organ_sought)
     read |= read_cancer_genes(data, read) | read_score(data, platform, priors)
     read["marker_level_sd"] = np.hypot(priors.marker_level_sd, steady_level_error(platform, data.gene_table))
+    return read
+
+
+def _solved(data: ModelData, read: dict[str, Any], progress: Progress = silent) -> TissueStep1:
     landmarks = Landmarks(data, read)
     found = solve_compositions(landmarks, progress)
     theta = found["parts"][:, landmarks.kind_of]
     theta[:, data.components.normals] *= found["mixture"]
     theta = data.components.with_purity(theta, data.known_purity)
-    return TissueStep1(**read | found | {"theta": theta, "theta_held": data.components.held(data.known_purity)})
+    # For a variant in which they are free variables.
+    held = {"theta_held": data.components.held(data.known_purity), "parts_held": landmarks.kinds.held(data.known_purity)}
+    return TissueStep1(**read | found | held | {"theta": theta})
 
 
 def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:
@@ -161,6 +184,7 @@ def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:
     probe_background = _probe_background(levels, is_marker=sd > 0)
     quantile, root = np.full(sd.size, priors.marker_quantile), np.empty((0, 0))
     activity_sd = np.full(kinds.cancer, priors.compartment_activity_sd)
+    activity_sd[kinds.compartments][data.compartments == "fibroblast"] = priors.fibroblast_activity_sd
     activity_sd[kinds.other] = priors.organ_activity_sd
     if len(data.panel):
         normal = normal_genes(levels, taken=sd > 0)
@@ -178,8 +202,8 @@ def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:
         probe_background=probe_background,
         activity_sd=activity_sd,
         mixture_root=root,
-        organ_sought=organs_beyond_panel(data),
-        group_level=np.empty((0, sd.size)),
+        organ_sought=organs_sought(data),
+        **no_groups(data),
     )
 
 
@@ -198,7 +222,7 @@ def _probe_background(levels: Levels, is_marker: Bools) -> Floats:
 
 def _given_purities(known: ModelData, shared: TissueStep1, priors: Priors) -> Priors:
     """Moved by how far the known purities lie from the model's own, as if two more tumours had agreed."""
-    unaided = _solved(known.unaided(), shared)
+    unaided = _solved(known.unaided(), _read(known, shared))
     if (rows := ~np.isnan(known.known_purity)).any():
         seen, true = 1 - known.components.purity(unaided.theta)[rows], 1 - known.known_purity[rows]
         priors = replace(priors, host_gain=(seen.sum() + 2 * seen.mean()) / (true.sum() + 2 * seen.mean()))

@@ -25,26 +25,27 @@ TISSUE = ModelSpec(
     prepare=later("isopure_pm.purify.tissue.preparation:prepare"),
     add_compartments=later("isopure_pm.purify.tissue.added_compartments:with_markers"),
     needs_normals=False,
-    derive=later("isopure_pm.purify.tissue.cells:with_cell_purity"),
+    counts_cells=True,
+    with_posterior=later("isopure_pm.inference.tissue.declared_posterior:with_posterior"),
     draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
     draw_purity=later("isopure_pm.inference.tissue.intervals:draw_purity"),
     separable=True,
     target=SamplingTarget(
         Declaration(later("isopure_pm.model.posterior:tissue"), separable=True),
-        "The target is the tissue model's step 1, in which only the landmark genes speak of θ.",
+        "The target is the tissue model's step 1, the model that the fit maximises.",
         later("isopure_pm.inference.nuts.tissue_genes:profiles"),
         "Cancer profiles were drawn from step 2's posterior at each draw of θ, and do not act back on it.",
         other_genes=later("isopure_pm.inference.nuts.tissue_genes:log_probabilities"),
-        held_words="The landmarks' levels and noise, θ's prior and the panel are held at the fit.",
+        held_words="The choice of genes, their levels and noise, the priors and the panel are held at the fit.",
         with_cohort=Declaration(partial(later("isopure_pm.model.posterior:tissue"), cohort=True)),
-        cohort_words="The cohort has unknowns too: θ's prior ν, with ν − 1 ~ Exponential(0.2), a factor on "
-        "all noise ~ LogNormal(0, 0.5), and an activity of each kind that all tumours share.",
-        restates=("parts", "mixture", "activity"),
+        cohort_words="The cohort has unknowns too: the mean and SD of the logit of purity, and a factor on "
+        "the landmarks' noise.",
+        restates=("purity_logit", "host_logit", "mixture_z", "activity", "marker_level", "cancer_gene_level", "score_bias", "host_score", "log_rna", "hidden_rna"),
     ),
     words=Words(
-        method=f"The package's tissue model keeps the mixture, the Dirichlet prior and the two steps of "
-        f"ISOpure ({PAPER}), and adds immune and stromal compartments where the genes allow. Step 1 "
-        "estimates the mixing proportions from landmark genes that only one kind of component expresses; "
+        method=f"The package's tissue model keeps the mixture and the two steps of ISOpure ({PAPER}), "
+        "and adds immune and stromal compartments. Step 1 estimates the mixing proportions from marker genes "
+        "of each kind of component; "
         "step 2 holds them fixed, regresses each gene on them across the cohort, and splits each measured "
         "value between the cancer and the other cells under Student-t priors on their logs.",
         shrinkage="Step 2 draws a gene toward the cohort's level as far as other cells hide it, so the least "

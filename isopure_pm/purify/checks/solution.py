@@ -5,6 +5,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.other_tissue import other_tissue
 from isopure_pm.purify.checks.check import Check, about_samples
 from isopure_pm.purify.checks.distances import PanelView, log_ratios, spread
 
@@ -16,7 +17,12 @@ _NEVER_BAD = 0.3
 def with_misfit(data: ModelData, view: PanelView, step1: xr.Dataset) -> xr.Dataset:
     """Add each tumour's RMS log2 distance from step 1's mixture and, for a new reference, its limit."""
     profiles = data.components.stack(data.as_fitted(step1).host_B, step1["m"].values)[:, view.genes]
-    misfit = spread(log_ratios(view.tumors, step1["theta"].values @ profiles))
+    theta, other = step1["theta"].values, data.components.other
+    mixed = theta @ profiles
+    if data.components.has_other:
+        measured = data.tumors[:, view.genes] / data.tumors.sum(axis=1, keepdims=True)
+        mixed += theta[:, other] * (other_tissue(data, step1, measured, view.genes) - profiles[other])
+    misfit = spread(log_ratios(view.tumors, mixed))
     step1 = step1.assign(misfit=("sample", misfit), checked=("gene", view.genes))
     return step1 if "misfit_limit" in step1 else step1.assign(misfit_limit=_limit(misfit))
 

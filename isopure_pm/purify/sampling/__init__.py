@@ -1,5 +1,5 @@
 """`sample`: draws and intervals for a fit, and the checks of a sampled model."""
 
-from isopure_pm.purify.sampling.run import sample
+from isopure_pm.purify.sampling.run import sample, uncertainty_of
 
-__all__ = ["sample"]
+__all__ = ["sample", "uncertainty_of"]

@@ -28,11 +28,11 @@ def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, 
         found = _by_resampling(fit, request.draws, request.seed, progress)
     else:
         found = draw_errors(fit.data, fit.step1, request.draws, request.seed)
-    description, numbers, allowances = account_of(fit, found)
+    description, numbers, allowances, settings = account_of(fit, found)
     found = found.drop_attrs()
-    variables = found[["theta"]].expand_dims("chain")
+    variables = found.drop_vars(["common_sd", "own_sd"]).expand_dims("chain")
     return Drawn(
-        variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers, allowances=allowances
+        variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers, settings=settings, allowances=allowances
     )
 
 
@@ -51,13 +51,14 @@ def draw_purities(
     progress("Intervals", tumors, tumors)
 
 
-def account_of(fit: FitState, found: xr.Dataset) -> tuple[str, dict[str, float], dict[str, str]]:
-    """How the draws were made: in words, in figures, and the allowances."""
+def account_of(fit: FitState, found: xr.Dataset) -> tuple[str, dict[str, float], dict[str, str], dict[str, str]]:
+    """How the draws were made: in words, in figures, the allowances, and their `kind` if not resampled."""
     description = found.attrs["description"]
-    if fit.record.model_checksum is not None:
+    if fit.record.model_checksum is not None and "kind" not in found.attrs:
         description += f" The errors were measured with {fit.record.base}, the base of {fit.model}."
     numbers = {name: float(value) for name, value in found.attrs.items() if isinstance(value, int | float)}
-    return description, numbers, found.attrs.get("allowances", {})
+    kind = {"kind": found.attrs["kind"]} if "kind" in found.attrs else {}
+    return description, numbers, found.attrs.get("allowances", {}), kind
 
 
 def _by_resampling(

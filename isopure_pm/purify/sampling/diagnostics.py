@@ -51,6 +51,19 @@ def diagnose(
     return xr.Dataset({name: ("sample", values) for name, values in columns.items()}), checks, figures
 
 
+def common_and_own(purity: Floats, all_shared_held: bool) -> xr.Dataset:
+    """The common part of a purity is what the sum of the other tumours' purities predicts of it."""
+    moves = np.concatenate(purity - purity.mean(axis=(0, 1)))
+    total = moves.std(axis=0)
+    if all_shared_held:
+        # Nothing that the tumours share was sampled, so the common error is unknown, which is not zero.
+        return xr.Dataset({"common_sd": ("sample", total * np.nan), "own_sd": ("sample", total)})
+    others = moves.sum(axis=1, keepdims=True) - moves
+    common = np.abs((moves * others).mean(axis=0)) / np.maximum(others.std(axis=0), 1e-12)
+    own = np.sqrt(np.maximum(total**2 - common**2, 0))
+    return xr.Dataset({"common_sd": ("sample", common), "own_sd": ("sample", own)})
+
+
 def modes_found(stats: xr.Dataset, data: ModelData) -> Check:
     """For Laplace's method."""
     return about_samples(

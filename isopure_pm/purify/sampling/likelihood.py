@@ -16,7 +16,7 @@ from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress
 from isopure_pm.purify.checks.check import warn_of_failed
-from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.diagnostics import modes_found
 from isopure_pm.purify.sampling.request import Names, Request, spread_genes
 from isopure_pm.purify.spec import SamplingTarget
@@ -61,6 +61,7 @@ def held_out_score(
     fit: FitState, names: Names, draws: int, seed: int, model: ModelSource | None, progress: Progress
 ) -> pd.DataFrame:
     """genes × tumours: the log of each count's mean probability over draws that were made without them."""
+    require_current(fit)
     data, target = fit.data, model_of(fit, model).target
     if names is None:
         names = data.genes[spread_genes(data, len(data.genes) // 5)]

@@ -17,7 +17,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION
 from isopure_pm.progress import Progress
 from isopure_pm.purify.built_in.published import PATIENTS_VARY
-from isopure_pm.purify.sampling.diagnostics import diagnose, modes_found, profiles_mixed
+from isopure_pm.purify.sampling.diagnostics import common_and_own, diagnose, modes_found, profiles_mixed
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.likelihood import Likelihood, of_one_tumor
 from isopure_pm.purify.sampling.request import NUTS_DEFAULTS, Request
@@ -80,7 +80,7 @@ def _by_nuts(sampled: Sampled, data: ModelData, settings: ChainSettings) -> Draw
     columns, checks, diagnostics = diagnose(purity, sampled.stats, data, settings.target_accept)
     return Drawn(
         sampled.variables,
-        _common_and_own(purity, sampled.all_shared_held).assign(columns),
+        common_and_own(purity, sampled.all_shared_held).assign(columns),
         f"Intervals are central quantiles of draws by NUTS (nutpie): {settings.chains} chains of "
         f"{settings.draws:,} draws after {settings.tune:,} of tuning, started near the MAP, "
         + ("for each tumour separately." if sampled.separately else "for all tumours together."),
@@ -94,7 +94,7 @@ def _by_nuts(sampled: Sampled, data: ModelData, settings: ChainSettings) -> Draw
 def _by_laplace(sampled: Sampled, data: ModelData, draws: int) -> Drawn:
     return Drawn(
         sampled.variables,
-        _common_and_own(data.components.purity(sampled.variables["theta"].values), sampled.all_shared_held),
+        common_and_own(data.components.purity(sampled.variables["theta"].values), sampled.all_shared_held),
         f"Intervals are central quantiles of {draws:,} draws from Laplace's approximation of the posterior, "
         "taken in log-ratios of the shares.",
         [modes_found(sampled.stats, data)],
@@ -111,19 +111,6 @@ def _describe(target: SamplingTarget, sampled: Sampled, cohort: bool) -> list[st
     if sampled.all_shared_held:
         sentences.append("The error of what is held, which is common to the cohort, is not in the intervals.")
     return list(filter(None, sentences))
-
-
-def _common_and_own(purity: Floats, all_shared_held: bool) -> xr.Dataset:
-    """The common part of a purity is what the sum of the other tumours' purities predicts of it."""
-    moves = np.concatenate(purity - purity.mean(axis=(0, 1)))
-    total = moves.std(axis=0)
-    if all_shared_held:
-        # Nothing that the tumours share was sampled, so the common error is unknown, which is not zero.
-        return xr.Dataset({"common_sd": ("sample", total * np.nan), "own_sd": ("sample", total)})
-    others = moves.sum(axis=1, keepdims=True) - moves
-    common = np.abs((moves * others).mean(axis=0)) / np.maximum(others.std(axis=0), 1e-12)
-    own = np.sqrt(np.maximum(total**2 - common**2, 0))
-    return xr.Dataset({"common_sd": ("sample", common), "own_sd": ("sample", own)})
 
 
 def _for_arviz(stats: xr.Dataset) -> xr.Dataset:

@@ -16,7 +16,7 @@ from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.display import card
-from isopure_pm.purify.registry import ModelSource, model_of
+from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
 from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
@@ -98,6 +98,7 @@ def predictive_check(
     progress: Progress = silent,
 ) -> Replicates:
     draws, seed = whole_number("draws", draws, FEWEST_DRAWS), whole_number("seed", seed, 0)
+    require_current(fit)
     spec = model_of(fit, model)
     from isopure_pm.inference.nuts.compiling import evaluate
     from isopure_pm.inference.nuts.forward import Simulator

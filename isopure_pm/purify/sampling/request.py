@@ -62,8 +62,7 @@ class Request:
         method = str(method).lower()
         if method not in DRAWS:
             raise InputError(f"There is no method {method!r}. Choose calibrated, laplace or nuts.")
-        if not (isinstance(level, Real) and 0 < level < 1):
-            raise InputError(f"The level is {level!r}, and must lie between 0 and 1. For 90%, give 0.9.")
+        level = checked_level(level)
         asked = {name: x for name, x in nuts.items() if x is not None}
         if asked and method != "nuts":
             option = "--" + next(iter(asked)).replace("_", "-")
@@ -90,7 +89,7 @@ class Request:
             rows, columns = rows[:0], columns[:0]
         request = cls(
             method,
-            float(level),
+            level,
             whole_number("seed", seed, 0),
             whole_number("draws", DRAWS[method] if draws is None else draws, FEWEST_DRAWS),
             settings if method == "nuts" else {},
@@ -125,6 +124,12 @@ class Request:
             remedies.append(f"lower --draws to {most:,}")
         remedy = ", or ".join(remedies or ["purify the tumours in batches with `isopure-pm apply`"])
         raise InputError(f"The draws would hold {numbers:,} numbers, and {limit} {room:,}: {remedy}.")
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise InputError(f"The level is {level!r}, and must lie between 0 and 1. For 90%, give 0.9.")
+    return float(level)
 
 
 def whole_number(name: str, value: Any, least: int) -> int:

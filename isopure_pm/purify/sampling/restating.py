@@ -2,10 +2,11 @@
 
 import numpy as np
 import xarray as xr
+from scipy.special import logit
 
-from isopure_pm.arrays import shares
+from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.compat import TUMOR
-from isopure_pm.model.landmarks import by_kind, kinds_of
+from isopure_pm.model.landmarks import Landmarks, by_kind, tissue_coords
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import RESTATED, Uncertainty
@@ -20,7 +21,8 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
     """
     base, data, posterior = MODELS.get(fit.record.base), fit.data, found.groups["posterior"]
     names = [name for name in base.target.restates if name not in posterior] if base else []
-    if fit.record.model_checksum is not None and not {"theta", "parts"} & {*posterior, *names}:
+    names = [] if fit.is_outdated else names
+    if fit.record.model_checksum is not None and not {"theta", "purity_logit"} & {*posterior, *names}:
         names.append("theta")
     if found.method != "calibrated":
         names = [name for name in names if name == "theta"]
@@ -29,12 +31,13 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
     composition = posterior["composition"]
     # Back to shares of the genes that these tumours have: the conversion scales each component.
     theta = composition.values / fit.on_all_genes(np.ones(composition.shape[-2:]))
-    theta, kinds = shares(theta + _LEAST_SHARE), kinds_of(data)
+    theta = shares(theta + _LEAST_SHARE)
     views = {
         "theta": lambda: (["component"], theta),
         "cancer_share": lambda: ([], data.components.purity(theta)),
         "mixture": lambda: (["normal"], shares(theta[..., data.components.normals])),
-        "parts": lambda: (["kind"], by_kind(data, theta)),
+        "purity_logit": lambda: ([], logit(data.components.purity(theta))),
+        "host_logit": lambda: (["member"], _host_logits(fit, theta)),
     }
     added = {}
     for name in names:
@@ -46,5 +49,12 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
         if values.size:
             added[name] = (("chain", "draw", TUMOR, *dims), values)
     posterior = posterior.assign(added).assign_attrs({RESTATED: " ".join(added)})
-    labels = {"normal": list(data.normals), "kind": kinds.labels}
+    labels = {"normal": list(data.normals), **tissue_coords(data)}
     return posterior.assign_coords({dim: each for dim, each in labels.items() if dim in posterior.dims})
+
+
+def _host_logits(fit: FitState, theta: Floats) -> Floats:
+    """The fit's, each moved as far as its kind's share of the host is."""
+    landmarks = Landmarks(fit.data, fit.step1)
+    drawn, fitted = (shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE) for each in (theta, fit.step1["theta"].values))
+    return landmarks["host_logit"] + np.log(drawn / fitted)[..., landmarks.kind_of_member]

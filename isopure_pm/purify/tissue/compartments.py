@@ -13,6 +13,8 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform, has_steady_genes
 
 FEWEST_MARKERS = 3
+FEWEST_GENES, _MOST_SCARCE = 1000, 3
+"""With this many known genes, so many compartments may lack markers and follow the others instead."""
 _ENOUGH_STEADY_GENES, _CHOICE = 300, 3
 """Where the steadiest genes were filtered out, this many stand in, if they are at most one gene in three."""
 
@@ -34,21 +36,22 @@ def atlas_for(data: ModelData, atlas: Atlas) -> pd.DataFrame:
 def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> ModelData:
     """`gene_table` gains the atlas's numbers, with `marker_of` a compartment's place among them.
 
-    Genes that have no steady ones or no markers among them are left as they are, for screening to judge.
+    Genes that have too few steady ones or markers among them are left as they are, for screening to judge.
     """
     table = atlas_for(data, atlas)
-    if not has_steady_genes(table) or table["marker"].count() < FEWEST_MARKERS:
+    counts = table["marker"].value_counts().reindex(COMPARTMENTS, fill_value=0)
+    scarce = list(counts.index[counts < FEWEST_MARKERS])
+    most_scarce = _MOST_SCARCE if table["typical"].count() >= FEWEST_GENES else 0
+    if not has_steady_genes(table) or len(scarce) > most_scarce:
         return data
     profiles, marker = table[list(COMPARTMENTS)], table["marker"]
     table = table.drop(columns=[*COMPARTMENTS, "marker"])
     table = table.assign(marker_of=pd.Index(COMPARTMENTS).get_indexer(marker), cancer_cpm=0.0).astype(float)
-    if scarce := [name for name in COMPARTMENTS if (marker == name).sum() < FEWEST_MARKERS]:
+    if scarce:
         note(f"Under {FEWEST_MARKERS} of the genes mark {' or '.join(scarce)} cells, so their share is unsure.")
     if id_kind(data.genes).startswith("mouse"):
-        note(
-            "The genes are a rodent's, so the compartments go by their human namesakes, with no cell_purity."
-        )
-        table = table.drop(columns=[name for name in table if name.startswith("cell_")])
+        note("The genes are a rodent's: compartments go by human namesakes, with no organs and no cell_purity.")
+        table = table.drop(columns=table.filter(regex="^(cell|organ|tissue_marker)_").columns)
     # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.
     level = mean_share(data)
     usual = pd.Series(level / Platform.of(level[None], table).unit(table)[0], data.genes)

@@ -24,6 +24,10 @@ _WORDS: list[tuple[tuple[str, ...], str]] = [
     (("endothelial",), "endothelial endothelium vascular angiosarcoma haemangioma hemangioma kaposi"),
     (("fibroblast",), "fibroblast fibroblastic sarcoma desmoid mesenchymal stromal"),
 ]
+_AKIN = dict.fromkeys(("lymphoid", "b_plasma", "myeloid"), ("lymph node", "spleen")) | {
+    "fibroblast": ("fat", "muscle", "smooth muscle", "uterus", "nerve"),
+}
+"""The organs that a cancer of each lineage could be taken for."""
 _MOST_TUMORS = 40
 _OF_THE_COHORT = 0.25
 """A word that covers several compartments means each that leads in this part of the tumours."""
@@ -72,7 +76,10 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
         marker_sd=table["marker_sd"].mask(own),
         cancer_cpm=cancer.where(marker.isin(staying.columns), 0),
         lineage_cpm=cancer.where(own, 0),
-    )
+    ).drop(columns=table.filter(regex="^cell_").columns)
+    if data.organs:
+        akin = np.flatnonzero(np.isin(data.organs, [organ for name in leaving for organ in _AKIN.get(name, ())]))
+        table["tissue_marker_organ"] = table["tissue_marker_organ"].mask(table["tissue_marker_organ"].isin(akin))
     note(
         f"The cancer is taken to be {' or '.join(leaving)}, so that is no compartment: healthy cells of its "
         "kind count as cancer, beyond those of the normal tissue, and there is no cell_purity."

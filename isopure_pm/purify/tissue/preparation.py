@@ -26,12 +26,9 @@ def prepare(data: ModelData, preparation: Preparation) -> ModelData:
 
 def _with_compartments(data: ModelData, preparation: Preparation) -> ModelData:
     atlas, types = preparation.options.get("atlas") or shipped_atlas(), preparation.options.get("cell_types")
+    data = with_atlas(data, atlas, preparation.note)
     if types is None:
-        return with_atlas(data, atlas, preparation.note)
-    notes: list[str] = []
-    data = with_atlas(data, atlas, notes.append)
+        return data
     if not len(data.compartments):
-        notes = ["Too few of the genes are known markers, so there are only your types, and no cell_purity."]
-    for note in notes:
-        preparation.note(note)
+        preparation.note("Too few of the genes are known markers, so there are only your types, and no cell_purity.")
     return with_cell_types(data, types, preparation.note)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from isopure_pm.errors import InputError
-from isopure_pm.inference.tissue.compartment_intervals import compartment_intervals
+from isopure_pm.inference.tissue.intervals import compartment_intervals
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.sample_axes import WIDTH, averaged, draw_band, in_order, sample_axes
 from isopure_pm.report.purity.samples import compartment_weights, normal_weights, sample_table
@@ -19,7 +19,7 @@ _USUAL_LEVEL = 0.9
 _MOST_COLOURED, _MOST_PANELS, _ACROSS = 6, 12, 6
 _HOST_COLOURS = (PALETTE[4], PALETTE[2], PALETTE[3], PALETTE[5], PALETTE[1], PALETTE[7])
 _MORE_COLOURS = ("#332288", "#882255", "#999933", "#44AA99", "#000000", "#8c6d31")
-_GREY = "#c3c9ce"
+_GREY, _DARK_GREY = "#c3c9ce", "#5b6670"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Compartments:
     def of(cls, fit: FitState) -> "Compartments":
         columns = fit.data.components.compartments
         share = fit.passing().composition.iloc[:, columns]
-        if "covariance" not in fit.step1 or share.empty:
+        if "term_covariance" not in fit.step1 or share.empty:
             return cls(share, share * np.nan, share * np.nan, None)
         level = _USUAL_LEVEL if fit.uncertainty is None else fit.uncertainty.level
         # Under `apply`, the shares shown are of all the reference's genes.
@@ -76,6 +76,8 @@ def plot_composition(fit: FitState) -> Figure:
     layers += [(shares[name], coloured.at[name, "label"], colour) for name, colour in _colours(coloured)]
     if len(rest := compartments.index.difference(coloured.index)):
         layers.append((shares[rest].sum(axis=1), "Other compartments", PALETTE[6]))
+    if fit.data.components.has_other:
+        layers.append((shares.iloc[:, fit.data.components.other.start], "Other tissue", _DARK_GREY))
     if len(rest := normals.index.difference(coloured.index)):
         label = f"{len(rest):,} other normals" if len(rest) > 1 else normals["label"].iloc[-1]
         layers.append((shares[rest].sum(axis=1), "Normal tissue" if len(compartments) else label, _GREY))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from isopure_pm.data.names import words
+from isopure_pm.data.samples.purity import says_rna
 from isopure_pm.purify.state import FitState
 
 _FEWEST_FOR_CORRELATION = 4
@@ -25,13 +25,10 @@ CELLS = Measure("Cell purity", "cell_purity", "cell_lower", "cell_upper")
 
 
 def measures(fit: FitState) -> list[Measure]:
-    """Those that the fit has, with first the one that the user's estimates are of.
-
-    Estimates from slides and from DNA are of cells, so only a heading that says RNA is taken for RNA.
-    """
+    """Those that the fit has, with first the one that the user's estimates are of."""
     if CELLS.value not in fit.purity_table:
         return [RNA]
-    of_rna = fit.estimates is not None and "rna" in words(str(fit.estimates.name))
+    of_rna = fit.estimates is not None and says_rna(fit.estimates.name)
     return [RNA, CELLS] if of_rna else [CELLS, RNA]
 
 
