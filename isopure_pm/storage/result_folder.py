@@ -95,4 +95,4 @@ def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> FitState:
     uncertainty = read_posterior(draws)
     if uncertainty.fit_checksum != fit.checksum:
         raise InputError(f"{draws} was drawn for another fit. Delete it, or run `isopure-pm sample` again.")
-    return fit.with_posterior(uncertainty)
+    return fit.with_uncertainty(uncertainty)
