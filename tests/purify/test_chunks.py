@@ -17,6 +17,9 @@ from isopure_pm.storage.staging import CHECKPOINT
 
 COHORT = iso.simulate(48, 5, 400, seed=2)
 TABLES = ("cancer_profiles", "normal_profiles", "from_cancer", "cancer_profiles_sd")
+# The tissue model splits genes in single precision. Purities that agree to 1e-9 can round to neighbouring
+# floats, 1.2e-7 apart, and the sums behind a profile's SD make that ten times as much or more.
+SPLIT_TOLERANCE = 100 * float(np.finfo(np.float32).eps)
 
 
 def assert_same(found, expected, samples=slice(None)):
@@ -24,7 +27,7 @@ def assert_same(found, expected, samples=slice(None)):
     np.testing.assert_allclose(found.purity_table[numbers.columns], numbers, rtol=0, atol=1e-6)
     for name in TABLES:
         ours, theirs = getattr(found, name), getattr(expected, name).loc[:, samples]
-        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6, atol=1e-6)
+        pd.testing.assert_frame_equal(ours, theirs, rtol=SPLIT_TOLERANCE, atol=1e-6)
 
 
 def read(folder, name):
