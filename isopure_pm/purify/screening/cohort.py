@@ -15,6 +15,7 @@ from isopure_pm.purify.screening import determined
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.screening.levels import describing_atlas, typical
 from isopure_pm.purify.screening.lineage import sound_lineage
+from isopure_pm.purify.screening.organs import by_organ
 from isopure_pm.purify.screening.panel_tissue import tissue_share
 from isopure_pm.purify.screening.panel_tumors import Intruders
 from isopure_pm.purify.screening.platforms import cannot_be_bridged, platform_strain
@@ -56,19 +57,25 @@ def screen_cohort(
         if atlas is None and has_steady_genes(data.gene_table):
             found.refuse("sound_samples", _NO_TISSUE)
         return data, yardstick
-    view = PanelView(data.subset(slice(None, None, -(-len(data.tumors) // _MOST_COMPARED))))
     if unaided:
-        determined.require_samples(data, view, found)
+        determined.require_samples(data, _view(data), found)
         if len(data.panel) == 1 and spec.needs_normals:
             found.refuse("enough_normals", _LONE_NORMAL)
+    tumors, normals = by_organ(data.tumors, data.panel)[0]
+    pair = data.subset(tumors).on_normals(normals)
     if measurable is not None and len(data.tumors) > determined.HANDFUL:
-        _require_own_tissue(data, measurable, found)
+        _require_own_tissue(pair, measurable, found)
     # A model that brought the atlas along has bridged the two sides itself.
-    if not has_steady_genes(data.gene_table) and platform_strain(data, view, measurable) > 1:
+    bridged = has_steady_genes(data.gene_table)
+    if not bridged and all(platform_strain(each, _view(each), measurable) > 1 for each in (data, pair)):
         found.refuse("one_platform", _OTHER_PLATFORM)
     else:
         found.passed("one_platform", "Tumours and normals are on one scale.")
     return data, yardstick
+
+
+def _view(data: ModelData) -> PanelView:
+    return PanelView(data.subset(slice(None, None, -(-len(data.tumors) // _MOST_COMPARED))))
 
 
 def _prepared(data: ModelData, spec: ModelSpec, preparation: Preparation, found: Findings) -> ModelData:

@@ -15,11 +15,15 @@ _FEWEST_KNOWN = 20
 
 
 def spaced(values: Floats, most: int = _MOST_SAMPLES) -> Floats:
+    return values if len(values) <= most else values[spaced_rows(values, most)]
+
+
+def spaced_rows(values: Floats, most: int = _MOST_SAMPLES) -> Ints:
     """At most so many rows, chosen by a number that each has, so that the file's order plays no part."""
     if len(values) <= most:
-        return values
+        return np.arange(len(values))
     order = np.argsort(values.max(axis=1) / values.sum(axis=1), kind="stable")
-    return values[order[np.linspace(0, len(values) - 1, most).round().astype(int)]]
+    return order[np.linspace(0, len(values) - 1, most).round().astype(int)]
 
 
 def typical(values: Floats) -> Floats:

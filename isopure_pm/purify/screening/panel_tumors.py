@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.purify.checks.distances import correlations, spread
-from isopure_pm.purify.screening.levels import scatter
+from isopure_pm.purify.screening.levels import scatter, spaced_rows
+from isopure_pm.purify.screening.organs import by_organ
 from isopure_pm.purify.screening.sides import REPLICATES, distances, logs_of_sides
 
 _TOWARD_TUMORS, _AMONG_TUMORS = 0.55, 0.85
@@ -31,6 +32,20 @@ class Intruders:
 
     @classmethod
     def of(cls, tumors: Floats, normals: Floats) -> Intruders:
+        """Organ by organ: beside another organ's normals, a cancer's own lie most of the way to it."""
+        found, contrast = np.zeros(len(normals), dtype=bool), 0.0
+        logs, least = logs_of_sides(tumors, normals), np.full(len(normals), np.inf)
+        for ours, rows in by_organ(tumors, normals):
+            some = cls._in_one_organ(tumors[ours], normals[rows])
+            # A sample in several pairs is judged beside the cancer that is most like it.
+            gaps = cdist(logs[1][rows], logs[0][np.isin(spaced_rows(tumors), ours)]).min(axis=1)
+            found[rows] = np.where(gaps < least[rows], some.found, found[rows])
+            least[rows] = np.minimum(gaps, least[rows])
+            contrast = max(contrast, some.contrast * some.found.any())
+        return cls(found, contrast)
+
+    @classmethod
+    def _in_one_organ(cls, tumors: Floats, normals: Floats) -> Intruders:
         """A normal that goes most of the way to the median tumour, and stands clear of its fellows."""
         nobody = cls(np.zeros(len(normals), dtype=bool))
         # Of two samples that differ, neither is the odd one.

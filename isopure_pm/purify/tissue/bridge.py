@@ -8,13 +8,14 @@ import numpy as np
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import MAD_TO_SD, Platform, has_steady_genes
+from isopure_pm.purify.screening.organs import by_organ
 
 # Counts and TPM lie 1 apart. Tumours and their own normals lie up to 0.15 apart, as their RNA decays alike.
 _OTHER_LENGTH_BIAS = 0.3
 _OTHER_KIND = 0.5
 # The steady genes' log ratios have an SD of 0.1 to 0.26 within a study, and of 0.34 to 0.45 against GTEx.
 _OTHER_STUDY_SD, _SURELY_OTHER_STUDY_SD = 0.3, 0.42
-_COHORT, _MOST_TUMORS = 5, 200
+_COHORT = 5
 
 
 def bridged(data: ModelData, note: Callable[[str], None]) -> ModelData:
@@ -23,10 +24,12 @@ def bridged(data: ModelData, note: Callable[[str], None]) -> ModelData:
     table = data.gene_table
     if table is None or not has_steady_genes(table) or not len(data.panel):
         return data
-    some = data.tumors[:: -(-len(data.tumors) // _MOST_TUMORS)]
-    tumors, normals = (Platform.of(values, table).typical() for values in (some, data.panel))
+    # Two organs can differ as much as two studies do.
+    rows, own = by_organ(data.tumors, data.panel)[0]
+    some = data.tumors[rows]
+    tumors, normals = (Platform.of(values, table).typical() for values in (some, data.panel[own]))
     # One sample's RNA can have decayed, so a few must differ by more.
-    allowed = _OTHER_LENGTH_BIAS * (1 + 1 / min(len(some), 4 * len(data.panel)))
+    allowed = _OTHER_LENGTH_BIAS * (1 + 1 / min(len(some), 4 * len(own)))
     other_units = bool(
         abs(tumors.length_bias - normals.length_bias) > allowed
         or abs(tumors.single_cell - normals.single_cell) > _OTHER_KIND
@@ -41,7 +44,7 @@ def bridged(data: ModelData, note: Callable[[str], None]) -> ModelData:
         )
 
     steady = table["steady"].to_numpy() > 0
-    scatter = _scatter(shares(some)[:, steady], shares(data.panel)[:, steady])
+    scatter = _scatter(shares(some)[:, steady], shares(data.panel[own])[:, steady])
     suspect = other_units or len(data.panel) == 1
     if (suspect and scatter > _OTHER_STUDY_SD) or (len(some) >= _COHORT and scatter > _SURELY_OTHER_STUDY_SD):
         table = table.assign(panel_sd=scatter)
