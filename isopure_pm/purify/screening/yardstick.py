@@ -14,7 +14,7 @@ import xarray as xr
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data.screening.likeness import OTHER_RANGE, SHUFFLED, least_correlation
-from isopure_pm.purify.checks.distances import well_expressed
+from isopure_pm.purify.checks.distances import floored, well_expressed
 from isopure_pm.purify.screening.levels import centred_logs, rank_correlations, scatter, spaced, typical
 
 CONSTANT = "nearly the same value for every gene"
@@ -31,6 +31,10 @@ _RANGE_SDS = 4.0
 _MODES, _LENGTH_LIMITS = (0, 4, 10), (0.7, 0.45, 0.36)
 # Genes that only this cohort found steady are held to the first limit, and the atlas's to the others.
 _OWN_SCATTER_LIMIT, _SCATTER_LIMITS, _TIMES_USUAL_SCATTER = 0.5, (1.0, 0.9, 0.62), 2.1
+# Another organ or kind of cell moves the steady genes too, but its own genes by far more.
+_CEILING, _TOP_GENES, _TIMES_SCATTER = 0.9, 0.995, 2.0
+_SILENT, _TIMES_LIFT = 0.1, 3.0
+_FOREIGN, _MOST_ALLOWANCE = 0.78, 2.15
 _LONE_CORRELATION, _LONE_SCATTER = 0.7, 0.4
 _DIMS = {"modes": ("mode", "gene"), "correlation": (), "scatter": (), "range_sd": ()}
 
@@ -49,6 +53,8 @@ class Yardstick:
     """These two are the median tumour's."""
     range_sd: float = 0.0
     """How much the tumours' ranges differ, on the log scale."""
+    ceiling: Floats | None = None
+    """Each gene's level in the usual tumours and normals that have most of it. Older fits have none."""
 
     @classmethod
     def of(cls, tumors: Floats, normals: Floats, atlas: pd.DataFrame | None) -> Yardstick:
@@ -74,7 +80,11 @@ class Yardstick:
             steady, length = atlas["steady"].to_numpy() > 0, np.nan_to_num(atlas["length_effect"].to_numpy())
 
         residuals = centred_logs(tumors[:, steady]) - centred_logs(profile[steady])
-        core = residuals[np.argsort(scatter(residuals), kind="stable")[: int(_CORE * len(tumors))]]
+        order = np.argsort(scatter(residuals), kind="stable")
+        core, usual = residuals[order[: int(_CORE * len(tumors))]], order[: round(_CORE * len(tumors))]
+        tops = [
+            np.quantile(floored(side), _CEILING, axis=0) for side in (tumors[usual], normals) if len(side)
+        ]
         if len(normals):
             # About their own mean, since the panel may be in other units.
             panel = centred_logs(normals[:, steady])
@@ -87,7 +97,9 @@ class Yardstick:
             if not from_atlas and steady.sum() >= 2 * _FEWEST_GENES:
                 left = np.mean((core - core @ main.T @ main) ** 2, axis=0)
                 steady[steady] = left <= np.median(left)
-        return cls(profile, steady, modes, length, _LONE_CORRELATION, _LONE_SCATTER)
+        return cls(
+            profile, steady, modes, length, _LONE_CORRELATION, _LONE_SCATTER, ceiling=np.max(tops, axis=0)
+        )
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset({f"usual_{name}": (_DIMS.get(name, "gene"), v) for name, v in vars(self).items()})
@@ -97,14 +109,16 @@ class Yardstick:
         """On some of its genes. None for a fit that has none."""
         if "usual_profile" not in step1:
             return None
-        kept = step1[[f"usual_{name}" for name in cls.__annotations__]].isel(gene=genes)
+        names = [f"usual_{name}" for name in cls.__annotations__]
+        kept = step1[[name for name in names if name in step1]].isel(gene=genes)
         values: list[Any] = [each.values[()] for each in kept.values()]
         return cls(*values)
 
     def measure(self, values: Floats) -> pd.DataFrame:
         """A row for each sample."""
         blocks = [self._measure(values[start : start + _BLOCK]) for start in range(0, len(values), _BLOCK)]
-        return pd.DataFrame(np.vstack(blocks), columns=["correlation", "stretch", "length", "scatter"])
+        columns = ["correlation", "stretch", "length", "scatter", "foreign"]
+        return pd.DataFrame(np.vstack(blocks), columns=columns)
 
     def strain(self, values: Floats) -> pd.DataFrame:
         """Samples × reasons: how far each figure goes toward its limit, which is 1."""
@@ -115,11 +129,12 @@ class Yardstick:
         least = float(np.interp(len(self.modes) - 1, _MODES, _SCATTER_LIMITS))
         least = least if self.length_effect.any() else _OWN_SCATTER_LIMIT
         most_scatter = max(least, _TIMES_USUAL_SCATTER * self.scatter)
+        allowance = np.clip(found["foreign"] / _FOREIGN, 1, _MOST_ALLOWANCE)
         strains = {
             SHUFFLED: (usual - found["correlation"]) / (usual - least_correlation(usual, self.profile.size)),
             OTHER_RANGE: enough * np.maximum(-found["stretch"] / limits[0], found["stretch"] / limits[1]),
-            OTHER_UNIT: enough * found["length"].abs() / length_limit,
-            OTHER_PLATFORM: enough * found["scatter"] / most_scatter,
+            OTHER_UNIT: enough * found["length"].abs() / (allowance * length_limit),
+            OTHER_PLATFORM: enough * found["scatter"] / (allowance * most_scatter),
         }
         return pd.DataFrame(strains)
 
@@ -130,7 +145,7 @@ class Yardstick:
         return [str(reason) for reason in np.where(is_constant(values), CONSTANT, found)]
 
     def _measure(self, values: Floats) -> Floats:
-        stretch, length, spread = np.zeros((3, len(values)))
+        stretch, length, spread, foreign = np.zeros((4, len(values)))
         if self.steady.sum() > len(self.modes):
             usual = max(float(_log_range(self.profile[self.steady])), 1e-6)
             stretch = np.log(np.maximum(_log_range(values[:, self.steady]) / usual, 1e-6))
@@ -140,7 +155,19 @@ class Yardstick:
             plain = residuals @ np.linalg.pinv(design[[0, -1]])
             # A mode can hold part of a change of unit too, so the slope without them keeps some weight.
             length, spread = (2 * weights[:, -1] + plain[:, -1]) / 3, scatter(residuals - weights @ design)
-        return np.column_stack([rank_correlations(values, self.profile), stretch, length, spread])
+            foreign = self._above_ceiling(values, length) - _TIMES_SCATTER * spread
+        return np.column_stack([rank_correlations(values, self.profile), stretch, length, spread, foreign])
+
+    def _above_ceiling(self, values: Floats, length: Floats) -> Floats:
+        """The log of how far each sample's oddest genes exceed the cohort's, in the cohort's unit."""
+        if self.ceiling is None:
+            return np.zeros(len(values))
+        levels = floored(values * np.exp(-np.outer(length, self.length_effect)))
+        levels /= np.median((levels / floored(self.profile))[:, self.steady], axis=1, keepdims=True)
+        # An array's background lifts every silent gene, and an organ only its own.
+        silent = self.ceiling <= np.quantile(self.ceiling, _SILENT)
+        lift = np.median((levels - self.ceiling)[:, silent], axis=1, keepdims=True).clip(0)
+        return np.log(np.quantile(levels / (self.ceiling + _TIMES_LIFT * lift), _TOP_GENES, axis=1))
 
 
 def is_constant(values: Floats) -> Bools:
