@@ -60,7 +60,7 @@ def _purify(
 
     with run.timed("solve"):
         data = steps.spec.prepare(data, Preparation(run.settings, options, run.note, reference.data))
-        data = sound_lineage(data, run.findings)
+        data = sound_lineage(data, run.findings, as_cohort=False)
         step1, step2 = solve_tumors(steps, data, reference.shared(data.genes), place)
 
     with run.timed("check"):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats, Ints
+from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
@@ -30,6 +30,9 @@ _QUANTILE = 0.7
 _NORMAL_SLACK = 1.5
 _BENEFIT_OF_DOUBT = 3.0
 """A cancer may have this much less of its lineage's markers than the atlas's cells do."""
+_CELL_CYCLE = "MKI67 TOP2A CCNB1 CDC20 BIRC5 RRM2 TYMS UBE2C TPX2 CENPF MYBL2 PLK1 CDK1 FOXM1"
+_DIVIDING = 0.6
+"""As a part of a typical carcinoma's level. Large-cell lymphomas have about 2, and a spleen 0.25."""
 
 GeneSets = dict[str, tuple[Ints, Floats]]
 
@@ -66,3 +69,15 @@ def other_cells(data: ModelData, platform: Platform, normals: Floats, sets: Gene
         )
         ratios.append(beyond / (cpm * platform.unit(data.gene_table, genes)))
     return strongest_identity(ratios)
+
+
+def dividing(data: ModelData, platform: Platform) -> Bools:
+    """Whether each tumour's cells divide as a cancer's do. They may, if too few genes can tell."""
+    assert data.gene_table is not None
+    typical = np.exp(data.gene_table["typical"].to_numpy())
+    genes = np.flatnonzero(symbols(data.genes).isin(_CELL_CYCLE.split()) & ~np.isnan(typical))
+    if genes.size < _FEWEST_GENES:
+        return np.ones(len(data.tumors), dtype=bool)
+    seen = data.tumors.take(genes, axis=1) / data.tumors.sum(axis=1, keepdims=True)
+    levels = seen / (typical[genes] * platform.unit(data.gene_table, genes))
+    return np.asarray(np.median(levels, axis=1) > _DIVIDING)
