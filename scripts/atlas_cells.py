@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve
 from scipy.special import logit, ndtri
-from training_data import TrainingCohort
+from training_data import References, TrainingCohort
 
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.inference.tissue import solve_step1
-from isopure_pm.inference.tissue.score import LARGEST_Z, log_levels
+from isopure_pm.inference.tissue.score import LARGEST_Z, centred, log_levels
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.model.tissue_priors import Priors
@@ -23,7 +23,7 @@ RELEVANCE_POWER, LEAST_RELEVANCE = 0.7, 0.03
 OUTLYING = 0.08
 """Huber's limit: an error beyond it counts in proportion, and not as its square."""
 BETWEEN_TYPES = 0.5
-LEAST_PURITY = 0.2
+LEAST_PURITY, ASCAT_WEIGHT = 0.2, 0.4
 SIZE_POWER = 0.75
 """A cohort's weight grows as this power of its size, or the largest would decide."""
 MOST_NORMALS = 10
@@ -37,6 +37,8 @@ class Examples:
     """One cancer type's tumours that have a purity from DNA."""
 
     from_dna: np.ndarray
+    agreed: np.ndarray
+    """Moved toward a second method's purity, where there is one, to average out their errors."""
     levels: np.ndarray
     purity: np.ndarray
     """The share of RNA, without the score."""
@@ -52,7 +54,7 @@ class Regression:
     intercept: float
 
     def z(self, examples: Examples) -> np.ndarray:
-        return (examples.levels - self.centre) / self.scale
+        return centred(examples.levels, self.centre) / self.scale
 
     def cells(self, examples: Examples, kept: np.ndarray | float = 1.0) -> np.ndarray:
         weights = self.weights * kept
@@ -64,12 +66,12 @@ class Regression:
         return replace(self, weights=factor * self.weights)
 
 
-def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
+def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort], references: References) -> Atlas:
     """On the genes that every cohort has."""
     shared = genes.index
     for cohort in cohorts.values():
         shared = shared.intersection(cohort.tumors.index)
-    types = [examples_of(cohort, Atlas(genes, {}), shared) for cohort in cohorts.values()]
+    types = [examples_of(cohort, Atlas(genes, {}), shared, references) for cohort in cohorts.values()]
     left_out = [regress([other for other in types if other is not each]) for each in types]
     stretch = stretch_of(types, left_out)
     found, left_out = regress(types).stretched(stretch), [each.stretched(stretch) for each in left_out]
@@ -78,7 +80,7 @@ def calibrate(genes: pd.DataFrame, cohorts: dict[str, TrainingCohort]) -> Atlas:
     return Atlas(genes.join(pd.DataFrame(columns, shared)), constants | left_out_constants(types, left_out))
 
 
-def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index) -> Examples:
+def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index, references: References) -> Examples:
     from_dna = cohort.from_dna.dropna()
     data = ModelData.from_frames(cohort.tumors[from_dna.index], cohort.normals.iloc[:, :MOST_NORMALS])
     data = with_atlas(data, atlas, print)
@@ -89,21 +91,22 @@ def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index) -> Examp
     levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform).astype(np.float32)
     # With too little cancer to show a change of copy number, ABSOLUTE calls a sample pure.
     sound = (from_dna.to_numpy() < 1) & (purity > LEAST_PURITY)
-    return Examples(*(each[sound] for each in (from_dna.to_numpy(), levels, purity, from_host)))
+    gap = references.copy_number["purity_ascat"].reindex(from_dna.index.str[:15]).set_axis(from_dna.index) - from_dna
+    agreed = from_dna + ASCAT_WEIGHT * (gap - gap.mean()).fillna(0)
+    return Examples(*(each[sound] for each in (from_dna.to_numpy(), agreed.to_numpy(), levels, purity, from_host)))
 
 
 def regress(types: list[Examples]) -> Regression:
     """On the differences within each cancer type, and on those between the types' means."""
-    means = np.array([each.levels.mean(axis=0) for each in types])
-    centre = means.mean(axis=0)
-    scale = np.sqrt(np.mean([each.levels.var(axis=0) for each in types], axis=0) + means.var(axis=0) + 0.01)
+    centre = np.mean([each.levels.mean(axis=0) for each in types], axis=0)
+    levels = [centred(each.levels, centre) for each in types]
+    between = np.var([each.mean(axis=0) for each in levels], axis=0)
+    scale = np.sqrt(np.mean([each.var(axis=0) for each in levels], axis=0) + between + 0.01)
     sizes = np.array([each.from_dna.size for each in types])
     row_weights = np.sqrt(sizes**SIZE_POWER / np.sum(sizes**SIZE_POWER) / sizes)
     tables = [
-        np.column_stack(
-            [((each.levels - centre) / scale).clip(-LARGEST_Z, LARGEST_Z), each.from_dna + each.from_host]
-        )
-        for each in types
+        np.column_stack([(own / scale).clip(-LARGEST_Z, LARGEST_Z), each.agreed + each.from_host])
+        for own, each in zip(levels, types, strict=True)
     ]
     type_means = np.array([table.mean(axis=0) for table in tables])
     overall = type_means.mean(axis=0)

@@ -20,7 +20,7 @@ from isopure_pm.data.atlas.table import CALIBRATION_FILE, GENES_FILE
 
 def fit_atlas(cohorts: dict[str, TrainingCohort], references: References, tissues: Tissues) -> Atlas:
     genes = fit_genes(cohorts, references)
-    return calibrate(genes.join(fit_organs(genes, tissues, cohorts)), cohorts)
+    return calibrate(genes.join(fit_organs(genes, tissues, cohorts)), cohorts, references)
 
 
 def main(data: Path) -> None:

@@ -133,6 +133,11 @@ def simulate(
     )
 
 
+def are_simulated(genes: pd.Index) -> bool:
+    """Whether these are the made-up genes of a cohort without infiltrate, which has no compartments to miss."""
+    return bool(genes.astype(str).str.fullmatch(r"GENE\d{5}").all())
+
+
 def _with_compartments(
     rng: np.random.Generator, tissue: SimulatedTissue, epithelium: Floats, host: Floats, variation: float
 ) -> Floats:

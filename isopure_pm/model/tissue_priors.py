@@ -68,7 +68,8 @@ class Priors:
     """The score's error from lacking half of its genes."""
     score_sd: float = 0.04
     score_bias_sd: float = 0.04
-    score_platform_sd: float = 0.12
+    score_array_sd: float = 0.08
+    score_single_cell_sd: float = 0.4
     """Added for arrays and sums of single cells, which the regression never saw."""
     score_freedom: float = 5.0
     host_score_mean: float = 0.6

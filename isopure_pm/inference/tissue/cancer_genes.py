@@ -24,8 +24,8 @@ _LITTLE_LEAK, _CAUTION = 0.1, 0.2
 _FARTHEST, _FOLDS = 1.5, 10
 _LEAST_SD, _LEAST_LEVEL_SD = 0.05, 0.03
 # Genes that a cancer lacks show at the low end. Dilution widens that end by half, and another cancer doubles it.
-_LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.7
-_MOST_GAIN = 2.0
+_LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.5
+_SILENT, _SIZE_BONUS, _MOST_GAIN = 0.08, 0.15, 2.0
 
 
 class _Group(NamedTuple):
@@ -37,6 +37,7 @@ class _Group(NamedTuple):
     level_sd: float
     scatter: float
     unit: float
+    size: int
 
 
 def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, Floats]:
@@ -70,16 +71,19 @@ def read_cancer_genes(data: ModelData, found: Mapping[str, Any]) -> dict[str, Fl
         }
     each = [_reading(data, found["group_level"][group], found, slice(None)) for group in groups]
     readings, scatters = np.transpose(each, (1, 2, 0))
-    excess = np.maximum(scatters - _SAME_PATTERN * found["group_scatter"][groups], 0)
-    # Diluted tumours can form a group of their own. Another's pattern then fits too, at a lower level.
-    lowest = np.where(excess > 0, np.inf, readings).argmin(axis=1)
-    best = np.where(excess.min(axis=1) > 0, excess.argmin(axis=1), lowest)
-    group, excess = groups[best], excess[rows, best]
+    # Where nearly all of a set is silent, its pattern says nothing: this is likelier another cancer.
+    silence = np.maximum(np.log(_SILENT) - readings, 0)
+    # Diluted tumours can form a group of their own, though they keep the pattern of a larger one.
+    misfit = scatters / found["group_scatter"][groups] + silence - _SIZE_BONUS * np.log(found["group_size"][groups])
+    best = misfit.argmin(axis=1)
+    group = groups[best]
+    excess = np.maximum(scatters[rows, best] - _SAME_PATTERN * found["group_scatter"][group], 0)
+    excess += silence[rows, best]
     leak = found["group_leak"][group]
     of_slots = leak[rows[:, None], known + found["organ"]] * (found["organ_reading"] > 0)
     return {
         "cancer_genes": readings[rows, best],
-        "cancer_gene_sd": found["group_sd"][group] + _OTHER_PATTERN_SD * excess,
+        "cancer_gene_sd": found["group_sd"][group] + excess * (_OTHER_PATTERN_SD + excess),
         "cancer_gene_level_sd": found["group_level_sd"][group],
         "cancer_gene_leak": np.hstack([leak[:, :known], of_slots]),
         "marker_gain": marker_gain(found["group_unit"][group], found["steady_level"]) ** np.exp(-excess),
@@ -124,8 +128,9 @@ def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | 
         leak / gain,
         max(_left_out_sd(departures), _LEAST_SD),
         np.hypot(priors.marker_level_sd * np.median(unsure / purity), _LEAST_LEVEL_SD),
-        float(np.median(scatter)),
+        max(float(np.median(scatter)), _LEAST_SD),
         float(np.exp(np.median(found["steady_level"][rows]))),
+        rows.size,
     )
 
 

@@ -19,6 +19,11 @@ def log_levels(data: ModelData, rows: slice, genes: Ints, platform: Platform) ->
     return np.log(tumors[:, genes] / tumors.sum(axis=1, keepdims=True) / unit + FLOOR_CPM)
 
 
+def centred(levels: Floats, centre: Floats) -> Floats:
+    """About the training tumours' levels, and about each tumour's own mean, so that no unit plays a part."""
+    return levels - centre - np.sum(levels - centre, axis=1, keepdims=True) / max(centre.size, 1)
+
+
 def read_score(data: ModelData, platform: Platform, priors: Priors) -> dict[str, Floats]:
     """Each tumour's `score` and `score_sd`; NaN where the regression does not hold."""
     score, distance = np.full((2, len(data.tumors)), np.nan)
@@ -31,10 +36,10 @@ def read_score(data: ModelData, platform: Platform, priors: Priors) -> dict[str,
         levels, arrays = log_levels(data, rows, used, platform), platform.is_array[rows]
         # An array bends the scale, so only its order of the genes is kept.
         levels[arrays] = np.sort(centre)[levels[arrays].argsort(axis=1).argsort(axis=1)]
-        z = (levels - centre) / scale
+        z = centred(levels, centre) / scale
         score[rows] = priors.score_intercept + z.clip(-LARGEST_Z, LARGEST_Z) @ weights / covered
         distance[rows] = np.sum(z**2, axis=1) / max(used.size, 1)
     variance = priors.score_sd**2 + priors.score_missing_sd**2 * (1 - covered) / covered
     variance = variance * np.maximum(distance / priors.score_distance, 1) ** 2
-    unseen = np.maximum(platform.is_array, platform.single_cell)
-    return {"score": score, "score_sd": np.sqrt(variance + priors.score_platform_sd**2 * unseen)}
+    variance += priors.score_array_sd**2 * platform.is_array + priors.score_single_cell_sd**2 * platform.single_cell
+    return {"score": score, "score_sd": np.sqrt(variance)}

@@ -98,6 +98,7 @@ class TissueStep1(Step1):
     """The share that a group's cancer has of each of its own genes, and 0 elsewhere."""
     group_leak: Floats = variable("group", "source")
     """The same genes' level in the panel, each compartment and each organ, over that."""
+    group_size: Floats = variable("group")
     group_sd: Floats = variable("group")
     group_level_sd: Floats = variable("group")
     group_scatter: Floats = variable("group")

@@ -52,6 +52,8 @@ def screen_cohort(
     data = sound_lineage(_prepared(data, spec, preparation, found), found)
     if np.isnan(data.known_purity).any():
         determined.require_genes(data, atlas, found)
+        if not spec.needs_normals:
+            determined.require_compartments(data, found)
     if not len(data.panel):
         # With IDs that we do not know, the compartments are the user's and the atlas cannot judge.
         if atlas is None and has_steady_genes(data.gene_table):

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats
+from isopure_pm.data.genes.catalogue import symbols
+from isopure_pm.data.simulate import are_simulated
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks.cohort import WAYS_OUT, stands_out
 from isopure_pm.purify.checks.distances import PanelView, well_expressed
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.screening.levels import centred_logs, spaced, typical
 from isopure_pm.purify.screening.sides import REPLICATES, distances
+from isopure_pm.purify.tissue.compartments import FEWEST_GENES
 
-FEWEST_GENES = 1000
 _FEWEST_COPIES = 3
 HANDFUL = 4
 """For up to this many tumours, the atlas stands in for the cohort."""
@@ -42,6 +44,26 @@ def require_genes(data: ModelData, atlas: pd.DataFrame | None, found: Findings) 
             f"There are only {len(data.genes):,} genes. In so small a panel too few genes tell cancer from "
             "the rest, and a share of their RNA is not a share of the tumour's. Give the whole table, "
             f"of at least {FEWEST_GENES:,} genes, or give purities with --purity.",
+        )
+
+
+def require_compartments(data: ModelData, found: Findings) -> None:
+    """For a model that rests on them. Without them, immune and stromal cells would count as cancer."""
+    if len(data.compartments) or are_simulated(data.genes):
+        return
+    known, remedy = symbols(data.genes).nunique(), "or use --model robust, which needs normals and no gene's name"
+    if known < min(FEWEST_GENES, len(data.genes) / 2):
+        found.refuse(
+            "known_genes",
+            f"Only {known:,} of the {len(data.genes):,} gene IDs name genes that we know, so immune and stromal "
+            "cells would count as cancer. Rename them to symbols, Ensembl or Entrez IDs with a map of the IDs, "
+            f"such as the platform's annotation, {remedy}.",
+        )
+    else:
+        found.refuse(
+            "known_genes",
+            f"Too few of these {len(data.genes):,} genes are markers of immune and stromal cells, or housekeeping "
+            f"genes to measure those against. Give the table before it was filtered, {remedy}.",
         )
 
 

@@ -19,7 +19,8 @@ def prepare(data: ModelData, preparation: Preparation) -> ModelData:
     if not len(data.panel) + len(data.compartments):
         raise InputError(
             "With no normals, and no known markers of immune and stromal cells among the genes, nothing "
-            "tells cancer from the rest. Give normals, or name the genes by symbol, Ensembl ID or Entrez ID."
+            "tells cancer from the rest. Name the genes by symbol, Ensembl ID or Entrez ID with a map of the "
+            "IDs, and give the whole table. Or give normals, with --model robust."
         )
     return data
 
