@@ -91,9 +91,14 @@ def examples_of(cohort: TrainingCohort, atlas: Atlas, shared: pd.Index, referenc
     levels = log_levels(data, slice(None), data.genes.get_indexer(shared), step1.platform).astype(np.float32)
     # With too little cancer to show a change of copy number, ABSOLUTE calls a sample pure.
     sound = (from_dna.to_numpy() < 1) & (purity > LEAST_PURITY)
-    gap = references.copy_number["purity_ascat"].reindex(from_dna.index.str[:15]).set_axis(from_dna.index) - from_dna
+    gap = (
+        references.copy_number["purity_ascat"].reindex(from_dna.index.str[:15]).set_axis(from_dna.index)
+        - from_dna
+    )
     agreed = from_dna + ASCAT_WEIGHT * (gap - gap.mean()).fillna(0)
-    return Examples(*(each[sound] for each in (from_dna.to_numpy(), agreed.to_numpy(), levels, purity, from_host)))
+    return Examples(
+        *(each[sound] for each in (from_dna.to_numpy(), agreed.to_numpy(), levels, purity, from_host))
+    )
 
 
 def regress(types: list[Examples]) -> Regression:
@@ -113,8 +118,13 @@ def regress(types: list[Examples]) -> Regression:
     within = [
         (table - mean) * weight for table, mean, weight in zip(tables, type_means, row_weights, strict=True)
     ]
-    rows = np.vstack([*within, BETWEEN_TYPES * (type_means - overall) / np.sqrt(len(types))]).astype(np.float32)
-    follows = [table.T @ table[:, -1] / (table.std(axis=0) + 0.05 * weight) for table, weight in zip(within, row_weights, strict=True)]
+    rows = np.vstack([*within, BETWEEN_TYPES * (type_means - overall) / np.sqrt(len(types))]).astype(
+        np.float32
+    )
+    follows = [
+        table.T @ table[:, -1] / (table.std(axis=0) + 0.05 * weight)
+        for table, weight in zip(within, row_weights, strict=True)
+    ]
     correlation = np.average([each[:-1] / each[-1] for each in follows], axis=0, weights=sizes**0.5)
     relevance = (np.abs(correlation) + LEAST_RELEVANCE).astype(np.float32) ** RELEVANCE_POWER
     features, targets = rows[:, :-1] * relevance, rows[:, -1]

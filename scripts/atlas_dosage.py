@@ -1,4 +1,4 @@
-"""A measure of each tumour's share of RNA that owes nothing to markers: how its expression follows its DNA."""
+"""A sign of each tumour's share of RNA that owes nothing to markers: how its expression follows its DNA."""
 
 import numpy as np
 import pandas as pd

@@ -57,7 +57,9 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     markers = pd.concat([choose_markers(name, tumors, cells) for name in COMPARTMENTS])
     markers = markers[~markers.index.duplicated(keep=False)]
     in_bulk = levels_in_bulk(markers, tumors, references)
-    lung = pd.concat([harmonised(each, atlas) for each in (references.lung_counts, references.lung_fpkm)], axis=1)
+    lung = pd.concat(
+        [harmonised(each, atlas) for each in (references.lung_counts, references.lung_fpkm)], axis=1
+    )
     return with_compartments(atlas, markers, in_bulk, in_cells, cells, lung)
 
 
@@ -69,7 +71,8 @@ def length_effect(references: References, genes: pd.Index) -> pd.Series:
     """log(counts / FPKM): measured on normal lung in both units or, failing that, expected from length."""
     effect = 0.6 * np.log(references.lengths / references.lengths.median()).reindex(genes).fillna(0)
     counts, fpkm = (
-        log_cpm(each, 0.01).mean(axis=1).reindex(genes) for each in (references.lung_counts, references.lung_fpkm)
+        log_cpm(each, 0.01).mean(axis=1).reindex(genes)
+        for each in (references.lung_counts, references.lung_fpkm)
     )
     seen = (counts > np.log(0.3)) & fpkm.notna()
     effect[seen] = (counts - fpkm - (counts - fpkm - effect)[seen].median())[seen]
@@ -167,7 +170,9 @@ def scores(markers: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return np.exp(logs.groupby(markers["marker"]).median()).T[list(COMPARTMENTS)]
 
 
-def levels_in_bulk(markers: pd.DataFrame, tumors: dict[str, pd.DataFrame], references: References) -> pd.Series:
+def levels_in_bulk(
+    markers: pd.DataFrame, tumors: dict[str, pd.DataFrame], references: References
+) -> pd.Series:
     """The seeds' level in each compartment of a tumour.
 
     Dissociation loses matrix and vessels, so single cells can mislead. Copy number shows the true shares.

@@ -57,6 +57,8 @@ def read_references(data: Path) -> References:
         by_symbol(folder / "gtex_tissues.tsv.gz"),
         genes.set_index("symbol")["length"],
         *(by_symbol(data / "cohorts" / f"tcga-{name}" / "normals.tsv.gz") for name in ("lusc", "luad")),
-        pd.read_csv(folder / "gene_arms.tsv.gz", sep="\t").drop_duplicates("symbol").set_index("symbol")["arm"],
+        pd.read_csv(folder / "gene_arms.tsv.gz", sep="\t")
+        .drop_duplicates("symbol")
+        .set_index("symbol")["arm"],
         pd.read_csv(folder / "tcga_dna.tsv.gz", sep="\t", index_col=0),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from isopure_pm import __version__
 from isopure_pm.api.fit import load
+from isopure_pm.arrays import shares
 from isopure_pm.data.samples.labels import Classes
 from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.provenance import carried_checks
@@ -16,7 +17,6 @@ from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
-from isopure_pm.arrays import shares
 from isopure_pm.model.components import OTHER_TISSUE
 from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.progress import Progress, silent

@@ -134,7 +134,7 @@ def simulate(
 
 
 def are_simulated(genes: pd.Index) -> bool:
-    """Whether these are the made-up genes of a cohort without infiltrate, which has no compartments to miss."""
+    """Whether these are the made-up genes of a cohort without infiltrate, which lacks compartments."""
     return bool(genes.astype(str).str.fullmatch(r"GENE\d{5}").all())
 
 

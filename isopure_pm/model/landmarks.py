@@ -90,6 +90,8 @@ class Landmarks:
         self.slots = slice(first, first + len(SLOTS) * self.kinds.has_other)
         """Their places among the members."""
         self.kind_of_member = np.minimum(np.arange(self.slots.stop), first)
+        self.by_kind = np.eye(self.kinds.cancer)[self.kind_of_member]
+        """member × kind of host."""
         self.level_part = np.zeros(self.kinds.cancer)
         """How far each kind of host follows the markers' systematic error."""
         self.level_part[self.kinds.normals] = self.priors.normal_level_part
@@ -131,7 +133,7 @@ class Landmarks:
         return added
 
     def without_panel(self, rows: slice = slice(None)) -> Floats:
-        """sample × (compartments, slots, cancer) × landmark: the share that each would show if it were pure."""
+        """sample × (compartments, slots, cancer) × landmark: the share that each would show if pure."""
         table = self.data.gene_table
         unit = self.platform.subset(rows).unit(table, self.genes)[:, None]
         own = self["marker_gain"][rows, None, None] * unit

@@ -1,17 +1,19 @@
-"""What each tumour's other tissue expresses: its organs' profiles, and for unknown tissue the tumour's own."""
+"""What each tumour's other tissue expresses: its organs' profiles. Unknown tissue has the tumour's own."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from isopure_pm.arrays import Floats, Ints
+from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.organs import organ_levels, organ_shares
 from isopure_pm.model.platform import Platform
 
 
-def other_tissue(data: ModelData, given: Mapping[Any, Any], measured: Floats, genes: Ints | slice) -> Floats:
+def other_tissue(
+    data: ModelData, given: Mapping[Any, Any], measured: Floats, genes: Ints | Bools | slice
+) -> Floats:
     """sample × gene. Like `measured`, which is the tumours at these genes, it is shares of the whole."""
     mixture = np.asarray(given["other_mixture"])
     organs = by_organ(data, given["organ"], mixture * np.asarray(given["organ_gain"]))

@@ -62,7 +62,7 @@ class Platform:
     def is_array(self) -> Bools:
         return self.background > _ARRAY_BACKGROUND * STEADY_CPM * np.exp(self.steady_level)
 
-    def unit(self, genes: pd.DataFrame | None, which: Ints | slice = slice(None)) -> Floats:
+    def unit(self, genes: pd.DataFrame | None, which: Ints | Bools | slice = slice(None)) -> Floats:
         """sample × gene: the share at which 1 CPM of the atlas shows."""
         if genes is None:
             return np.exp(self.steady_level)[:, None]

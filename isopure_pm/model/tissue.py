@@ -1,8 +1,8 @@
 """Step 1 of the tissue model: each tumour's share of RNA, its RNA per cancer cell and its share of cells.
 
-It observes the host's landmarks, the organs' markers, the cancer's own genes and a regression's score, and each
-of those has its systematic error as an unknown. All unknowns are logs or logits, in which the posterior is
-nearly Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
+It observes the host's landmarks, the organs' markers, the cancer's own genes and a regression's score, with
+their systematic errors as unknowns. Those are all logs, logits or shifts, in which the posterior is nearly
+Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
 """
 
 from typing import Any
@@ -37,7 +37,9 @@ def coords(landmarks: Landmarks) -> dict[str, list[str]]:
     return data.coords | {dim: labels for dim, labels in added.items() if labels}
 
 
-def composition(landmarks: Landmarks, concentration: Floats | None = None, purity_prior: tuple[Any, Any] | None = None) -> pt.TensorVariable:
+def composition(
+    landmarks: Landmarks, concentration: Floats | None = None, purity_prior: tuple[Any, Any] | None = None
+) -> pt.TensorVariable:
     """θ: the cancer's share, the host's division among its members, and the normal part's among the panel.
 
     With a `concentration` for each kind, the prior is the logistic normal that is nearest that Dirichlet.
@@ -54,9 +56,12 @@ def composition(landmarks: Landmarks, concentration: Floats | None = None, purit
     purity_logit = pt.where(np.isnan(known), purity_logit, np.nan_to_num(known))
 
     members = _softmax(_host_logits(landmarks, host_prior))
-    host = pt.sigmoid(-purity_logit)[:, None] * pt.dot(members, np.eye(kinds.cancer)[landmarks.kind_of_member])
+    host = pt.sigmoid(-purity_logit)[:, None] * pt.dot(members, landmarks.by_kind)
     parts = kinds.join(host, pt.sigmoid(purity_logit), pt.concatenate)
-    theta, normals = pm.Deterministic("parts", parts, dims=("sample", "kind"))[:, landmarks.kind_of], len(landmarks.panel)
+    theta, normals = (
+        pm.Deterministic("parts", parts, dims=("sample", "kind"))[:, landmarks.kind_of],
+        len(landmarks.panel),
+    )
     if normals > 1:
         logits = pt.dot(pm.Normal("mixture_z", 0, 1, dims=("sample", "normal")), landmarks["mixture_root"])
         mixture = pm.Deterministic("mixture", _softmax(logits), dims=("sample", "normal"))
@@ -71,7 +76,7 @@ def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike
     """
     parts = landmarks.data.components
     normals, compartments, purity = theta[:, parts.normals], theta[:, parts.compartments], parts.purity(theta)
-    slots = [theta[:, parts.other] * _other_mixture(landmarks)] if parts.has_other else []
+    slots = [theta[:, parts.other.start, None] * _other_mixture(landmarks)] if parts.has_other else []
     normal = [normals.sum(axis=1, keepdims=True)] if len(landmarks.panel) else []
     members = pt.concatenate([*normal, *[compartments] * bool(parts.compartment_names), *slots], axis=1)
 
@@ -119,14 +124,17 @@ def _observe_landmarks(
     A kind's landmarks rise and fall together by its `activity`, so many say little more than a few do.
     """
     level = pm.Normal("marker_level", 0, landmarks["marker_level_sd"], dims="sample")
-    usual = level[:, None] * landmarks.level_part
-    activity = pt.exp(pm.Normal("activity", usual, landmarks["activity_sd"], dims=("sample", "host_kind")))
+    logs = pt.log(pt.dot(members, landmarks.by_kind))
+    # With `activity` itself as the unknown, the landmarks would tie it to θ along a thin, curved ridge.
+    usual, dims = logs + level[:, None] * landmarks.level_part, ("sample", "host_kind")
+    log_shown = pm.Normal("log_shown", usual, landmarks["activity_sd"], dims=dims)
+    activity = pt.exp(pm.Deterministic("activity", log_shown - logs, dims=dims))
     shown = (members * activity[:, landmarks.kind_of_member])[:, landmarks.kinds.compartments.start :]
     amounts = pt.concatenate([shown, purity[:, None]], axis=1)
     expected = (amounts[:, :, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
     if len(landmarks.panel):
         panel = constant("normal_profiles", landmarks.panel, ("normal", "landmark"))
-        expected += pt.dot(normals * activity[:, :1], panel)
+        expected += pt.dot(normals * activity[:, 0, None], panel)
     pm.CustomDist(
         "x",
         pt.log(expected) + noise * landmarks.location,
@@ -149,7 +157,9 @@ def _observe_organs(landmarks: Landmarks, organs: pt.TensorVariable) -> None:
     pm.Normal("organ_markers", pt.log(organs + floor), sd, observed=np.log(seen + floor), dims=dims)
 
 
-def _observe_cancer_genes(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable) -> None:
+def _observe_cancer_genes(
+    landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable
+) -> None:
     """They fall with any host, known or not. Their level in a pure cancer comes from the cohort."""
     level = pm.Normal("cancer_gene_level", 0, landmarks["cancer_gene_level_sd"], dims="sample")
     expected = purity * pt.exp(level) + (members * landmarks["cancer_gene_leak"]).sum(axis=1)

@@ -41,7 +41,7 @@ class Priors:
     compartment_activity_sd: float = 0.35
     fibroblast_activity_sd: float = 0.7
     """A resting fibroblast has a fraction of the collagen that one in a scar has."""
-    organ_activity_sd: float = 0.2
+    organ_activity_sd: float = 0.7
     marker_level_sd: float = 0.2
     """By how much all the atlas's markers may be off on a platform."""
     normal_level_part: float = 0.4

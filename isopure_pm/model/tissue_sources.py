@@ -56,7 +56,7 @@ class Makeup:
     measured: Singles
     count: Singles
     normal: Singles
-    """These three are sample × gene: the value, the size of one read, and the part of the panel and other tissue."""
+    """These three are sample × gene: the value, the size of one read, and what panel and organs give."""
     amounts: Singles
     """sample × compartment."""
     purity: Singles

@@ -36,7 +36,9 @@ def purify_new_tumors(
     if fit.is_outdated:
         run.note(REFITTED)
         fit = refitted(fit, model, progress)
-    steps = Steps(model_of(fit, model), progress, run.settings["seed"], finishing=fit.record.solver == FINISHED)
+    steps = Steps(
+        model_of(fit, model), progress, run.settings["seed"], finishing=fit.record.solver == FINISHED
+    )
     with place.spilling(steps.is_built_in):
         return _purify(fit, given, steps, run, options or {}, place)
 

@@ -15,7 +15,13 @@ CERTIFIED_CELLS = 4_000_000
 
 
 def certify(
-    steps: Steps, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, *, applied: bool, confirmed: dict[str, float] | None = None
+    steps: Steps,
+    data: ModelData,
+    step1: xr.Dataset,
+    step2: xr.Dataset,
+    *,
+    applied: bool,
+    confirmed: dict[str, float] | None = None,
 ) -> tuple[dict[str, dict[str, float]], Check]:
     """Each step's optimality, and the verdict. `apply` of a built-in model asks nothing, to spare PyMC.
 
@@ -39,7 +45,9 @@ def certify(
             f"{tumors:,} tumours, spread over the file."
         )
     found = {"step1": confirmed} if confirmed else {}
-    found |= steps.verify(data, step1, step2, shared_held=applied, rows=(None if confirmed else rows[0], rows[1]))
+    found |= steps.verify(
+        data, step1, step2, shared_held=applied, rows=(None if confirmed else rows[0], rows[1])
+    )
     check = solution.converged(
         all(step["converged"] for step in found.values()), max(step["residual"] for step in found.values())
     )

@@ -95,9 +95,7 @@ def _solved_chunks(
 ) -> Iterator[tuple[slice, Solved]]:
     def task(rows: slice) -> tuple[slice, dict[str, Any]]:
         own = data.subset(rows)
-        return rows, {
-            name: getattr(own, name) for name in OF_EACH_TUMOR
-        }
+        return rows, {name: getattr(own, name) for name in OF_EACH_TUMOR}
 
     keys, waiting = {}, chunks
     if place.finished is not None and place.shares_out:

@@ -78,7 +78,9 @@ def purify_cohort(
         )
         known = given.known_purity(read.tumors.columns)
         of_rna, of_cells = by_measure(known, spec, run.note)
-        data = ModelData.from_frames(read.tumors, read.normals, read.origins, of_rna, read.sample_table, of_cells)
+        data = ModelData.from_frames(
+            read.tumors, read.normals, read.origins, of_rna, read.sample_table, of_cells
+        )
         run.keep_input(read, given, known)
         del read
         options = {**(options or {}), **compartments.read(data.genes, run)}
@@ -124,7 +126,9 @@ def _fit_together(
         with run.timed("verify"):
             run.confirmed = steps.confirm(data, step1)
         if run.confirmed is None:
-            run.note("The declared model did not confirm the tuned solver, so the general engine finished step 1.")
+            run.note(
+                "The declared model did not confirm the tuned solver, so the general engine finished step 1."
+            )
             with run.timed("solve"):
                 steps = replace(steps, finishing=True)
                 step1 = steps.first(data)

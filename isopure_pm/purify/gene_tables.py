@@ -70,7 +70,7 @@ class Attribution:
         return cancer / (cancer + host)
 
     def host_by_kind(self, genes: Ints | slice) -> pd.DataFrame:
-        """gene × (normal tissue, each compartment, other tissue): the mean tumour's host, divided as the model expects."""
+        """gene × kind of host: the mean tumour's host, divided as the model expects."""
         parts, theta = self.data.components, self.step2["theta"].values
         panel, cells = self._profiles[parts.normals, genes], self._profiles[parts.compartments, genes]
         if "compartment_cpm" in self.step2:

@@ -79,7 +79,9 @@ class Run:
         reference: Reference | None = None,
     ) -> FitState:
         with self.timed("verify"):
-            optimality, verdict = certify(steps, data, step1, step2, applied=reference is not None, confirmed=self.confirmed)
+            optimality, verdict = certify(
+                steps, data, step1, step2, applied=reference is not None, confirmed=self.confirmed
+            )
         for check in checks:
             if (rows := self.findings.kept(data, check)) is not None:
                 data, step1, step2 = data.subset(rows), step1.isel(sample=rows), on_rows(step2, rows)

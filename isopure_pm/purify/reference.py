@@ -63,7 +63,11 @@ class Reference:
         return self.coverage(new.genes).on_all_genes(theta, new.known_purity)
 
     def model_data(
-        self, tumors: pd.DataFrame, purity: pd.Series | None, cells: pd.Series | None, sample_table: pd.DataFrame | None
+        self,
+        tumors: pd.DataFrame,
+        purity: pd.Series | None,
+        cells: pd.Series | None,
+        sample_table: pd.DataFrame | None,
     ) -> ModelData:
         """New tumours with this panel, each pre-processed without regard to the others."""
         known, coverage = self.data.on_genes(self.positions(tumors.index)), self.coverage(tumors.index)

@@ -70,7 +70,8 @@ def require_current(fit: FitState) -> None:
     if fit.is_outdated:
         raise InputError(
             "This fit was made with an earlier tissue model, which can no longer be sampled or declared. Its "
-            "numbers stand. For more, fit its input again; it is still there, as `fit.tumors` and `fit.normals`."
+            "numbers stand. For more, fit its input again; it is still there, as `fit.tumors` and "
+            "`fit.normals`."
         )
 
 

@@ -76,12 +76,16 @@ class Steps:
         if not (self.spec.users_steps or self.finishing):
             return first, second
         first = self._refine(1, data, first, first, shared_held=True)
-        # The base's step 2 again, at the variant's purities.
-        _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
+        # The base's step 2 again: at the variant's whole step 1 if it can take that, or else at its purities.
+        if hasattr(solver, "apply_step2"):
+            found = solver.apply_step2(data, *shared, solver.step1_type.from_dataset(first), progress=self.progress)
+            second = step2.assign(found.to_dataset(data))
+        else:
+            _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
 
     def confirm(self, data: ModelData, step1: xr.Dataset) -> dict[str, float] | None:
-        """Step 1's optimality, if the declared model has the same maximum, density and purities as the solver.
+        """Step 1's optimality, if the declared model has the solver's maximum, density and purities.
 
         The gradient alone would miss a change that only widens or narrows the posterior.
         """
@@ -94,8 +98,10 @@ class Steps:
             return None
         found = assess(density, step1)
         declared = density.deterministics({name: step1[name].values for name in density.domains})
-        same = [np.allclose(declared.get(name, np.nan), step1[name], atol=1e-6) for name in ("theta", *OF_CELLS)]
-        same.append(np.isclose(found.logp, step1["log_density"].sum(), rtol=1e-8, atol=1e-4))
+        same = [
+            np.allclose(declared.get(name, np.nan), step1[name], atol=1e-6) for name in ("theta", *OF_CELLS)
+        ]
+        same.append(np.allclose(found.logp, step1["log_density"].sum(), rtol=1e-8, atol=1e-4))
         return found.summary if found.converged and all(same) else None
 
     def verify(

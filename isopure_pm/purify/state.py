@@ -158,8 +158,8 @@ class FitState:
         """
         if not self.has_cell_purity:
             raise NotInThisFit(
-                "This fit has no cell_purity. That needs the tissue model, and either known shares of cells or "
-                "human genes and a cancer that is not of a compartment's lineage."
+                "This fit has no cell_purity. That needs the tissue model, and either known shares of cells "
+                "or human genes and a cancer that is not of a compartment's lineage."
             )
         return self.purity_table["cell_purity"]
 
@@ -362,7 +362,9 @@ class FitState:
         if "rna_per_cell" in columns:
             columns["rna_per_cell"] = columns["rna_per_cell"] * self.odds_on_all_genes
         if "organ_named" in self.step1:
-            columns["other_tissue"] = np.array([*self.data.organs, ""], object)[self.step1["organ_named"].values]
+            columns["other_tissue"] = np.array([*self.data.organs, ""], object)[
+                self.step1["organ_named"].values
+            ]
         return columns
 
     @property

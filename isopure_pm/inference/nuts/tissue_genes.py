@@ -8,6 +8,7 @@ import xarray as xr
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.inference.split.draws import draw_cancer_shares, log_total
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import by_kind, kinds_of
 from isopure_pm.model.sources import Sources
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, unit_of
 
@@ -34,8 +35,11 @@ def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, ge
 def sources_at(
     tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints | slice = slice(None)
 ) -> Sources:
-    """A variant's draws may lack all but θ, and then they are the fit's."""
+    """A variant's draws may say nothing of `activity`, and then it is the fit's."""
     values = {name: each.values for name, each in given.items()}
-    values |= {name: draws[name].values for name in ("theta", "activity", "other_mixture") if name in draws}
+    values |= {name: draws[name].values for name in ("theta", "activity") if name in draws}
+    if "log_shown" in draws:
+        host = by_kind(tumor, values["theta"])[:, kinds_of(tumor).host]
+        values["activity"] = draws["log_shown"].values - np.log(host)
     levels = GeneLevels(*(each[..., genes] for each in vars(GeneLevels.of(values)).values()))
     return Expected(Makeup.of(tumor, values, genes), levels).sources

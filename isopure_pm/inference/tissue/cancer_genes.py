@@ -1,4 +1,4 @@
-"""The cancer's own genes: a set for each group of like tumours, and each tumour's level of the set that fits."""
+"""The cancer's own genes: a set for each group of like tumours, and each tumour's level of its set."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ _LEAST_CPM, _LEAST_RISE = 5.0, 0.3
 _LITTLE_LEAK, _CAUTION = 0.1, 0.2
 _FARTHEST, _FOLDS = 1.5, 10
 _LEAST_SD, _LEAST_LEVEL_SD = 0.05, 0.03
-# Genes that a cancer lacks show at the low end. Dilution widens that end by half, and another cancer doubles it.
+# Genes that a cancer lacks show at the low end. Dilution widens it by half; another cancer doubles it.
 _LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.5
 _SILENT, _SIZE_BONUS, _MOST_GAIN = 0.08, 0.15, 2.0
 
@@ -40,7 +40,7 @@ class _Group(NamedTuple):
     size: int
 
 
-def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, Floats]:
+def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `TissueStep1` that have a row for each group. `found` is step 1 without them."""
     groups = [group for rows in levels.groups if (group := _of_group(levels, found, rows))]
     if not groups:
@@ -48,7 +48,7 @@ def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, F
     return {f"group_{name}": np.array([getattr(each, name) for each in groups]) for name in _Group._fields}
 
 
-def no_groups(data: ModelData) -> dict[str, Floats]:
+def no_groups(data: ModelData) -> dict[str, Any]:
     """The same fields, for a cohort that has none."""
     widths = {"level": (len(data.genes),), "leak": (kinds_of(data).other.start + len(data.organs),)}
     return {f"group_{name}": np.empty((0, *widths.get(name, ()))) for name in _Group._fields}
@@ -74,7 +74,11 @@ def read_cancer_genes(data: ModelData, found: Mapping[str, Any]) -> dict[str, Fl
     # Where nearly all of a set is silent, its pattern says nothing: this is likelier another cancer.
     silence = np.maximum(np.log(_SILENT) - readings, 0)
     # Diluted tumours can form a group of their own, though they keep the pattern of a larger one.
-    misfit = scatters / found["group_scatter"][groups] + silence - _SIZE_BONUS * np.log(found["group_size"][groups])
+    misfit = (
+        scatters / found["group_scatter"][groups]
+        + silence
+        - _SIZE_BONUS * np.log(found["group_size"][groups])
+    )
     best = misfit.argmin(axis=1)
     group = groups[best]
     excess = np.maximum(scatters[rows, best] - _SAME_PATTERN * found["group_scatter"][group], 0)
@@ -94,10 +98,14 @@ def _above_background(values: Floats, background: Floats) -> Floats:
     return np.maximum(values - background, values / 10)
 
 
-def _reading(data: ModelData, level: Floats, found: Mapping[str, Any], rows: Ints | slice) -> tuple[Floats, Floats]:
+def _reading(
+    data: ModelData, level: Floats, found: Mapping[str, Any], rows: Ints | slice
+) -> tuple[Floats, Floats]:
     """The median log of each tumour's genes over their level, and how far the low ones lie below it."""
     genes, tumors = np.flatnonzero(level), data.tumors[rows]
-    seen = _above_background(tumors[:, genes] / tumors.sum(axis=1, keepdims=True), found["probe_background"][genes])
+    seen = _above_background(
+        tumors[:, genes] / tumors.sum(axis=1, keepdims=True), found["probe_background"][genes]
+    )
     floor = FLOOR_CPM / 3 * np.exp(found["steady_level"][rows, None])
     low, median = np.quantile(np.log((seen + floor) / level[genes]), [_LOW_QUANTILE, 0.5], axis=1)
     return median, median - low
@@ -122,7 +130,9 @@ def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | 
     gain = np.exp(np.median(reading - np.log(purity + amounts @ leak)))
 
     # The level rests on the host's landmarks, so it shares their systematic error.
-    unsure = parts[:, kinds.compartments].sum(axis=1) + priors.normal_level_part * parts[:, kinds.normals].sum(axis=1)
+    unsure = parts[:, kinds.compartments].sum(axis=1) + priors.normal_level_part * parts[
+        :, kinds.normals
+    ].sum(axis=1)
     return _Group(
         level * gain,
         leak / gain,
@@ -156,14 +166,17 @@ def _candidates(levels: Levels, tumors: Floats, host: Floats, taken: Bools) -> I
     """The genes that these tumours have most of, beside the host."""
     logged = np.log(tumors)
     median = np.median(logged, axis=0)
-    spread, leak = MAD_TO_SD * np.median(np.abs(logged - median), axis=0), (host + levels.floor) / np.exp(median)
+    spread, leak = (
+        MAD_TO_SD * np.median(np.abs(logged - median), axis=0),
+        (host + levels.floor) / np.exp(median),
+    )
     expressed = (median > np.log(_LEAST_CPM * levels.cpm)) & ~taken
     genes = levels.best(-np.log(leak + _LITTLE_LEAK) - _CAUTION * spread, expressed, _CANDIDATES)
     return genes[-np.log(leak[genes]) > _LEAST_RISE]
 
 
 def _balanced(departures: Floats) -> Ints:
-    """Genes whose departures cancel, as those of growth and of differentiation do. They are added one by one."""
+    """Genes whose departures cancel, as those of growth and of differentiation do, added one by one."""
     tumors, genes = departures.shape
     total, squares = np.zeros(tumors), np.sum(departures**2, axis=0)
     chosen: list[int] = []
@@ -176,7 +189,7 @@ def _balanced(departures: Floats) -> Ints:
 
 
 def _left_out_sd(departures: Floats) -> float:
-    """Of each tumour on the genes that others choose. Like tumours, such as a patient's, are left out together."""
+    """Of each tumour on the genes that others choose. Like tumours, as of one patient, leave together."""
     count, unseen = len(departures), []
     for held in np.array_split(leaves_list(ward(pdist(departures))), min(_FOLDS, count)):
         others = np.delete(departures, held, axis=0)

@@ -17,7 +17,7 @@ _PROBE = 1e-4
 
 
 def with_posterior(model: pm.Model, data: ModelData, step1: xr.Dataset, *, shared_held: bool) -> xr.Dataset:
-    """`step1` is the model's maximum, on top of the tuned solver's answer. What that alone gave is replaced."""
+    """`step1` is the model's maximum, over the tuned solver's answer. What that alone gave is replaced."""
     names, job, gaussian = _approximate(model, data, step1, shared_held)
 
     def terms_at(whitened: Floats) -> Floats:

@@ -23,8 +23,8 @@ TRACE = 0.1
 """Cancer is seen where the 90% interval of its share of RNA lies above this."""
 
 _DESCRIPTION = (
-    "Intervals are central quantiles of the posterior of step 1's PyMC model, by Laplace's method. The errors "
-    "of the markers' level, of the cancer's own genes and of the regression are among its unknowns."
+    "Intervals are central quantiles of the posterior of step 1's PyMC model, by Laplace's method. The "
+    "errors of the markers' level, of the cancer's own genes and of the regression are among its unknowns."
 )
 
 
@@ -50,7 +50,10 @@ def draw(data: ModelData, step1: xr.Dataset, draws: int, seed: int) -> xr.Datase
     fitted, kind_of, dims = step1["theta"].values + 1e-300, kind_of_each(data), ("draw", "sample")
     theta = _parts(data, terms)[..., kind_of] * (fitted / by_kind(data, fitted)[:, kind_of])
     found = _spreads(expit(terms[..., PURITY]), expit(common[..., PURITY]))
-    of_cells = {"cell_purity": expit(terms[..., PURITY] - terms[..., RNA]), "rna_per_cell": np.exp(terms[..., RNA])}
+    of_cells = {
+        "cell_purity": expit(terms[..., PURITY] - terms[..., RNA]),
+        "rna_per_cell": np.exp(terms[..., RNA]),
+    }
     found = found.assign({name: (dims, values) for name, values in of_cells.items() if name in step1})
     return found.assign(theta=((*dims, "component"), theta))
 

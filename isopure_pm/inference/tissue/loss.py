@@ -1,6 +1,7 @@
 """The negative log density of `isopure_pm.model.tissue.step1` for some tumours, with its derivatives."""
 
 from math import lgamma
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_expit, log_softmax, logit, logsumexp
@@ -47,7 +48,9 @@ class Loss:
         """The priors' centres, with any organs at their readings."""
         point, landmarks = self.mean.copy(), self.landmarks
         organs = landmarks["organ_reading"][self.rows, :-1]
-        point[:, self.places["host_logit"]][:, landmarks.slots][:, :-1] = np.log(organs / 0.05 + (organs == 0))
+        point[:, self.places["host_logit"]][:, landmarks.slots][:, :-1] = np.log(
+            organs / 0.05 + (organs == 0)
+        )
         point[:, 0] -= 2 * np.minimum(organs.sum(axis=1), 1)
         return point
 
@@ -55,7 +58,9 @@ class Loss:
         """The tumours with far less of the cancer's genes that `point` implies, and a start for each in
         which unknown tissue makes up the rest."""
         purity, shown = expit(point[:, 0]), np.exp(self.landmarks["cancer_genes"][self.rows])
-        rows = np.flatnonzero((shown < _DILUTED * purity) & np.isnan(self.known) & self.landmarks.kinds.has_other)
+        rows = np.flatnonzero(
+            (shown < _DILUTED * purity) & np.isnan(self.known) & self.landmarks.kinds.has_other
+        )
         start, hosts = point[rows], self.places["host_logit"]
         known = logsumexp(start[:, hosts] + self.emptied[rows], axis=1)
         start[:, 0] = logit(shown[rows])
@@ -90,7 +95,9 @@ class Loss:
 
         inner = np.column_stack([logs, purity_logit, point[:, 1 : len(SCALARS)]])
         # The readings have so few arguments that differences of their gradient are cheap.
-        losses, slopes = self._readings(inner + _PROBE * np.eye(inner.shape[1] + 1, inner.shape[1], -1)[:, None], rows)
+        losses, slopes = self._readings(
+            inner + _PROBE * np.eye(inner.shape[1] + 1, inner.shape[1], -1)[:, None], rows
+        )
         bend = (slopes[1:] - slopes[0]).transpose(1, 0, 2) / _PROBE
         of_scalars = np.tile(np.eye(len(SCALARS), self.size), (count, 1, 1))
         of_scalars[:, 0, 0] = free
@@ -117,7 +124,7 @@ class Loss:
         """Each unknown's mean and SD, and whether this fit's model has it. One that it lacks stays idle."""
         landmarks, priors, rows = self.landmarks, self.landmarks.priors, self.rows
         score, genes = landmarks.has_score, landmarks.has_cancer_genes
-        normals = {
+        normals: dict[str, tuple[Any, Any, bool]] = {
             "purity_logit": (priors.purity_mean, priors.purity_sd, True),
             "log_rna": (priors.log_rna_mean, priors.log_rna_sd, True),
             "hidden_rna": (priors.hidden_rna_mean, priors.hidden_rna_sd, True),
@@ -150,21 +157,26 @@ class Loss:
         return loss, slope, bend + slope[:, :, None] * np.eye(slope.shape[1])
 
     def _readings(self, inner: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        """The other observations' loss and gradient. `inner` ends in tumour × (the shares' logs, `SCALARS`)."""
+        """The other terms' loss and gradient. `inner` ends in tumour × (the shares' logs, `SCALARS`)."""
         landmarks, priors, slots = self.landmarks, self.landmarks.priors, self.landmarks.slots
 
         def read(name: str) -> Floats:
             return landmarks[name][self.rows][rows]
 
         theta = np.exp(inner[..., : -len(SCALARS)])
-        purity_logit, log_rna, hidden, bias, host_score, level = np.moveaxis(inner[..., -len(SCALARS) :], -1, 0)
+        purity_logit, log_rna, hidden, bias, host_score, level = np.moveaxis(
+            inner[..., -len(SCALARS) :], -1, 0
+        )
         loss, gradient = np.zeros(inner.shape[:-1]), np.zeros(inner.shape)
         by_log = gradient[..., : -len(SCALARS)]
         by = dict(zip(SCALARS, np.moveaxis(gradient[..., -len(SCALARS) :], -1, 0), strict=True))
 
         if landmarks.kinds.has_other:
             organs, sd = theta[..., slots][..., :-1], read("organ_sd")[:, :-1]
-            z = np.log((organs + priors.organ_floor) / (read("organ_reading")[:, :-1] + priors.organ_floor)) / sd
+            z = (
+                np.log((organs + priors.organ_floor) / (read("organ_reading")[:, :-1] + priors.organ_floor))
+                / sd
+            )
             loss += _normal(z, sd).sum(axis=-1)
             by_log[..., slots][..., :-1] += z / sd * organs / (organs + priors.organ_floor)
 

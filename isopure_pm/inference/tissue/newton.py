@@ -1,8 +1,10 @@
 """Each tumour's mode and the curvature there, by damped Newton steps on many tumours at once."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.inference.tissue.intervals import SHARED_ERRORS, with_intervals
@@ -17,7 +19,7 @@ _FIRST_DAMPING, _MOST_DAMPING = 1.0, 1e9
 _BLOCK_NUMBERS = 1_000_000
 
 
-def solve_compositions(landmarks: Landmarks, progress: Progress = silent) -> dict[str, Floats]:
+def solve_compositions(landmarks: Landmarks, progress: Progress = silent) -> dict[str, Any]:
     """The fields of `TissueStep1` that are solved for. A tumour's do not depend on the others."""
     tumors, genes = landmarks.logged.shape
     size = max(_BLOCK_NUMBERS // (landmarks.kind_of.size * (genes + 3 * landmarks.kind_of.size)), 1)
@@ -78,7 +80,7 @@ def _variables(loss: Loss, point: Floats, level: Floats, hessian: Floats) -> dic
     found = {name: point[:, place] for name, place in places.items()}
     found |= {name: found[name][:, 0] for name in (*SCALARS, "marker_level")}
     purity_logit, log_members, log_mixture = loss.shares(point, np.arange(len(point)))
-    members, of_kind = np.exp(log_members), np.eye(kinds.cancer)[landmarks.kind_of_member]
+    members, of_kind = np.exp(log_members), landmarks.by_kind
     host, log_rna = members @ of_kind, found["log_rna"] + found["hidden_rna"]
     within_kind = members / host[:, landmarks.kind_of_member]
 
@@ -93,6 +95,7 @@ def _variables(loss: Loss, point: Floats, level: Floats, hessian: Floats) -> dic
     normals = len(landmarks.panel)
     return found | {
         "parts": kinds.join(expit(-purity_logit)[:, None] * host, expit(purity_logit)),
+        "log_shown": found["activity"] + np.log(host) + log_expit(-purity_logit)[:, None],
         "mixture": np.exp(log_mixture) if normals > 1 else np.ones((len(point), normals)),
         "mixture_z": found["mixture_z"] if normals > 1 else np.zeros((len(point), normals)),
         "other_mixture": within_kind[:, landmarks.slots],

@@ -42,10 +42,24 @@ def read_slots(data: ModelData, platform: Platform, sought: Bools) -> dict[str, 
         clear = found.share * (found.clear & sought)
         named = np.where(clear.max(axis=1) >= _LEAST_NAMED, clear.argmax(axis=1), -1)
 
-        share = found.share * (sought & (found.share >= _LEAST_READING) & ~np.isin(data.organs, _OF_COMPARTMENTS))
+        share = found.share * (
+            sought & (found.share >= _LEAST_READING) & ~np.isin(data.organs, _OF_COMPARTMENTS)
+        )
         organ[:, :-1] = best = np.argsort(-share, axis=1, kind="stable")[:, : len(SLOTS) - 1]
-        reading[:, :-1], sd[:, :-1] = share[rows, best], np.where(share[rows, best] > 0, found.sd[rows, best], 1)
-        levels, blocks = organ_levels(table), (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+        reading[:, :-1], sd[:, :-1] = (
+            share[rows, best],
+            np.where(share[rows, best] > 0, found.sd[rows, best], 1),
+        )
+        levels, blocks = (
+            organ_levels(table),
+            (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)),
+        )
         sizes = np.vstack([platform.subset(block).unit(table) @ levels.T for block in blocks])
         gain = (reading > 0) / sizes[rows, organ]
-    return {"organ": organ, "organ_reading": reading, "organ_sd": sd, "organ_gain": gain, "organ_named": named}
+    return {
+        "organ": organ,
+        "organ_reading": reading,
+        "organ_sd": sd,
+        "organ_gain": gain,
+        "organ_named": named,
+    }

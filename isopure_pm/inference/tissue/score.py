@@ -41,5 +41,7 @@ def read_score(data: ModelData, platform: Platform, priors: Priors) -> dict[str,
         distance[rows] = np.sum(z**2, axis=1) / max(used.size, 1)
     variance = priors.score_sd**2 + priors.score_missing_sd**2 * (1 - covered) / covered
     variance = variance * np.maximum(distance / priors.score_distance, 1) ** 2
-    variance += priors.score_array_sd**2 * platform.is_array + priors.score_single_cell_sd**2 * platform.single_cell
+    variance += (
+        priors.score_array_sd**2 * platform.is_array + priors.score_single_cell_sd**2 * platform.single_cell
+    )
     return {"score": score, "score_sd": np.sqrt(variance)}

@@ -59,7 +59,9 @@ class Levels:
         logged = np.log(shares(data.tumors) + self.floor)
         self.groups = _groups(logged[:, logged.max(axis=0) > np.log(_LEAST_CPM * self.cpm)], self.cpm)
         """Those that are large enough to learn from."""
-        self.medians = np.array([np.median(logged[rows], axis=0) for rows in self.groups or [slice(None)]])
+        self.medians = np.array(
+            [np.median(logged[rows], axis=0) for rows in self.groups or [np.arange(len(logged))]]
+        )
 
     def best(self, scores: Floats, candidates: Bools, share: float = 1) -> Ints:
         count = int(candidates.sum())

@@ -10,7 +10,12 @@ from scipy.special import logit
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.inference.solution import ABSENT, Step1, variable
-from isopure_pm.inference.tissue.cancer_genes import choose_cancer_genes, marker_gain, no_groups, read_cancer_genes
+from isopure_pm.inference.tissue.cancer_genes import (
+    choose_cancer_genes,
+    marker_gain,
+    no_groups,
+    read_cancer_genes,
+)
 from isopure_pm.inference.tissue.newton import solve_compositions
 from isopure_pm.inference.tissue.organs import organs_sought, read_slots
 from isopure_pm.inference.tissue.score import read_score
@@ -27,19 +32,21 @@ _PROBE_QUANTILE = 0.02
 
 @dataclass(frozen=True, kw_only=True)
 class TissueStep1(Step1):
-    """`isopure_pm.model.tissue` declares the first fields, and `isopure_pm.model.landmarks` names the dims."""
+    """`isopure_pm.model.tissue` declares the first fields. `isopure_pm.model.landmarks` has the dims."""
 
     purity_logit: Floats = variable("sample")
     host_logit: Floats = variable("sample", "member")
     mixture_z: Floats = variable("sample", "normal")
-    activity: Floats = variable("sample", "host_kind")
-    """The log of the factor by which a kind's landmarks all differ from their usual level."""
+    log_shown: Floats = variable("sample", "host_kind")
+    """The log of the share that a kind's landmarks show."""
     marker_level: Floats = variable("sample")
     cancer_gene_level: Floats = variable("sample")
     score_bias: Floats = variable("sample")
     host_score: Floats = variable("sample")
     log_rna: Floats = variable("sample")
     hidden_rna: Floats = variable("sample")
+    activity: Floats = variable("sample", "host_kind")
+    """`log_shown`, less the log of the kind's true share."""
     parts: Floats = variable("sample", "kind")
     parts_held: Bools = variable("sample", "kind")
     mixture: Floats = variable("sample", "normal")
@@ -172,9 +179,13 @@ def _solved(data: ModelData, read: dict[str, Any], progress: Progress = silent) 
     theta = found["parts"][:, landmarks.kind_of]
     theta[:, data.components.normals] *= found["mixture"]
     theta = data.components.with_purity(theta, data.known_purity)
+    found["theta"] = theta
     # For a variant in which they are free variables.
-    held = {"theta_held": data.components.held(data.known_purity), "parts_held": landmarks.kinds.held(data.known_purity)}
-    return TissueStep1(**read | found | held | {"theta": theta})
+    held: dict[str, Any] = {
+        "theta_held": data.components.held(data.known_purity),
+        "parts_held": landmarks.kinds.held(data.known_purity),
+    }
+    return TissueStep1(**read | found | held)
 
 
 def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:

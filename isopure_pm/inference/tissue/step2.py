@@ -65,10 +65,17 @@ def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = sil
 def apply(
     data: ModelData, step1: TissueStep1, step2: TissueStep2, *, progress: Progress = silent
 ) -> tuple[TissueStep1, TissueStep2]:
-    """Both steps for new tumours, each by itself. Shares grow as genes go missing."""
+    """Both steps for new tumours, each by itself."""
     first = apply_step1(data, step1)
+    return first, apply_step2(data, step1, step2, first, progress=progress)
+
+
+def apply_step2(
+    data: ModelData, step1: TissueStep1, step2: TissueStep2, first: TissueStep1, *, progress: Progress = silent
+) -> TissueStep2:
+    """`first` is the new tumours', the others the reference's. Shares grow as genes go missing."""
     shared = _paired(data, first, replace(step2, unit=step2.unit / step1.level.sum()))
-    return first, _solve_tumors(data, first, shared, progress)
+    return _solve_tumors(data, first, shared, progress)
 
 
 def _paired(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:

@@ -36,11 +36,22 @@ TISSUE = ModelSpec(
         later("isopure_pm.inference.nuts.tissue_genes:profiles"),
         "Cancer profiles were drawn from step 2's posterior at each draw of θ, and do not act back on it.",
         other_genes=later("isopure_pm.inference.nuts.tissue_genes:log_probabilities"),
-        held_words="The choice of genes, their levels and noise, the priors and the panel are held at the fit.",
+        held_words="The genes, their levels and noise, the priors and the panel are held at the fit.",
         with_cohort=Declaration(partial(later("isopure_pm.model.posterior:tissue"), cohort=True)),
         cohort_words="The cohort has unknowns too: the mean and SD of the logit of purity, and a factor on "
         "the landmarks' noise.",
-        restates=("purity_logit", "host_logit", "mixture_z", "activity", "marker_level", "cancer_gene_level", "score_bias", "host_score", "log_rna", "hidden_rna"),
+        restates=(
+            "purity_logit",
+            "host_logit",
+            "mixture_z",
+            "log_shown",
+            "marker_level",
+            "cancer_gene_level",
+            "score_bias",
+            "host_score",
+            "log_rna",
+            "hidden_rna",
+        ),
     ),
     words=Words(
         method=f"The package's tissue model keeps the mixture and the two steps of ISOpure ({PAPER}), "

@@ -32,7 +32,12 @@ def draw_calibrated(fit: FitState, request: Request, model: ModelSource | None, 
     found = found.drop_attrs()
     variables = found.drop_vars(["common_sd", "own_sd"]).expand_dims("chain")
     return Drawn(
-        variables, found[["common_sd", "own_sd"]], description, diagnostics=numbers, settings=settings, allowances=allowances
+        variables,
+        found[["common_sd", "own_sd"]],
+        description,
+        diagnostics=numbers,
+        settings=settings,
+        allowances=allowances,
     )
 
 
@@ -51,7 +56,9 @@ def draw_purities(
     progress("Intervals", tumors, tumors)
 
 
-def account_of(fit: FitState, found: xr.Dataset) -> tuple[str, dict[str, float], dict[str, str], dict[str, str]]:
+def account_of(
+    fit: FitState, found: xr.Dataset
+) -> tuple[str, dict[str, float], dict[str, str], dict[str, str]]:
     """How the draws were made: in words, in figures, the allowances, and their `kind` if not resampled."""
     description = found.attrs["description"]
     if fit.record.model_checksum is not None and "kind" not in found.attrs:

@@ -5,6 +5,7 @@ import xarray as xr
 
 from isopure_pm.errors import InputError
 from isopure_pm.model.compat import TUMOR
+from isopure_pm.purify.checks import Check
 from isopure_pm.purify.sampling.diagnostics import common_and_own, diagnose
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.state import FitState
@@ -29,7 +30,9 @@ def drawn_by_pymc(fit: FitState, groups: dict[str, xr.Dataset]) -> Drawn:
     variables = variables.assign_coords({dim: np.arange(variables.sizes[dim]) for dim in _OURS[:2]})
     purity = fit.data.components.purity(variables["theta"].values)
     all_shared_held = all("sample" in each.dims for each in variables.values())
-    columns, checks, figures = common_and_own(purity, all_shared_held), [], {}
+    columns = common_and_own(purity, all_shared_held)
+    checks: list[Check] = []
+    figures: dict[str, float] = {}
     is_nuts = "diverging" in stats and "n_steps" in stats and len(purity) > 1
     if is_nuts:
         mixing, checks, figures = diagnose(purity, stats, fit.data, _USUAL_TARGET_ACCEPT)

@@ -126,7 +126,7 @@ class Request:
         raise InputError(f"The draws would hold {numbers:,} numbers, and {limit} {room:,}: {remedy}.")
 
 
-def checked_level(level: Any) -> float:
+def checked_level(level: float) -> float:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
         raise InputError(f"The level is {level!r}, and must lie between 0 and 1. For 90%, give 0.9.")
     return float(level)

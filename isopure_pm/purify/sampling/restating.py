@@ -56,5 +56,8 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
 def _host_logits(fit: FitState, theta: Floats) -> Floats:
     """The fit's, each moved as far as its kind's share of the host is."""
     landmarks = Landmarks(fit.data, fit.step1)
-    drawn, fitted = (shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE) for each in (theta, fit.step1["theta"].values))
+    drawn, fitted = (
+        shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE)
+        for each in (theta, fit.step1["theta"].values)
+    )
     return landmarks["host_logit"] + np.log(drawn / fitted)[..., landmarks.kind_of_member]

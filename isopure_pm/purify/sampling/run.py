@@ -54,7 +54,9 @@ def uncertainty_of(fit: FitState, posterior: Any, level: float | None) -> Uncert
     ours = posterior if isinstance(posterior, Uncertainty) else Uncertainty.from_arviz(groups)
     if ours is not None:
         if level not in (None, ours.level):
-            raise InputError(f"These draws have {ours.level:.0%} intervals. Give `level` to `sample` instead.")
+            raise InputError(
+                f"These draws have {ours.level:.0%} intervals. Give `level` to `sample` instead."
+            )
         return ours
     from isopure_pm.purify.sampling.from_pymc import drawn_by_pymc
 

@@ -11,11 +11,11 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import has_steady_genes
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.distances import PanelView
+from isopure_pm.purify.checks.levels import describing_atlas, typical
+from isopure_pm.purify.checks.pairing import by_organ
 from isopure_pm.purify.screening import determined
 from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.screening.levels import describing_atlas, typical
 from isopure_pm.purify.screening.lineage import sound_lineage
-from isopure_pm.purify.screening.organs import by_organ
 from isopure_pm.purify.screening.panel_tissue import tissue_share
 from isopure_pm.purify.screening.panel_tumors import Intruders
 from isopure_pm.purify.screening.platforms import cannot_be_bridged, platform_strain

@@ -9,9 +9,9 @@ from isopure_pm.data.simulate import are_simulated
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.checks.cohort import WAYS_OUT, stands_out
 from isopure_pm.purify.checks.distances import PanelView, well_expressed
+from isopure_pm.purify.checks.levels import centred_logs, spaced, typical
+from isopure_pm.purify.checks.sides import REPLICATES, distances
 from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.screening.levels import centred_logs, spaced, typical
-from isopure_pm.purify.screening.sides import REPLICATES, distances
 from isopure_pm.purify.tissue.compartments import FEWEST_GENES
 
 _FEWEST_COPIES = 3
@@ -51,20 +51,19 @@ def require_compartments(data: ModelData, found: Findings) -> None:
     """For a model that rests on them. Without them, immune and stromal cells would count as cancer."""
     if len(data.compartments) or are_simulated(data.genes):
         return
-    known, remedy = symbols(data.genes).nunique(), "or use --model robust, which needs normals and no gene's name"
-    if known < min(FEWEST_GENES, len(data.genes) / 2):
-        found.refuse(
-            "known_genes",
-            f"Only {known:,} of the {len(data.genes):,} gene IDs name genes that we know, so immune and stromal "
-            "cells would count as cancer. Rename them to symbols, Ensembl or Entrez IDs with a map of the IDs, "
-            f"such as the platform's annotation, {remedy}.",
+    known, total = symbols(data.genes).nunique(), len(data.genes)
+    if known < min(FEWEST_GENES, total / 2):
+        cause = (
+            f"Only {known:,} of the {total:,} gene IDs name genes that we know, so immune and stromal cells "
+            "would count as cancer. Rename them to symbols, Ensembl or Entrez IDs with a map of the IDs, "
+            "such as the platform's annotation"
         )
     else:
-        found.refuse(
-            "known_genes",
-            f"Too few of these {len(data.genes):,} genes are markers of immune and stromal cells, or housekeeping "
-            f"genes to measure those against. Give the table before it was filtered, {remedy}.",
+        cause = (
+            f"Too few of these {total:,} genes are markers of immune and stromal cells, or housekeeping "
+            "genes to measure those against. Give the table before it was filtered"
         )
+    found.refuse("known_genes", f"{cause}, or use --model robust, which needs no gene's name.")
 
 
 def require_samples(data: ModelData, view: PanelView, found: Findings) -> None:

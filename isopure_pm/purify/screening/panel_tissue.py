@@ -5,7 +5,7 @@ import pandas as pd
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.atlas import COMPARTMENTS
-from isopure_pm.purify.screening.sides import in_atlas_units
+from isopure_pm.purify.checks.sides import in_atlas_units
 
 _OWN_GENES, _FEWEST_OWN_GENES, _OWN_FOLD = 0.005, 20, 5.0
 _LEAST_STROMA = 0.003

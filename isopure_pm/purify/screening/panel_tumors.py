@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.purify.checks.distances import correlations, spread
-from isopure_pm.purify.screening.levels import scatter, spaced_rows
-from isopure_pm.purify.screening.organs import by_organ
-from isopure_pm.purify.screening.sides import REPLICATES, distances, logs_of_sides
+from isopure_pm.purify.checks.levels import scatter, spaced_rows
+from isopure_pm.purify.checks.pairing import by_organ
+from isopure_pm.purify.checks.sides import REPLICATES, distances, logs_of_sides
 
 _TOWARD_TUMORS, _AMONG_TUMORS = 0.55, 0.85
 _SAME_DIRECTION, _SDS_APART = 0.45, 3.0

@@ -7,7 +7,7 @@ from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
 from isopure_pm.purify.checks.distances import PanelView
-from isopure_pm.purify.screening.levels import scatter, spaced
+from isopure_pm.purify.checks.levels import scatter, spaced
 
 # Counts and TPM lie 0.8 to 1 apart. Tumours and their own normals lie up to 0.15 apart.
 _OTHER_LENGTH_BIAS = 0.35

@@ -8,9 +8,9 @@ import pandas as pd
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.data.screening.likeness import SHUFFLED
 from isopure_pm.model.data import ModelData, depth_scale
+from isopure_pm.purify.checks.levels import UNRELATED, describing_atlas, rank_correlations, spaced, typical
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.screening.levels import UNRELATED, describing_atlas, rank_correlations, spaced, typical
 from isopure_pm.purify.screening.yardstick import CONSTANT, Yardstick, is_constant
 
 _FEWEST_TO_COMPARE = 4

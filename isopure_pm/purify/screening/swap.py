@@ -9,8 +9,8 @@ import pandas as pd
 
 from isopure_pm.arrays import Floats
 from isopure_pm.purify.checks.distances import correlations
-from isopure_pm.purify.screening.levels import spaced
-from isopure_pm.purify.screening.sides import REPLICATES, distances, in_atlas_units, logs_of_sides
+from isopure_pm.purify.checks.levels import spaced
+from isopure_pm.purify.checks.sides import REPLICATES, distances, in_atlas_units, logs_of_sides
 
 _SOME_SIGN, _SURE_SIGN = 0.15, 0.35
 _MOST_COMPARED = 30

@@ -15,7 +15,7 @@ import xarray as xr
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data.screening.likeness import OTHER_RANGE, SHUFFLED, least_correlation
 from isopure_pm.purify.checks.distances import floored, well_expressed
-from isopure_pm.purify.screening.levels import centred_logs, rank_correlations, scatter, spaced, typical
+from isopure_pm.purify.checks.levels import centred_logs, rank_correlations, scatter, spaced, typical
 
 CONSTANT = "nearly the same value for every gene"
 OTHER_UNIT = "another unit, as counts are beside TPM"

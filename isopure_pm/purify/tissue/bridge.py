@@ -8,7 +8,7 @@ import numpy as np
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import MAD_TO_SD, Platform, has_steady_genes
-from isopure_pm.purify.screening.organs import by_organ
+from isopure_pm.purify.checks.pairing import by_organ
 
 # Counts and TPM lie 1 apart. Tumours and their own normals lie up to 0.15 apart, as their RNA decays alike.
 _OTHER_LENGTH_BIAS = 0.3

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats
@@ -48,9 +47,13 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
     table = table.drop(columns=[*COMPARTMENTS, "marker"])
     table = table.assign(marker_of=pd.Index(COMPARTMENTS).get_indexer(marker), cancer_cpm=0.0).astype(float)
     if scarce:
-        note(f"Under {FEWEST_MARKERS} of the genes mark {' or '.join(scarce)} cells, so their share is unsure.")
+        note(
+            f"Under {FEWEST_MARKERS} of the genes mark {' or '.join(scarce)} cells, so their share is unsure."
+        )
     if id_kind(data.genes).startswith("mouse"):
-        note("The genes are a rodent's: compartments go by human namesakes, with no organs and no cell_purity.")
+        note(
+            "The genes are a rodent's: compartments go by human namesakes, with no organs and no cell_purity."
+        )
         table = table.drop(columns=table.filter(regex="^(cell|organ|tissue_marker)_").columns)
     # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.
     level = mean_share(data)

@@ -78,8 +78,12 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
         lineage_cpm=cancer.where(own, 0),
     ).drop(columns=table.filter(regex="^cell_").columns)
     if data.organs:
-        akin = np.flatnonzero(np.isin(data.organs, [organ for name in leaving for organ in _AKIN.get(name, ())]))
-        table["tissue_marker_organ"] = table["tissue_marker_organ"].mask(table["tissue_marker_organ"].isin(akin))
+        akin = np.flatnonzero(
+            np.isin(data.organs, [organ for name in leaving for organ in _AKIN.get(name, ())])
+        )
+        table["tissue_marker_organ"] = table["tissue_marker_organ"].mask(
+            table["tissue_marker_organ"].isin(akin)
+        )
     note(
         f"The cancer is taken to be {' or '.join(leaving)}, so that is no compartment: healthy cells of its "
         "kind count as cancer, beyond those of the normal tissue, and there is no cell_purity."

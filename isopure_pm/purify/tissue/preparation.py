@@ -31,5 +31,7 @@ def _with_compartments(data: ModelData, preparation: Preparation) -> ModelData:
     if types is None:
         return data
     if not len(data.compartments):
-        preparation.note("Too few of the genes are known markers, so there are only your types, and no cell_purity.")
+        preparation.note(
+            "Too few of the genes are known markers, so there are only your types, and no cell_purity."
+        )
     return with_cell_types(data, types, preparation.note)

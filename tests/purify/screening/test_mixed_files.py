@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.purify.screening.levels import describing_atlas, typical
+from isopure_pm.purify.checks.levels import describing_atlas, typical
 from isopure_pm.purify.screening.yardstick import OTHER_UNIT, Yardstick
 from tests.cohorts import read_shared
 from tests.purify.screening.test_mistakes import screened

@@ -5,8 +5,8 @@ from scipy.cluster.hierarchy import linkage, to_tree
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.purify.checks.distances import relative, spread
-from isopure_pm.purify.screening.levels import spaced_rows
-from isopure_pm.purify.screening.sides import logs_of_sides
+from isopure_pm.purify.checks.levels import spaced_rows
+from isopure_pm.purify.checks.sides import logs_of_sides
 
 _APART = 0.45
 """The RMS log distance from which two groups of samples may be of different organs."""

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.platform import Platform
 from isopure_pm.purify.checks.distances import well_expressed
-from isopure_pm.purify.screening.levels import centred_logs, spaced, typical
+from isopure_pm.purify.checks.levels import centred_logs, spaced, typical
 
 REPLICATES = 0.15
 """The RMS log distance under which two samples can be one RNA, measured twice."""
