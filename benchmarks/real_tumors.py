@@ -1,37 +1,17 @@
-"""`purity` and `cell_purity` against purity from DNA, on cancer types that the atlas never saw.
+"""`purity` and `cell_purity` against DNA, on cancer types that the atlas never saw.
 
     python benchmarks/real_tumors.py
 
-The whole atlas (markers, their levels, the regression and the intervals) is fitted again without each type.
-Only step 1 is solved, as step 2 changes neither purity.
+The whole atlas (markers, organs, the regression and the fitted priors) is fitted again without each type.
 """
 
-import sys
-from pathlib import Path
-
 import pandas as pd
-from harness import data_set
+from left_out import DATA, Solved, atlas_without, by_symbol, dosage_slopes, training
 
-from isopure_pm.data.atlas import Atlas
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.built_in.tissue import TISSUE
-from isopure_pm.purify.spec import Preparation
+from isopure_pm.data.atlas import shipped_atlas
 
-sys.path.append(str(Path(__file__).parents[1] / "scripts"))
-from fit_atlas import fit_atlas
-from training_data import read_cohorts, read_references
-
-GTEX = {"brca": "Breast", "coad": "Colon", "kirc": "Kidney", "lihc": "Liver", "prad": "Prostate"}
-
-
-def purities(tumors: pd.DataFrame, normals: pd.DataFrame, atlas: Atlas) -> pd.DataFrame:
-    genes = tumors.index.intersection(normals.index)
-    data = ModelData.from_frames(tumors.loc[genes], normals.loc[genes])
-    data = TISSUE.prepare(data, Preparation({}, {"atlas": atlas}, lambda note: None))
-    step1 = TISSUE.solver.solve_step1(data).to_dataset(data)
-    step1 = TISSUE.derive(data, step1.assign(calibration=atlas.calibration_array))
-    table = step1[["cell_purity", "cell_lower", "cell_upper"]].to_pandas()
-    return table.assign(purity=data.components.purity(step1["theta"].values)).set_axis(tumors.columns)
+GTEX = {"brca": "Breast", "coad": "Colon", "gbm": "Brain", "kirc": "Kidney", "lihc": "Liver"}
+GTEX |= {"luad": "Lung", "lusc": "Lung", "paad": "Pancreas", "prad": "Prostate"}
 
 
 def figures(found: pd.DataFrame, from_dna: pd.Series) -> dict[str, float]:
@@ -42,28 +22,56 @@ def figures(found: pd.DataFrame, from_dna: pd.Series) -> dict[str, float]:
         "cell r": found["cell_purity"].corr(from_dna),
         "cell RMS": (error**2).mean() ** 0.5,
         "cell bias": error.mean(),
+        "its size": abs(error.mean()),
         "coverage": from_dna.between(found["cell_lower"], found["cell_upper"]).mean(),
         "width": (found["cell_upper"] - found["cell_lower"]).mean(),
+        "unseen over 0.5": 1 - found["cancer_seen"][from_dna > 0.5].mean(),
     }
 
 
+def against_dosage(purity: pd.Series, slopes: pd.Series) -> dict[str, float]:
+    purity = purity[slopes.index]
+    thirds = pd.qcut(purity, 3, labels=False)
+    per_share = slopes.groupby(thirds).mean() / purity.groupby(thirds).mean()
+    return {"dosage r": purity.corr(slopes), "tilt": per_share[0] / per_share[2]}
+
+
 def main() -> None:
-    data = data_set("tcga-luad").parents[1]
-    cohorts, references = read_cohorts(data), read_references(data)
-    rows = {}
+    (cohorts, references, _), rows = training(), {}
+    arms = references.copy_number.drop(columns=["purity_ascat", "doublings"]).abs().sum(axis=1)
     for name, cohort in cohorts.items():
-        print(f"Leaving out {name}", file=sys.stderr)
-        atlas = fit_atlas({other: each for other, each in cohorts.items() if other != name}, references)
+        atlas, from_dna = atlas_without(name), cohort.from_dna.dropna()
         panels = {
             "own normals": cohort.normals,
             "no normals": cohort.normals.iloc[:, :0],
-            "GTEx": references.tissues[[GTEX.get(name, "Lung")]],
+            "GTEx": references.tissues[[GTEX[name]]],
         }
-        for panel, normals in panels.items():
-            rows[panel, name] = figures(purities(cohort.tumors, normals, atlas), cohort.from_dna.dropna())
+        found = {panel: Solved.of(cohort.tumors, normals, atlas).table for panel, normals in panels.items()}
+        rows |= {(panel, name): figures(table, from_dna) for panel, table in found.items()}
+        own = found["own normals"]
+        rows["own normals", name] |= against_dosage(own["purity"], dosage_slopes(cohort.tumors, references))
+        rows["no normals", name]["an organ named"] = (found["no normals"]["other_tissue"] != "").mean()
+        # ABSOLUTE has little to go by in a tumour with no arm gained or lost.
+        aneuploid = arms.reindex(from_dna.index.str[:15]).to_numpy() != 0
+        rows["aneuploid tumours", name] = figures(own, from_dna[aneuploid])
+
+        known = from_dna[:100:2]
+        given = Solved.of(cohort.tumors[from_dna.index[:100]], cohort.normals.iloc[:, :20], atlas, known).table
+        errors, rest = (given["cell_purity"] - known).abs(), from_dna[1:100:2]
+        rows["half of them given", name] = {
+            "given, mean error": errors.mean(),
+            "given, largest": errors.max(),
+            "the others' RMS": figures(given, rest)["cell RMS"],
+            "unaided": figures(own, rest)["cell RMS"],
+        }
+
+    folder = DATA / "cohorts" / "ovarian-msk"
+    tumors, samples = by_symbol(folder / "tumors.tsv.gz"), pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)
+    ovarian = Solved.of(tumors, tumors.iloc[:, :0], shipped_atlas()).table
+    rows["arrays", "ovarian-msk"] = figures(ovarian, samples["purity_wes"].dropna())
     for panel, table in pd.DataFrame(rows).T.groupby(level=0, sort=False):
-        table = table.droplevel(0)
-        print(f"\n{panel}\n{pd.concat([table, table.agg(['median', 'mean'])]).round(3)}")
+        table = table.droplevel(0).dropna(axis=1, how="all")
+        print(f"\n{panel}\n{pd.concat([table, table.agg(['median', 'mean'])]).round(3).to_string()}")
 
 
 if __name__ == "__main__":

@@ -118,6 +118,7 @@ class Landmarks:
         mean, sd = np.zeros(self.slots.stop), np.full(self.slots.stop, priors.host_sd)
         if data.gene_table is not None:
             marked = np.isin(np.arange(len(data.compartments)), data.gene_table["marker_of"])
+            mean[self.kinds.compartments] = np.where(marked, 0, priors.unmarked_mean)
             sd[self.kinds.compartments] = np.where(marked, priors.host_sd, priors.unmarked_sd)
         if self.kinds.has_other:
             sees_normal_tissue = len(data.panel) and not panel_error(data)

@@ -23,6 +23,7 @@ STEADY_CPM = 50.0
 _BLOCK = 256
 # On an array a silent gene typically shows twice what the faintest ones do.
 _BACKGROUND_QUANTILE, _BACKGROUND_FACTOR = 0.01, 2.0
+_FEWEST_FAINT = 0.05
 # Sequencing's background is at most a few hundredths of a steady gene's level, and an array's can equal it.
 _ARRAY_BACKGROUND = 0.06
 # The measured slope is about 0 in bulk RNA, 0.4 where that has decayed, and 1 in summed single cells.
@@ -82,6 +83,11 @@ def has_steady_genes(genes: pd.DataFrame | None) -> bool:
     return genes is not None and int((genes["steady"] > 0).sum()) >= FEWEST_STEADY_GENES
 
 
+def has_faint_genes(genes: pd.DataFrame) -> bool:
+    """A whole table has a tenth of its genes under 1 CPM, or more. One filtered by level lacks them."""
+    return bool((genes["typical"].dropna() < 0).mean() >= _FEWEST_FAINT)
+
+
 def steady_level_error(platform: Platform, genes: pd.DataFrame | None) -> Floats:
     """The SD of each `steady_level`. Genes move together, so they count as the root of their number."""
     count = 1 if genes is None else max(int((genes["steady"] > 0).sum()), 1)
@@ -97,6 +103,7 @@ def _measure(values: Floats, genes: pd.DataFrame | None) -> Floats:
 
     steady = genes[genes["steady"] > 0]
     background = _BACKGROUND_FACTOR * np.quantile(values, _BACKGROUND_QUANTILE, axis=1)
+    background *= has_faint_genes(genes)
     seen = values[:, genes["steady"].to_numpy() > 0]
     seen = np.maximum(seen - background[:, None], seen / 4) + 1e-3 * seen.mean(axis=1, keepdims=True) + 1e-300
     logs = np.log(seen) - steady["typical"].to_numpy()

@@ -25,8 +25,9 @@ class Priors:
     purity_sd: float = 2.0
     host_sd: float = 2.5
     """Of each part's logit within the host."""
+    unmarked_mean: float = -1.5
     unmarked_sd: float = 1.0
-    """The same for a compartment that has no markers among the genes."""
+    """The same for a compartment that has no markers among the genes. Small ones lose theirs first."""
     unknown_mean: float = -3.0
     unknown_mean_no_panel: float = -1.0
     unknown_sd: float = 1.5

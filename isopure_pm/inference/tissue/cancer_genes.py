@@ -25,7 +25,8 @@ _FARTHEST, _FOLDS = 1.5, 10
 _LEAST_SD, _LEAST_LEVEL_SD = 0.05, 0.03
 # Genes that a cancer lacks show at the low end. Dilution widens it by half; another cancer doubles it.
 _LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.5
-_SILENT, _SIZE_BONUS, _MOST_GAIN = 0.08, 0.15, 2.0
+_SILENT, _SILENCE_WEIGHT = 0.1, 2.0
+_SIZE_BONUS, _MOST_GAIN = 0.15, 2.0
 
 
 class _Group(NamedTuple):
@@ -82,7 +83,7 @@ def read_cancer_genes(data: ModelData, found: Mapping[str, Any]) -> dict[str, Fl
     best = misfit.argmin(axis=1)
     group = groups[best]
     excess = np.maximum(scatters[rows, best] - _SAME_PATTERN * found["group_scatter"][group], 0)
-    excess += silence[rows, best]
+    excess += _SILENCE_WEIGHT * silence[rows, best]
     leak = found["group_leak"][group]
     of_slots = leak[rows[:, None], known + found["organ"]] * (found["organ_reading"] > 0)
     return {

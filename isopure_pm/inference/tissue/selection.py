@@ -17,6 +17,7 @@ _LEAST_CPM = 10.0
 _CAUTION = 1.5
 _OTHER_TISSUE = 1.0
 """The RMS log difference at which two normals are taken to be of different tissues."""
+_OWN_GENES, _OWN_FOLD, _OWN_PART = 50, 10.0, 0.5
 _POOLING, _LONE_NORMAL_SD, _TECHNICAL_SD = 2, 0.4, 0.03
 _UNEXPLAINED = 0.4
 """The part of a gene's variance that is left by the best mixture of the panel and by `activity`."""
@@ -59,9 +60,15 @@ class Levels:
         logged = np.log(shares(data.tumors) + self.floor)
         self.groups = _groups(logged[:, logged.max(axis=0) > np.log(_LEAST_CPM * self.cpm)], self.cpm)
         """Those that are large enough to learn from."""
-        self.medians = np.array(
-            [np.median(logged[rows], axis=0) for rows in self.groups or [np.arange(len(logged))]]
-        )
+        self.logged = logged
+        self._medians: dict[bytes, Floats] = {}
+
+    def medians(self, among: Bools) -> Floats:
+        """group × gene, for the groups that are mostly among these tumours, or else for those as one."""
+        if (key := among.tobytes()) not in self._medians:
+            groups = [rows for rows in self.groups if among[rows].mean() > 0.5] or [np.flatnonzero(among)]
+            self._medians[key] = np.array([np.median(self.logged[rows], axis=0) for rows in groups])
+        return self._medians[key]
 
     def best(self, scores: Floats, candidates: Bools, share: float = 1) -> Ints:
         count = int(candidates.sum())
@@ -111,11 +118,12 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     # A small panel explains less. A lone normal has no measured variance to explain.
     unexplained = np.clip(_FEW_NORMALS / len(logged), _UNEXPLAINED, 1) if len(logged) > 1 else _UNEXPLAINED
     votes, variances, shared = np.zeros(len(data.genes)), np.zeros(len(data.genes)), []
-    for mean, sd, weight, like in zip(means, sds, weights, alike, strict=True):
+    for mean, sd, weight, like, own in zip(means, sds, weights, alike, _own_tumors(levels, means, alike), strict=True):
+        fall = _expected_fall(levels, own, mean, sd)
         candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
         # A tissue that few normals stand for gets few genes.
         genes = levels.best(
-            -_expected_fall(levels, mean, sd) - _CAUTION * sd, candidates, np.sqrt(like.mean())
+            -fall - _CAUTION * sd, candidates, np.sqrt(like.mean())
         )
         votes[genes] += 1
         variances[genes] += unexplained * sd[genes] ** 2
@@ -126,25 +134,38 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     return Chosen(genes, sd, float(np.sqrt(np.median(shared))), alike)
 
 
-def _expected_fall(levels: Levels, normal: Floats, sd: Floats) -> Floats:
+def _own_tumors(levels: Levels, means: Floats, alike: Floats) -> Bools:
+    """normal × tumour: whether it may be a cancer of that tissue. Others lack the tissue's genes anyway."""
+    shown = np.full((len(means), len(levels.logged)), np.nan)
+    for row, (mean, like) in enumerate(zip(means, alike, strict=True)):
+        if (others := like < 0.01).any():
+            lead = mean - means[others].max(axis=0)
+            genes = np.argsort(-lead, kind="stable")[:_OWN_GENES]
+            if np.median(lead[genes]) > np.log(_OWN_FOLD):
+                shown[row] = np.median(levels.logged[:, genes] - mean[genes], axis=1)
+    own = ~(shown < np.fmax.reduce(shown, axis=0) + np.log(_OWN_PART))
+    return own | ~own.any(axis=1, keepdims=True)
+
+
+def _expected_fall(levels: Levels, own: Bools, normal: Floats, sd: Floats) -> Floats:
     """log(tumour / normal). Few tumours would pick out their own noise, so the atlas weighs in."""
-    seen, table = _fall_in_every_group(levels, normal), levels.data.gene_table
+    seen, table = _fall_in_every_group(levels, own, normal), levels.data.gene_table
     if table is None or not (table["steady"] > 0).any():
         return seen
     if panel_error(levels.data):
         # Across studies the largest falls are faults of annotation.
         return np.nan_to_num(table["fall"].to_numpy()) + np.maximum(seen, _FOREIGN_FALL) / 2
-    tumors = len(levels.data.tumors)
-    own = tumors / (tumors + _ATLAS_TUMORS)
+    tumors = own.sum()
+    weight = tumors / (tumors + _ATLAS_TUMORS)
     seen = np.sign(seen) * np.maximum(np.abs(seen) - _CHANCE_SDS * sd / tumors, 0)
     # The atlas can confirm a fall, and can claim little of one that these tumours do not show.
     usual = np.maximum(np.nan_to_num(table["fall"].to_numpy()), seen + _UNSEEN_FALL)
-    return own * seen + (1 - own) * usual
+    return weight * seen + (1 - weight) * usual
 
 
-def _fall_in_every_group(levels: Levels, normal: Floats) -> Floats:
+def _fall_in_every_group(levels: Levels, own: Bools, normal: Floats) -> Floats:
     """The least fall of any group, once each is given as little of this tissue as the purest group has."""
-    ratios = np.exp(levels.medians - normal)
+    ratios = np.exp(levels.medians(own) - normal)
     high = normal >= min(np.log(_LEAST_CPM * levels.cpm), np.median(normal))
     held = np.quantile(ratios[:, high], _NORMAL_TISSUE_QUANTILE, axis=1, keepdims=True)
     return np.log(np.maximum(np.max(ratios - held, axis=0) + held.min(), ratios.min(axis=0)))

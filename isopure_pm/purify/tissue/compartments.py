@@ -3,19 +3,23 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.atlas import COMPARTMENTS, Atlas
 from isopure_pm.data.genes.catalogue import id_kind
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.platform import Platform, has_steady_genes
+from isopure_pm.model.platform import Platform, has_faint_genes, has_steady_genes
 
 FEWEST_MARKERS = 3
 FEWEST_GENES, _MOST_SCARCE = 1000, 3
 """With this many known genes, so many compartments may lack markers and follow the others instead."""
-_ENOUGH_STEADY_GENES, _CHOICE = 300, 3
-"""Where the steadiest genes were filtered out, this many stand in, if they are at most one gene in three."""
+_ENOUGH_STEADY_GENES, _CHOICE = 300, 10
+"""Where the steadiest genes were filtered out, this many stand in, if they are at most one gene in ten."""
+_LEAST_STEADY_SHARE = 0.07
+"""A tenth of all genes are steady. Where fewer are left, those were kept for varying."""
+_SURELY_KEPT, _MOSTLY_KEPT = 0.3, 0.6
 
 
 def mean_share(data: ModelData) -> Floats:
@@ -23,12 +27,21 @@ def mean_share(data: ModelData) -> Floats:
 
 
 def atlas_for(data: ModelData, atlas: Atlas) -> pd.DataFrame:
-    """The atlas on the data's genes."""
+    """The atlas on the data's genes, less what a filter of those genes has spoilt."""
     table = atlas.on_genes(data.genes, mean_share(data))
-    steadiness = table.pop("steadiness").dropna()
-    if len(steadiness) >= _CHOICE * _ENOUGH_STEADY_GENES:
-        steadiest = steadiness[table["marker"].isna()].nlargest(_ENOUGH_STEADY_GENES)
+    steadiness, known = table.pop("steadiness")[table["marker"].isna()], table["typical"].count()
+    if known >= _CHOICE * _ENOUGH_STEADY_GENES:
+        steadiest = steadiness.nlargest(_ENOUGH_STEADY_GENES).dropna()
         table.loc[steadiest.index, "steady"] = steadiest
+    elif (table["steady"] > 0).sum() < _LEAST_STEADY_SHARE * known:
+        table["steady"] = 0.0
+    if known and not has_faint_genes(table):
+        # A gene that is usually faint was kept because these cancers express it, and misleads.
+        if "cell_weight" in table:
+            table.loc[table["typical"] < table["typical"].quantile(_SURELY_KEPT), "cell_weight"] = np.nan
+        organ = table["tissue_marker_organ"]
+        kept = organ.value_counts() / atlas.genes["tissue_marker_organ"].value_counts()
+        table["tissue_marker_organ"] = organ.mask(organ.map(kept) < _MOSTLY_KEPT)
     return table
 
 
