@@ -1,6 +1,6 @@
 """Step 1 of the default model under an atlas that never saw the data. Step 2 changes neither purity.
 
-Each atlas takes about half a minute to fit, and is kept in build/atlases until the package or a script changes.
+Each atlas takes most of a minute to fit, and is kept in build/atlases until the code changes.
 """
 
 import hashlib
@@ -42,7 +42,9 @@ def atlas_without(cancer: str = "", tissues: tuple[str, ...] = ()) -> Atlas:
     """Either lung cancer takes the other with it. `tissues` are samples of hosts/normal-tissues."""
     gone = LUNG if cancer in LUNG else (cancer,)
     folders = ("scripts", "isopure_pm/model", "isopure_pm/inference/tissue", "isopure_pm/purify/tissue")
-    code = [path.read_text(encoding="utf-8") for each in folders for path in sorted((ROOT / each).glob("*.py"))]
+    code = [
+        path.read_text(encoding="utf-8") for each in folders for path in sorted((ROOT / each).glob("*.py"))
+    ]
     path = ROOT / "build" / "atlases" / hashlib.sha256(repr([gone, tissues, code]).encode()).hexdigest()
     if not path.exists():
         print(f"Fitting the atlas without {' and '.join(gone) or 'some normal tissues'}", file=sys.stderr)

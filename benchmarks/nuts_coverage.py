@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
@@ -46,7 +47,7 @@ def ranks(
         declare, (data, theta, cancer) = posterior.isopure, _written_out(data, given, rng)
     else:
         theta, logged = Simulator(Target(Declaration(posterior.robust), data, given), seed=seed)()
-        declare = _observing(posterior.robust, data, logged)
+        declare = _observing(posterior.robust, data, x=logged)
     sampled = _draws(declare, data, given, settings, seed)
     below = (sampled["theta"].values < theta).mean(axis=(0, 1))
     found = {"purity": below[:, -1], "normals": below[:, :-1].ravel()}
@@ -78,35 +79,36 @@ def _draws(declare, data, given, settings, seed):
     return sample_cohort(declaration, data, given, settings, seed=seed).variables
 
 
-def _observing(declaration, data, logged):
+def _observing(declaration, data, **observed):
     """Simulated logs of shares need not sum to 1, so they go in past the reader."""
 
     def declare(part, given):
         model = declaration(part, given)
-        model.rvs_to_values[model["x"]] = pt.as_tensor(logged[data.samples.get_indexer(part.samples)])
+        for name, values in observed.items():
+            model.rvs_to_values[model[name]] = pt.as_tensor(values[data.samples.get_indexer(part.samples)])
         return model
 
     return declare
 
 
 def _tissue_ranks(seed, tumors, settings):
-    """θ from its prior, the landmarks from step 1, and every gene's two sources from step 2."""
+    """θ from its prior, all that step 1 observes from it, and every gene's two sources from step 2."""
     cohort, rng = (
         simulate(tumors, NORMALS, TISSUE_GENES, seed=seed, infiltrate=True),
         np.random.default_rng(seed),
     )
     fitted = fit(cohort.tumors + 1, cohort.normals)
     data, given = fitted.data, fitted.given_for_sampling
-    target = Target(Declaration(posterior.tissue), data, given)
-    # The activities are drawn here, since step 2 needs them too.
-    spread = given["activity_sd"].values * rng.standard_t(
-        given["activity_freedom"].values, given["activity"].shape
-    )
-    theta, logged = Simulator(target, ["activity"], seed=seed)(spread)
-    sampled = _draws(_observing(posterior.tissue, data, logged), data, given, settings, seed)
+    model = posterior.tissue(data, given)
+    wanted = [model["theta"], model["activity"], *model.observed_RVs]
+    theta, activity, *seen = pm.draw(wanted, random_seed=seed, mode="FAST_COMPILE")
+    observed = {variable.name: values for variable, values in zip(model.observed_RVs, seen, strict=True)}
+    sampled = _draws(_observing(posterior.tissue, data, **observed), data, given, settings, seed)
     below, parts = (sampled["theta"].values < theta).mean(axis=(0, 1)), data.components
 
-    truth = xr.Dataset({"theta": (given["theta"].dims, theta), "activity": (given["activity"].dims, spread)})
+    truth = xr.Dataset(
+        {"theta": (given["theta"].dims, theta), "activity": (given["activity"].dims, activity)}
+    )
     pooled, of_profiles = sampled.isel(chain=0).rename(sample="tumor", draw="sample"), []
     for n in range(len(data.samples)):
         tumor, own = data.subset([n]), given.isel(sample=[n])

@@ -16,11 +16,14 @@ def cpm(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def hosts(liver: pd.Series) -> dict[str, pd.Series]:
-    """GTEx's spleen and muscle are the very profiles that ship, and its liver and brain are half of theirs."""
+    """GTEx's spleen and muscle are the profiles that ship, and its liver and brain are half of theirs."""
     references = training()[1]
     folder = DATA / "hosts" / "colorectal-stroma"
     types = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)["cell_type"]
-    colon, lung = cpm(by_symbol(folder / "normals.tsv.gz").T.groupby(types).sum().T), cpm(references.cell_types)
+    colon, lung = (
+        cpm(by_symbol(folder / "normals.tsv.gz").T.groupby(types).sum().T),
+        cpm(references.cell_types),
+    )
     gtex = by_symbol(DATA / "references" / "gtex_tissues.tsv.gz")
     return {name.lower(): gtex[name] for name in ("Spleen", "Liver", "Brain", "Muscle")} | {
         "a liver left out": liver,
@@ -41,7 +44,10 @@ def dilutions(name: str, half: tuple[str, ...], others: dict[str, pd.Series]) ->
     for host, profile in (own | others).items():
         profile = cpm(profile.reindex(tumors.index).fillna(0))
         blends = pd.concat(
-            [(tumors.iloc[:, :DILUTED] * (1 - d)).add(d * profile, axis=0).add_suffix(f" {d}") for d in DILUTIONS],
+            [
+                (tumors.iloc[:, :DILUTED] * (1 - d)).add(d * profile, axis=0).add_suffix(f" {d}")
+                for d in DILUTIONS
+            ],
             axis=1,
         )
         together = Solved.of(tumors.join(blends), normals, atlas).table
@@ -65,9 +71,13 @@ def normal_organs(halves: list[tuple[str, ...]]) -> pd.DataFrame:
     tissues, found = training()[2], []
     for half in halves:
         atlas = atlas_without(tissues=half)
-        found += [Solved.of(tissues.normals[[name]], tissues.normals.iloc[:, :0], atlas).table for name in half]
+        found += [
+            Solved.of(tissues.normals[[name]], tissues.normals.iloc[:, :0], atlas).table for name in half
+        ]
     table = pd.concat(found)
-    table = table.assign(unseen=~table["cancer_seen"], either=~table["cancer_seen"] | (table["cell_lower"] <= 0.1))
+    table = table.assign(
+        unseen=~table["cancer_seen"], either=~table["cancer_seen"] | (table["cell_lower"] <= 0.1)
+    )
     table = table[["purity", "cell_purity", "unseen", "either"]]
     return pd.concat([table.groupby(tissues.labels).mean(), table.mean().to_frame("all").T])
 

@@ -56,7 +56,9 @@ def main() -> None:
         rows["aneuploid tumours", name] = figures(own, from_dna[aneuploid])
 
         known = from_dna[:100:2]
-        given = Solved.of(cohort.tumors[from_dna.index[:100]], cohort.normals.iloc[:, :20], atlas, known).table
+        given = Solved.of(
+            cohort.tumors[from_dna.index[:100]], cohort.normals.iloc[:, :20], atlas, known
+        ).table
         errors, rest = (given["cell_purity"] - known).abs(), from_dna[1:100:2]
         rows["half of them given", name] = {
             "given, mean error": errors.mean(),
@@ -66,7 +68,10 @@ def main() -> None:
         }
 
     folder = DATA / "cohorts" / "ovarian-msk"
-    tumors, samples = by_symbol(folder / "tumors.tsv.gz"), pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)
+    tumors, samples = (
+        by_symbol(folder / "tumors.tsv.gz"),
+        pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0),
+    )
     ovarian = Solved.of(tumors, tumors.iloc[:, :0], shipped_atlas()).table
     rows["arrays", "ovarian-msk"] = figures(ovarian, samples["purity_wes"].dropna())
     for panel, table in pd.DataFrame(rows).T.groupby(level=0, sort=False):

@@ -10,9 +10,26 @@ from left_out import Solved, training
 
 from isopure_pm.data.atlas import shipped_atlas
 
-COHORTS = ("beer", "tcga-lusc", "tcga-luad", "tcga-brca", "tcga-coad", "tcga-kirc", "tcga-lihc", "tcga-prad", "tcga-prad-all")
+COHORTS = (
+    "beer",
+    "tcga-lusc",
+    "tcga-luad",
+    "tcga-brca",
+    "tcga-coad",
+    "tcga-kirc",
+    "tcga-lihc",
+    "tcga-prad",
+    "tcga-prad-all",
+)
 MOST_TUMORS, ALONE, WHOLE_GENOME = 120, 10, 15_000
-PAIRS = (("lusc", "prad"), ("lusc", "gbm"), ("brca", "kirc"), ("lihc", "brca"), ("prad", "coad"), ("kirc", "lihc"))
+PAIRS = (
+    ("lusc", "prad"),
+    ("lusc", "gbm"),
+    ("brca", "kirc"),
+    ("lihc", "brca"),
+    ("prad", "coad"),
+    ("kirc", "lihc"),
+)
 
 
 def purity(tumors: pd.DataFrame, normals: pd.DataFrame) -> pd.Series:
@@ -67,7 +84,9 @@ def beside(first: str, second: str) -> dict[str, float]:
         for which, plain in zip(("first", "second"), apart, strict=True):
             found[f"{which}, 60 and {size}"] = (together - plain).abs().mean()
     batch = tumors[0].copy()
-    batch.iloc[:, ::2] = batch.iloc[:, ::2].mul(np.random.default_rng(0).lognormal(0, 0.3, len(genes)), axis=0)
+    batch.iloc[:, ::2] = batch.iloc[:, ::2].mul(
+        np.random.default_rng(0).lognormal(0, 0.3, len(genes)), axis=0
+    )
     alone = purity(batch.iloc[:, ::2], normals[0])
     return found | {"first, beside another batch": (purity(batch, normals[0]) - alone).abs().mean()}
 

@@ -2,8 +2,8 @@
 
     isopure-pm fit TUMORS NORMALS --out DIR --model models/new_compartment.py
 
-Muscle that a biopsy caught, and that the normals lack, would otherwise count as cancer. composition.tsv gains
-a column, and the muscle's genes leave the cancer profiles. For another kind of cell, change the table.
+composition.tsv gains a column for it, in the place of the shipped muscle's part of `other_tissue`, and its
+genes leave the cancer profiles. For a kind of cell that the package lacks, change the table.
 """
 
 import pandas as pd

@@ -1,39 +1,26 @@
-"""The robust model, with a pathologist's estimates in the place of its anchor on the scale of purity.
+"""The tissue model, with a pathologist's estimates as one more observation of each share of cells.
 
     isopure-pm fit TUMORS NORMALS --out DIR --model models/pathologist_prior.py --sample-sheet SHEET
 
-The sheet's column `pathologist` has a fraction or a percentage for each tumour, or nothing. Expression
-says which tumours are purer than others, and the estimates together say how pure they all are.
+The sheet's column `pathologist` has a fraction or a percentage for each tumour, or nothing. `--purity` would
+take them for nearly exact; here they are as rough as readings of a slide are.
 """
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 
 from isopure_pm.data import read_purity
+from isopure_pm.model import tissue
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.isopure import mixed
 
-BASE = "robust"
+BASE = "tissue"
 PATHOLOGIST_SD = 0.1
-# Genes move together, so thousands of them say about as much as this many independent ones would.
-INDEPENDENT_GENES = 100
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
     estimates = read_purity(data.column("pathologist"), data.samples).to_numpy()
     seen = np.flatnonzero(~np.isnan(estimates))
-    floor = given["floor"].values
-    observed = np.log(data.tumors / data.tumors.sum(axis=1, keepdims=True) + floor)
-
-    with pm.Model(coords=data.coords) as model:
-        m = pm.Dirichlet("m", np.ones(len(data.genes)), dims="gene")
-        theta = pm.Dirichlet("theta", np.ones(len(data.normals) + 1), dims=("sample", "component"))
-        offset = pm.Normal("offset", 0, 1, dims="sample")
-        pm.Normal("pathologist", theta[seen, -1], PATHOLOGIST_SD, observed=estimates[seen])
-
-        expected = pt.exp(offset)[:, None] * mixed(data, theta, m)
-        noise = pm.StudentT.dist(nu=4, mu=pt.log(expected + floor), sigma=given["sigma"].values)
-        pm.Potential("x", INDEPENDENT_GENES * pm.logp(noise, observed).mean(axis=1), dims="sample")
+    with tissue.step1(data, given) as model:
+        pm.Normal("pathologist", model["cell_purity"][seen], PATHOLOGIST_SD, observed=estimates[seen])
     return model

@@ -35,7 +35,7 @@ UNLIKE_CARCINOMAS = ["Testis", "Muscle", "Brain", "Pancreas", "Heart"]
 AMBIENT = 0.04
 """The part of a gene's highest level that loose RNA gives every other cell type of a droplet atlas."""
 STEADY_GENES, MARKERS = 2000, 40
-WHOLE_GENOME = 15_000
+WHOLE_GENOME, FEWEST_NORMALS = 15_000, 10
 
 
 def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.DataFrame:
@@ -45,7 +45,8 @@ def fit_genes(cohorts: dict[str, TrainingCohort], references: References) -> pd.
     )
     atlas = steady_genes(cohorts, references, cells)
     tumors = {name: harmonised(cohort.tumors, atlas) for name, cohort in cohorts.items()}
-    normals = {name: harmonised(each.normals, atlas) for name, each in cohorts.items() if each.normals.size}
+    panels = {name: each.normals for name, each in cohorts.items() if each.normals.shape[1] >= FEWEST_NORMALS}
+    normals = {name: harmonised(panel, atlas) for name, panel in panels.items()}
     atlas["fall"] = typical_fall(tumors, normals)
 
     cells = cells[cells.index.isin(atlas.index)]

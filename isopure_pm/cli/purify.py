@@ -26,7 +26,13 @@ if TYPE_CHECKING:
 
     from isopure_pm.api.fit import Fit
 
-Purity = Annotated[Path | None, typer.Option(metavar="FILE", help="Known purities, for some tumours or all.")]
+Purity = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Known purities, for some tumours or all. Under tissue they are of cells, unless headed RNA.",
+    ),
+]
 PurityColumn = Annotated[str | None, typer.Option(metavar="COLUMN", help="Which column of --purity to use.")]
 SampleSheet = Annotated[
     Path | None,
@@ -222,11 +228,19 @@ def _needless(inputs: list[Path | None], model: object, scheduler: str | None, h
 
 
 def _summarise(result: "Fit", out: Path, *, report: bool) -> None:
+    from isopure_pm.data.names import listing
+
     show_checks(result.record.checks)
     _say_range("Purity", result.purity, "It is a share of RNA, and what the cancer profiles rest on.")
     if hasattr(result, "cell_purity"):
         use = "It is the share of cells that DNA would show: use it for a purity cut-off or a variant caller."
         _say_range("Cell purity", result.cell_purity, use)
+    table = result.passing().purity_table
+    if "cancer_seen" in table and (unseen := list(table.index[~table["cancer_seen"]])):
+        say(f"Cancer was not seen in {listing(unseen)}: there may be none.", "yellow")
+    if "other_tissue" in table and (organs := table["other_tissue"][table["other_tissue"] != ""]).size:
+        found = (f"{organ} in {number:,}" for organ, number in organs.value_counts().items())
+        say(f"Other tissue was found: {', '.join(found)}.")
     if withheld := len(result.withheld):
         say(f"No number for {withheld:,} of the samples; purity.tsv has the reasons.", "yellow")
     say(f"Results are in {out}" + (f"; open {out / 'report.html'}" if report else ""))

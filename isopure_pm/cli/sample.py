@@ -115,5 +115,6 @@ def _summarise(found: "Uncertainty") -> None:
         say(f"{name}s ({found.method}): {least:.3f} to {most:.3f} wide, median {median:.3f}.")
         if table["common_share"].notna().any():
             say(f"{table['common_share'].median():.0%} of a typical one's variance is common to the cohort.")
-    if found.method != "calibrated":
+    # The tissue model's posterior holds its systematic errors, and the others' do not.
+    if found.method != "calibrated" and "cancer_seen" not in table:
         say("These intervals are the model's own, and too narrow to report: use --method calibrated.")

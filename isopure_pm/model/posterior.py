@@ -37,11 +37,8 @@ def tissue(data: ModelData, given: xr.Dataset, cohort: bool = False) -> pm.Model
         return model
     landmarks = Landmarks(data, given)
     with pm.Model(coords=tissue_step1.coords(landmarks), check_bounds=False) as model:
-        mean = pm.Normal("cohort_purity_logit", landmarks.priors.purity_mean, landmarks.priors.purity_sd)
-        theta = tissue_step1.composition(
-            landmarks, purity_prior=(mean, pm.LogNormal("cohort_purity_sd", 0, 0.5))
-        )
-        tissue_step1.observe(landmarks, theta, noise=pm.LogNormal("cohort_noise", 0, 0.5))
+        theta, noise = tissue_step1.composition(landmarks), pm.LogNormal("cohort_noise", 0, 0.5)
+        tissue_step1.observe(landmarks, theta, noise, as_cohort=True)
     return model
 
 

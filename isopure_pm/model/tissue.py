@@ -5,7 +5,6 @@ their systematic errors as unknowns. Those are all logs, logits or shifts, in wh
 Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
 """
 
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -37,16 +36,13 @@ def coords(landmarks: Landmarks) -> dict[str, list[str]]:
     return data.coords | {dim: labels for dim, labels in added.items() if labels}
 
 
-def composition(
-    landmarks: Landmarks, concentration: Floats | None = None, purity_prior: tuple[Any, Any] | None = None
-) -> pt.TensorVariable:
+def composition(landmarks: Landmarks, concentration: Floats | None = None) -> pt.TensorVariable:
     """θ: the cancer's share, the host's division among its members, and the normal part's among the panel.
 
     With a `concentration` for each kind, the prior is the logistic normal that is nearest that Dirichlet.
-    `purity_prior` is another mean and SD for the logit of purity.
     """
     priors, kinds, known = landmarks.priors, landmarks.kinds, landmarks.known_logit
-    purity_prior, host_prior = purity_prior or (priors.purity_mean, priors.purity_sd), landmarks.host_prior
+    purity_prior, host_prior = (priors.purity_mean, priors.purity_sd), landmarks.host_prior
     if concentration is not None:
         sides = np.array([concentration[kinds.cancer], np.sum(concentration[kinds.host])])
         purity_prior = digamma(sides) @ [1, -1], np.sqrt(polygamma(1, sides).sum())
@@ -69,10 +65,13 @@ def composition(
     return pm.Deterministic("theta", theta, dims=("sample", "component"))
 
 
-def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike = 1) -> None:
+def observe(
+    landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike = 1, *, as_cohort: bool = False
+) -> None:
     """All that is seen of a tumour, and with it `rna_per_cell` and `cell_purity`.
 
-    `noise` multiplies each landmark's scale.
+    `noise` multiplies each landmark's scale. With `as_cohort` the tumours share their systematic errors;
+    otherwise each has its own, so that it does not depend on the others.
     """
     parts = landmarks.data.components
     normals, compartments, purity = theta[:, parts.normals], theta[:, parts.compartments], parts.purity(theta)
@@ -80,12 +79,25 @@ def observe(landmarks: Landmarks, theta: pt.TensorVariable, noise: pt.TensorLike
     normal = [normals.sum(axis=1, keepdims=True)] if len(landmarks.panel) else []
     members = pt.concatenate([*normal, *[compartments] * bool(parts.compartment_names), *slots], axis=1)
 
-    _observe_landmarks(landmarks, normals, members, purity, noise)
+    def error(name: str, sd: pt.TensorLike) -> pt.TensorVariable:
+        if not as_cohort:
+            return pm.Normal(name, 0, sd, dims="sample")
+        return pm.Deterministic(
+            name, pm.Normal(f"cohort_{name}") * sd * np.ones(len(landmarks.logged)), dims="sample"
+        )
+
+    _observe_landmarks(
+        landmarks, normals, members, purity, error("marker_level", landmarks["marker_level_sd"]), noise
+    )
     if parts.has_other:
         _observe_organs(landmarks, slots[0][:, :-1])
     if landmarks.has_cancer_genes:
-        _observe_cancer_genes(landmarks, members, purity)
-    _observe_cells(landmarks, members, purity)
+        _observe_cancer_genes(
+            landmarks, members, purity, error("cancer_gene_level", landmarks["cancer_gene_level_sd"])
+        )
+    shown_cells = _count_cells(landmarks, members, purity)
+    if landmarks.has_score:
+        _observe_score(landmarks, members, shown_cells + error("score_bias", landmarks.priors.score_bias_sd))
 
 
 def leftover(data: ModelData, given: xr.Dataset, theta: pt.TensorVariable) -> pt.TensorVariable:
@@ -117,13 +129,13 @@ def _observe_landmarks(
     normals: pt.TensorVariable,
     members: pt.TensorVariable,
     purity: pt.TensorVariable,
+    level: pt.TensorVariable,
     noise: pt.TensorLike,
 ) -> None:
     """The log of each landmark's share, around the mixture's.
 
     A kind's landmarks rise and fall together by its `activity`, so many say little more than a few do.
     """
-    level = pm.Normal("marker_level", 0, landmarks["marker_level_sd"], dims="sample")
     logs = pt.log(pt.dot(members, landmarks.by_kind))
     # With `activity` itself as the unknown, the landmarks would tie it to θ along a thin, curved ridge.
     usual, dims = logs + level[:, None] * landmarks.level_part, ("sample", "host_kind")
@@ -158,17 +170,18 @@ def _observe_organs(landmarks: Landmarks, organs: pt.TensorVariable) -> None:
 
 
 def _observe_cancer_genes(
-    landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable
+    landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable, level: pt.TensorVariable
 ) -> None:
     """They fall with any host, known or not. Their level in a pure cancer comes from the cohort."""
-    level = pm.Normal("cancer_gene_level", 0, landmarks["cancer_gene_level_sd"], dims="sample")
     expected = purity * pt.exp(level) + (members * landmarks["cancer_gene_leak"]).sum(axis=1)
     sd, seen = landmarks["cancer_gene_sd"], landmarks["cancer_genes"]
     pm.Normal("cancer_genes", pt.log(expected), sd, observed=seen, dims="sample")
 
 
-def _observe_cells(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable) -> None:
-    """cells = α / (α + κ (1 − α)). The score sees a part of κ, and known shares of cells see all of it."""
+def _count_cells(
+    landmarks: Landmarks, members: pt.TensorVariable, purity: pt.TensorVariable
+) -> pt.TensorVariable:
+    """cells = α / (α + κ (1 − α)). Gives that share as expression shows it: only DNA sees all of κ."""
     priors = landmarks.priors
     log_rna = pm.Normal("log_rna", priors.log_rna_mean, priors.log_rna_sd, dims="sample")
     hidden = pm.Normal("hidden_rna", priors.hidden_rna_mean, priors.hidden_rna_sd, dims="sample")
@@ -179,18 +192,16 @@ def _observe_cells(landmarks: Landmarks, members: pt.TensorVariable, purity: pt.
     if (rows := np.flatnonzero(~np.isnan(landmarks.known_cells_logit))).size:
         known = landmarks.known_cells_logit[rows]
         pm.Normal("known_cells", (shown_logit - hidden)[rows], priors.known_cells_sd, observed=known)
-    if landmarks.has_score:
-        bias = pm.Normal("score_bias", 0, priors.score_bias_sd, dims="sample")
-        host_score = pm.Normal("host_score", priors.host_score_mean, priors.host_score_sd, dims="sample")
-        normal, other = (members[:, each].sum(axis=1) for each in (landmarks.kinds.normals, landmarks.slots))
-        pm.StudentT(
-            "score",
-            nu=priors.score_freedom,
-            mu=pt.sigmoid(shown_logit) + bias + priors.host_weight(normal, other, 1 - purity) * host_score,
-            sigma=landmarks["score_sd"],
-            observed=landmarks["score"],
-            dims="sample",
-        )
+    return pt.sigmoid(shown_logit)
+
+
+def _observe_score(landmarks: Landmarks, members: pt.TensorVariable, cells: pt.TensorVariable) -> None:
+    priors = landmarks.priors
+    host_score = pm.Normal("host_score", priors.host_score_mean, priors.host_score_sd, dims="sample")
+    normal, other = (members[:, each].sum(axis=1) for each in (landmarks.kinds.normals, landmarks.slots))
+    expected = cells + priors.host_weight(normal, other, members.sum(axis=1)) * host_score
+    sd, seen = landmarks["score_sd"], landmarks["score"]
+    pm.StudentT("score", nu=priors.score_freedom, mu=expected, sigma=sd, observed=seen, dims="sample")
 
 
 def _softmax(logits: pt.TensorVariable) -> pt.TensorVariable:

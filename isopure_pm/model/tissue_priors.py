@@ -21,7 +21,7 @@ class Priors:
         0.2
     """
 
-    purity_mean: float = 1.0
+    purity_mean: float = 0.8
     purity_sd: float = 2.0
     host_sd: float = 2.5
     """Of each part's logit within the host."""
@@ -29,7 +29,7 @@ class Priors:
     unmarked_sd: float = 1.0
     """The same for a compartment that has no markers among the genes. Small ones lose theirs first."""
     unknown_mean: float = -3.0
-    unknown_mean_no_panel: float = -1.0
+    unknown_mean_no_panel: float = 0.3
     unknown_sd: float = 1.5
     """These three are for the logit of tissue that nothing stands for."""
     mixture_sd: float = 1.2

@@ -19,6 +19,8 @@ FLOOR_CPM = 0.5
 INFILTRATE = "lymphoid"
 """The compartment that cancer cells answer."""
 
+_ORGAN_SD = 0.7
+"""A shipped organ is other people's, from another study, so its genes are not held to the host's bound."""
 _LEAST_INFILTRATE, _USUAL_INFILTRATE = 0.01, 0.05
 # The size of a read, as a share, in a sample that has no zeros to show it.
 _DEEP_COUNT = 2e-8
@@ -56,7 +58,8 @@ class Makeup:
     measured: Singles
     count: Singles
     normal: Singles
-    """These three are sample × gene: the value, the size of one read, and what panel and organs give."""
+    other: Singles
+    """These four are sample × gene: the value, one read's size, and the panel's and other tissue's parts."""
     amounts: Singles
     """sample × compartment."""
     purity: Singles
@@ -77,8 +80,9 @@ class Makeup:
         amounts = theta[:, parts.compartments] * activity[:, kinds.compartments]
         amounts = amounts * np.asarray(given["marker_gain"])[:, None]
         measured, normal = values[:, genes], normals @ shares(data.panel)[:, genes]
+        other = np.zeros(normal.shape)
         if parts.has_other:
-            normal = normal + theta[:, parts.other] * other_tissue(data, given, measured, genes)
+            other = theta[:, parts.other] * other_tissue(data, given, measured, genes)
         infiltrate = np.zeros((len(theta), 1))
         if INFILTRATE in data.compartments:
             lymphoid = amounts[:, data.compartments == INFILTRATE]
@@ -87,6 +91,7 @@ class Makeup:
             measured / unit,
             count / unit,
             normal / unit,
+            other / unit,
             amounts,
             parts.purity(theta)[:, None].clip(PURITY_MARGIN, 1 - PURITY_MARGIN),
             infiltrate,
@@ -95,8 +100,8 @@ class Makeup:
         return cls(*(each.astype(np.float32) for each in found))
 
     def part(self, rows: Ints | slice, genes: slice = slice(None)) -> Makeup:
-        measured, count, normal, *others = (values[rows] for values in vars(self).values())
-        return Makeup(measured[:, genes], count[:, genes], normal[:, genes], *others)
+        measured, count, normal, other, *rest = (values[rows] for values in vars(self).values())
+        return Makeup(measured[:, genes], count[:, genes], normal[:, genes], other[:, genes], *rest)
 
 
 class Expected:
@@ -108,13 +113,14 @@ class Expected:
         self.normal = tumors.normal * normal_gain
         # In single precision, the product's rounding would depend on how many tumours come together.
         self.compartments = (tumors.amounts.astype(float) @ compartment_cpm).astype(np.float32)
-        host, floor = self.normal + self.compartments, FLOOR_CPM + tumors.count / 2
+        host, floor = self.normal + self.compartments + tumors.other, FLOOR_CPM + tumors.count / 2
         variance = tumors.unlike_panel * (normal_sd * self.normal) ** 2
         variance += (compartment_sd * self.compartments) ** 2
-        variance /= (host + (1 - tumors.purity) * floor) ** 2
+        floored = host + (1 - tumors.purity) * floor
+        variance /= floored**2
         self.restraint = host_restraint(variance, tumors.purity)
         self.host_variance = self.restraint * variance
-        medians, variances = (self.cancer, host), (tau**2, self.host_variance)
+        medians, variances = (self.cancer, host), (tau**2, self.host_variance + (_ORGAN_SD * tumors.other / floored) ** 2)
         self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor)
 
 

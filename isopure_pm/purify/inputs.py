@@ -32,7 +32,7 @@ def by_measure(
     known: pd.Series | None, spec: ModelSpec, note: Callable[[str], None]
 ) -> tuple[pd.Series | None, pd.Series | None]:
     """Known purities as shares of RNA and as shares of cells. One of the two is None."""
-    if known is None or not spec.counts_cells or says_rna(known.attrs["column"]):
+    if known is None or not spec.counts_cells or known.attrs["of_rna"]:
         return known, None
     note("The known purities are taken for shares of cells. If they are of RNA, say RNA in their heading.")
     return None, known

@@ -78,7 +78,9 @@ class Steps:
         first = self._refine(1, data, first, first, shared_held=True)
         # The base's step 2 again: at the variant's whole step 1 if it can take that, or else at its purities.
         if hasattr(solver, "apply_step2"):
-            found = solver.apply_step2(data, *shared, solver.step1_type.from_dataset(first), progress=self.progress)
+            found = solver.apply_step2(
+                data, *shared, solver.step1_type.from_dataset(first), progress=self.progress
+            )
             second = step2.assign(found.to_dataset(data))
         else:
             _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))

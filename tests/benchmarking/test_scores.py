@@ -30,9 +30,9 @@ def reference_scores(shared_data, data, result):
 
 def test_benchmark_agrees_with_the_public_scorer_on_the_cell_lines(shared_data, tmp_path):
     data = shared_data / "mixtures" / "lung-cell-lines"
-    iso.fit(data / "tumors.tsv.gz", data / "normals.tsv.gz").save(tmp_path, report=False)
+    iso.fit(data / "tumors.tsv.gz", data / "normals.tsv.gz", model="robust").save(tmp_path, report=False)
     expected = reference_scores(shared_data, data, tmp_path)
-    row = iso.benchmark("auto", data).iloc[0]
+    row = iso.benchmark("robust", data).iloc[0]
     assert row["data"] == "lung-cell-lines"
     assert row[list(expected)].to_dict() == pytest.approx(expected, abs=5.1e-4)
 

@@ -4,7 +4,6 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.data.atlas.table import GENES_FILE
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.organs import organ_names, organ_shares, read_organs
 from isopure_pm.model.platform import Platform
@@ -12,9 +11,7 @@ from isopure_pm.model.platform import Platform
 
 @pytest.fixture(scope="module")
 def atlas():
-    organs = pd.read_csv(GENES_FILE.with_name("organs.tsv.gz"), sep="\t", index_col=0)
-    genes = shipped_atlas().genes
-    return genes.drop(columns=organs.columns, errors="ignore").join(organs)
+    return shipped_atlas().genes
 
 
 def read(samples, atlas):

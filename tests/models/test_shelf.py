@@ -22,19 +22,23 @@ def test_dirichlet_multinomial_recovers_the_concentration():
     assert np.corrcoef(fit.purity, theta[:, -1])[0, 1] > 0.99
 
 
-def test_pathologists_estimates_fix_a_scale_that_expression_leaves_open():
-    cohort = iso.simulate(20, 5, 200, seed=1, purity_range=(0.3, 0.9))
-    # This cancer switches no gene off, so expression alone takes its normal-like part for normal tissue.
-    truth, tissue = cohort.purity, cohort.normals.sum(axis=1) / cohort.normals.to_numpy().sum()
-    cancer = 0.6 * cohort.cancer_profiles + 0.4 * np.outer(tissue, cohort.tumors.sum())
-    tumors = truth * cancer + (1 - truth) * cohort.normal_profiles
+def test_pathologists_estimates_improve_the_shares_of_cells():
+    cohort = iso.simulate(20, 5, 600, seed=1, infiltrate=True)
+    truth = cohort.cell_purity
     noisy = (truth + np.random.default_rng(0).normal(0, 0.1, 20)).clip(0, 1)
     sheet = (100 * noisy).round().to_frame("Pathologist").iloc[:-3]
-    plain = iso.fit(tumors, cohort.normals, model="robust")
-    fit = iso.fit(tumors, cohort.normals, model=SHELF / "pathologist_prior.py", sample_sheet=sheet)
+    plain = iso.fit(cohort.tumors, cohort.normals)
+    fit = iso.fit(cohort.tumors, cohort.normals, model=SHELF / "pathologist_prior.py", sample_sheet=sheet)
     assert fit.converged
-    assert (plain.purity - truth).abs().mean() > 0.15
-    assert (fit.purity - truth).abs().mean() < min(0.06, (noisy - truth).abs().mean())
+    errors, widths = zip(
+        *(
+            ((t["cell_purity"] - truth).abs().mean(), t["cell_upper"] - t["cell_lower"])
+            for t in (fit.purity_table, plain.purity_table)
+        ),
+        strict=True,
+    )
+    assert errors[0] < 0.7 * errors[1] and (widths[0] < 0.33)[:-3].all()
+    np.testing.assert_allclose(widths[0][-3:], widths[1][-3:], atol=2e-3)
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +69,9 @@ def test_subtypes_applies_to_one_new_tumour_with_genes_missing(two_subtypes, tmp
 
 @pytest.mark.parametrize(("name", "column"), [("subtypes", "subtype"), ("pathologist_prior", "pathologist")])
 def test_a_missing_column_is_named(name, column):
-    tumors, normals, _, _ = exact_mixtures()
+    cohort = iso.simulate(20, 4, 200)
     with pytest.raises(iso.InputError, match=f"'{column}'.*--sample-sheet"):
-        iso.fit(tumors, normals, model=SHELF / f"{name}.py")
+        iso.fit(cohort.tumors, cohort.normals, model=SHELF / f"{name}.py")
 
 
 def test_batch_effects_are_recovered_and_mostly_leave_the_profiles():
@@ -94,13 +98,14 @@ def test_muscle_gets_a_compartment_and_leaves_the_cancer(tmp_path):
     muscle = tumors.mean(axis=1) * (1 - markers.sum() / 1e6)
     muscle[markers.index] = markers
     share = np.linspace(0, 0.3, 10)
+    plain = iso.fit(tumors, normals)
     tumors = (1 - share) * tumors + np.outer(muscle, share)
-    plain, fit = iso.fit(tumors, normals), iso.fit(tumors, normals, model=file)
+    fit = iso.fit(tumors, normals, model=file)
     assert fit.converged and np.corrcoef(fit.composition["muscle"], share)[0, 1] > 0.95
-    error, before = ((f.purity - (1 - share) * cohort.purity).abs().mean() for f in (fit, plain))
-    assert error < before
-    kept, without = ((f.purity * f.cancer_profiles / tumors).loc["CKM"].iloc[-1] for f in (fit, plain))
-    assert kept < 0.1 and without > 0.9
+    assert (fit.purity - (1 - share) * plain.purity).abs().mean() < 0.04
+    # The shipped muscle would count it twice.
+    assert fit.composition["other_tissue"].max() < 0.02
+    assert (fit.purity * fit.cancer_profiles / tumors).loc["CKM"].iloc[-1] < 0.1
 
     fit.save(tmp_path, report=False)
     new = iso.load(tmp_path).apply(tumors.iloc[:, -1:], model=file)

@@ -33,7 +33,7 @@ def test_a_new_tumours_interval_ignores_the_others(fit, monkeypatch):
 
 
 def test_a_known_purity_has_no_width(fit):
-    table = fit.apply(NEW.iloc[:300], purity={"T011": 0.37}).purity_table
+    table = fit.apply(NEW.iloc[:300], purity=pd.Series({"T011": 0.37}, name="share of RNA")).purity_table
     assert table.loc["T011", BOUNDS].tolist() == pytest.approx([0.37, 0.37])
     assert (table["upper"] > table["lower"]).tolist() == [False, True, True, True]
 

@@ -23,10 +23,21 @@ def test_a_fit_opens_and_applies(folder):
     numbers = table.select_dtypes("number")
     np.testing.assert_allclose(fit.purity_table[numbers.columns], numbers, rtol=1e-6)
     np.testing.assert_allclose(fit.cancer_profiles, read(folder / "cancer_profiles.tsv"), rtol=1e-6)
-    np.testing.assert_allclose(fit.apply(folder.parent / "tumors.tsv").purity, table["purity"], atol=1e-4)
+    applied = fit.apply(folder.parent / "tumors.tsv")
+    expected = iso.fit(fit.tumors, fit.normals).purity if fit.is_outdated else table["purity"]
+    np.testing.assert_allclose(applied.purity, expected, atol=1e-4)
+    assert any("fitted again" in note for note in applied.record.notes) == fit.is_outdated
 
 
-@pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)
+def test_a_fit_of_the_earlier_tissue_model_is_shown_and_says_why_it_is_not_sampled():
+    fit = iso.load(VERSIONS[1] / "tissue")
+    assert "Cell purity runs from" in fit.report() and fit.posterior["posterior"]["purity"].size
+    for call in (fit.sample, fit.pymc_model, fit.posterior_model, fit.predictive_check, fit.held_out_score):
+        with pytest.raises(iso.InputError, match="earlier tissue model"):
+            call()
+
+
+@pytest.mark.parametrize("stored", VERSIONS[:2], ids=lambda folder: folder.name)
 @pytest.mark.parametrize(
     ("command", "name", "result"),
     [(["signature", "score"], "survival", "risk_scores.tsv"), (["predict"], "discovery", "predictions.tsv")],

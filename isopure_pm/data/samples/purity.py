@@ -25,7 +25,8 @@ def read_purity(
         option: The flag that names `column`, for messages.
 
     Returns:
-        Purities by sample. `attrs["column"]` is the heading that was used.
+        Purities by sample. `attrs["column"]` is the heading that was used, and `attrs["of_rna"]`
+        whether they are said to be shares of RNA.
 
     Examples:
         >>> read_purity({"a": "60%"}, ["a", "b"]).tolist()
@@ -52,7 +53,9 @@ def read_purity(
     if fractions.isna().all():
         raise InputError(f"{where}: no purity is given for any of {listing(wanted, 3)}. Fill some in.")
     purity = fractions.reindex(pd.Index(wanted, name="sample")).rename("purity")
-    purity.attrs = {"column": str(cells.name)}
+    # In a purity.tsv of ours, that column is the share of RNA.
+    is_ours = cells.name == "purity" and "misfit" in table
+    purity.attrs = {"column": str(cells.name), "of_rna": is_ours or says_rna(cells.name)}
     if len(unknown := purity.index[purity.isna()]):
         unused = f" Its rows {listing(table.index[~ours])} match no tumour." if not ours.all() else ""
         log.info(

@@ -74,6 +74,7 @@ def with_tumors(data: ModelData, tumor_shares: Floats) -> ModelData:
         data,
         tumors=tumor_shares,
         known_purity=np.full(count, np.nan),
+        known_cells=np.full(count, np.nan),
         scale=TARGET_DEPTH / tumor_shares.sum(axis=1),
         sample_table=pd.DataFrame(index=pd.RangeIndex(count)),
     )

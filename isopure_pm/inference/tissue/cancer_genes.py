@@ -131,14 +131,16 @@ def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | 
     gain = np.exp(np.median(reading - np.log(purity + amounts @ leak)))
 
     # The level rests on the host's landmarks, so it shares their systematic error.
-    unsure = parts[:, kinds.compartments].sum(axis=1) + priors.normal_level_part * parts[
-        :, kinds.normals
-    ].sum(axis=1)
+    normal, cells = (parts[:, each].sum(axis=1) for each in (kinds.normals, kinds.compartments))
+    unknown = (parts[:, kinds.other] * found["other_mixture"][rows, -1:]).sum(axis=1)
+    error = np.hypot(
+        priors.marker_level_sd * (cells + priors.normal_level_part * normal), priors.unknown_sd * unknown
+    )
     return _Group(
         level * gain,
         leak / gain,
         max(_left_out_sd(departures), _LEAST_SD),
-        np.hypot(priors.marker_level_sd * np.median(unsure / purity), _LEAST_LEVEL_SD),
+        np.hypot(np.median(error / purity), _LEAST_LEVEL_SD),
         max(float(np.median(scatter)), _LEAST_SD),
         float(np.exp(np.median(found["steady_level"][rows]))),
         rows.size,

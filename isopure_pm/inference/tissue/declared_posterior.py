@@ -58,5 +58,5 @@ def _terms(data: ModelData, values: dict[str, Floats]) -> Floats:
     if "cell_purity" in values:
         cells = values["cell_purity"].clip(1e-12, 1 - 1e-12)
         log_rna = purity_logit - np.log(cells / (1 - cells))
-    shared = (nothing + values.get(name, 0) for name in SHARED_ERRORS)
+    shared = (nothing + values.get(name, values.get(f"cohort_{name}", 0)) for name in SHARED_ERRORS)
     return np.column_stack([np.log(parts[:, kinds.host] / host[:, None]), purity_logit, log_rna, *shared])

@@ -118,13 +118,13 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     # A small panel explains less. A lone normal has no measured variance to explain.
     unexplained = np.clip(_FEW_NORMALS / len(logged), _UNEXPLAINED, 1) if len(logged) > 1 else _UNEXPLAINED
     votes, variances, shared = np.zeros(len(data.genes)), np.zeros(len(data.genes)), []
-    for mean, sd, weight, like, own in zip(means, sds, weights, alike, _own_tumors(levels, means, alike), strict=True):
+    for mean, sd, weight, like, own in zip(
+        means, sds, weights, alike, _own_tumors(levels, means, alike), strict=True
+    ):
         fall = _expected_fall(levels, own, mean, sd)
         candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
         # A tissue that few normals stand for gets few genes.
-        genes = levels.best(
-            -fall - _CAUTION * sd, candidates, np.sqrt(like.mean())
-        )
+        genes = levels.best(-fall - _CAUTION * sd, candidates, np.sqrt(like.mean()))
         votes[genes] += 1
         variances[genes] += unexplained * sd[genes] ** 2
         together = (logged[:, genes] - mean[genes]).mean(axis=1) if genes.size else np.zeros(len(weight))

@@ -71,7 +71,12 @@ def apply(
 
 
 def apply_step2(
-    data: ModelData, step1: TissueStep1, step2: TissueStep2, first: TissueStep1, *, progress: Progress = silent
+    data: ModelData,
+    step1: TissueStep1,
+    step2: TissueStep2,
+    first: TissueStep1,
+    *,
+    progress: Progress = silent,
 ) -> TissueStep2:
     """`first` is the new tumours', the others the reference's. Shares grow as genes go missing."""
     shared = _paired(data, first, replace(step2, unit=step2.unit / step1.level.sum()))

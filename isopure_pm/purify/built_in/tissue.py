@@ -38,8 +38,7 @@ TISSUE = ModelSpec(
         other_genes=later("isopure_pm.inference.nuts.tissue_genes:log_probabilities"),
         held_words="The genes, their levels and noise, the priors and the panel are held at the fit.",
         with_cohort=Declaration(partial(later("isopure_pm.model.posterior:tissue"), cohort=True)),
-        cohort_words="The cohort has unknowns too: the mean and SD of the logit of purity, and a factor on "
-        "the landmarks' noise.",
+        cohort_words="The tumours share their systematic errors, and a factor on the landmarks' noise.",
         restates=(
             "purity_logit",
             "host_logit",

@@ -48,7 +48,7 @@ class EstimateAgreement:
 
 def compared(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that have an estimate. A purity that was given would only be compared with itself."""
-    return table[table["estimate"].notna() & ~table["given"]]
+    return table[table["estimate"].notna() & ~table["given"] & ~table["cells_given"]]
 
 
 def agreement(table: pd.DataFrame, measure: Measure = RNA) -> EstimateAgreement | None:

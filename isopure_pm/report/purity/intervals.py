@@ -43,6 +43,12 @@ def level_name(uncertainty: Uncertainty) -> str:
     return f"{100 * uncertainty.level:g}%"
 
 
+def cell_level(fit: FitState) -> str:
+    """That of the draws, where they have cell purity."""
+    drawn = fit.uncertainty
+    return level_name(drawn) if drawn is not None and "cell_lower" in drawn.table else "90%"
+
+
 def sureness(fit: FitState) -> Sureness | None:
     """None for a fit without intervals, or with every purity given."""
     table = _estimated(fit)

@@ -16,9 +16,7 @@ def methods_paragraph(fit: FitState) -> str:
     sentences.append("Purity is the share of a sample's RNA attributed to cancer, not a share of its cells.")
     if "cell_purity" in fit.purity_table:
         sentences.append(
-            "Cell purity, the share of cells that DNA would show, was predicted from the composition and the "
-            "genes' ranks by the package's calibration to purities from DNA in TCGA; its 90% interval is "
-            "from the errors on cancer types left out of that calibration."
+            "Cell purity is the share of cells that DNA would show, as calibrated on TCGA."
         )
     return " ".join(sentences)
 
@@ -103,7 +101,9 @@ def _compartments(fit: FitState) -> list[str]:
         sentences.append(f"The cancer was declared to be {lineage}, so that lineage was no compartment.")
     if not len(fit.data.panel):
         sentences.append(
-            "Without normals, any normal tissue in a tumour counts toward its share of cancer RNA."
+            "Without normals, normal tissue was read from the package's own profiles of organs."
+            if fit.data.organs
+            else "Without normals, any normal tissue in a tumour counts toward its share of cancer RNA."
         )
     return sentences
 
@@ -117,6 +117,8 @@ def _estimation(fit: FitState) -> list[str]:
         )
     if given := int(np.sum(~np.isnan(fit.data.known_purity))):
         sentences.append(f"Purity was fixed at a known value for {count(given, 'tumour')}.")
+    if given := int(np.sum(~np.isnan(fit.data.known_cells))):
+        sentences.append(f"A known share of cancer cells was an observation for {count(given, 'tumour')}.")
     if fit.data.origin_panel is not None and fit.applied_to is None:
         origins = f"{len(fit.data.origins):,} candidate tissues of origin"
         sentences.append(

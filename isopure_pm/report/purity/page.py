@@ -14,7 +14,7 @@ from isopure_pm.report.purity import composition, intervals, plots, profile_plot
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
 from isopure_pm.report.purity.composition import Compartments
 from isopure_pm.report.purity.estimates import agreement, measures
-from isopure_pm.report.purity.intervals import error_sources, level_name, sureness
+from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
 from isopure_pm.report.purity.profile_plots import FEWEST_FOR_CORRELATION
 from isopure_pm.report.purity.sample_axes import MOST_DRAWN
@@ -82,6 +82,7 @@ def purity_page(fit: FitState) -> str:
         most_listed=MOST_LISTED,
         crowded=len(samples) > MOST_DRAWN,
         reference=reference_purities(fit),
+        cell_level=cell_level(fit),
         level=level_name(fit.uncertainty) if fit.uncertainty else None,
         sureness=sureness(fit),
         split="common_share" in samples and samples["common_share"].notna().any(),

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.estimates import CELLS, RNA, Measure, compared, measures
-from isopure_pm.report.purity.intervals import level_name
+from isopure_pm.report.purity.intervals import cell_level, level_name
 from isopure_pm.report.purity.sample_axes import MOST_DRAWN, MOST_NAMED, draw_band, in_order, sample_axes
 from isopure_pm.report.purity.samples import reference_purities, sample_table
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
@@ -78,7 +78,9 @@ def plot_cell_purity(fit: FitState) -> Figure:
     )
     if not named:
         axes.set_xlabel("Tumours, in order of cell purity")
-    _intervals(axes, table, table[CELLS.lower], table[CELLS.upper], _CELL_INTERVAL, "90% interval")
+    _intervals(
+        axes, table, table[CELLS.lower], table[CELLS.upper], _CELL_INTERVAL, f"{cell_level(fit)} interval"
+    )
     _dots(axes, table, CELLS, _CELL_DOT)
     _legend(figure, axes)
     return figure

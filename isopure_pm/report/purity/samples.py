@@ -32,9 +32,14 @@ def sample_table(fit: FitState) -> pd.DataFrame:
         # Other checks name normals, and a normal may share its name with its patient's tumour.
         for name in flags.keys() & check.samples if check.name in _FLAGS else ():
             flags[name].append(_FLAGS[check.name])
+    for name, organ in table.get("other_tissue", pd.Series()).items():
+        flags[name] += [f"holds {organ}"] * bool(organ)
+    for name, seen in table.get("cancer_seen", pd.Series()).items():
+        flags[name] += ["cancer not seen"] * (not seen)
     return table.assign(
         label=short_labels(table.index, "sample"),
         given=~np.isnan(fit.data.known_purity),
+        cells_given=~np.isnan(fit.data.known_cells),
         flags=[", ".join(words) for words in flags.values()],
         estimate=np.nan if fit.estimates is None else fit.estimates,
     )

@@ -52,13 +52,16 @@ def test_the_solution_is_a_maximum_of_the_declared_model(cohort, normals, known)
     from isopure_pm.model.tissue import step1
 
     given_purity = cohort.purity[:3] if known else None
-    data = prepared(cohort.tumors.iloc[:, :6], cohort.normals.iloc[:, :normals], known_purity=given_purity)
+    aids = {"known_purity": given_purity, "known_cells": cohort.cell_purity[3:5] if known else None}
+    data = prepared(cohort.tumors.iloc[:, :6], cohort.normals.iloc[:, :normals], **aids)
     found = tissue.solve_step1(data).to_dataset(data)
     density = Density(step1(data, found))
     assert assess(density, found).residual < 1e-6
-    assert assess(density, found.assign(activity=found["activity"] + 0.1)).residual > 0.1
+    assert assess(density, found.assign(log_shown=found["log_shown"] + 0.1)).residual > 0.1
     declared = density.deterministics({name: found[name].values for name in density.domains})
-    np.testing.assert_allclose(declared["theta"], found["theta"], atol=1e-8)
+    for name in ("theta", "cell_purity", "rna_per_cell", "activity", "other_mixture"):
+        np.testing.assert_allclose(declared[name], found[name], atol=1e-8)
+    assert assess(density, found).logp == pytest.approx(float(found["log_density"].sum()))
     np.testing.assert_allclose(declared["m"], found["m"], rtol=1e-6)
 
 

@@ -1,6 +1,7 @@
 """Laplace's method against NUTS and known truths, and the cohort's own unknowns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import isopure_pm as iso
@@ -28,7 +29,13 @@ def test_the_tissue_models_draws_cover_truths_from_its_prior():
 @pytest.mark.parametrize("model", ["tissue", "robust"])
 def test_cohort_unknowns_give_an_error_in_common(model):
     cohort = iso.simulate(8, 3, 200, infiltrate=True)
-    fit = iso.fit(cohort.tumors, cohort.normals, model=model, purity={"T001": 0.5}, ignore_checks=True)
+    fit = iso.fit(
+        cohort.tumors,
+        cohort.normals,
+        model=model,
+        purity=pd.Series({"T001": 0.5}, name="RNA"),
+        ignore_checks=True,
+    )
     found = fit.with_posterior(fit.sample("laplace", draws=400, cohort=True))
     table = found.purity_table
     assert found.uncertainty.checks[0].passed and found.posterior["posterior"]["cohort_noise"].std() > 0

@@ -36,6 +36,10 @@ def draws(fit):
     return fit.sample("laplace", draws=100, log_likelihood=fit.data.genes[::10])
 
 
+def observed(fit):
+    return ["x", "organ_markers", "cancer_genes", "score"] if fit.model == "tissue" else ["x"]
+
+
 def predicted(draws, model, caplog):
     """The names that PyMC drew, and `x`."""
     with caplog.at_level(logging.INFO, "pymc"):
@@ -44,10 +48,10 @@ def predicted(draws, model, caplog):
     return said[-1].removeprefix("Sampling: "), found["posterior_predictive"]["x"]
 
 
-def test_the_posterior_predictive_draws_only_x_and_follows_each_tumour(fit, draws, caplog):
+def test_the_posterior_predictive_draws_only_observations_and_follows_each_tumour(fit, draws, caplog):
     model = fit.posterior_model()
     names, x = predicted(draws, model, caplog)
-    assert names == "[x]" and x.dims[2] == "tumor"
+    assert names == f"[{', '.join(sorted(observed(fit)))}]" and x.dims[2] == "tumor"
     logged = np.log1p if x.dtype.kind == "i" else np.asarray
     seen, mean = logged(model.rvs_to_values[model["x"]].eval()), logged(x.values).mean(axis=(0, 1))
     # Draws from the prior would be the same for every tumour.
@@ -75,7 +79,9 @@ def test_do_observe_and_compute_log_likelihood(fit, draws):
         forced = pm.do(model, {"theta": theta})
         x.append(pm.draw(forced["x"], 30, random_seed=0, mode="FAST_COMPILE").mean(axis=0))
     assert not np.allclose(*x, rtol=0.02)
-    assert [rv.name for rv in pm.observe(model, {"x": x[0].astype(model["x"].dtype)}).observed_RVs] == ["x"]
+    assert [
+        rv.name for rv in pm.observe(model, {"x": x[0].astype(model["x"].dtype)}).observed_RVs
+    ] == observed(fit)
     own = pm.compute_log_likelihood(draws, model=model, extend_inferencedata=False, progressbar=False)
     assert np.isfinite(own["x"]).all()
 
@@ -100,11 +106,17 @@ def test_a_model_starts_at_the_fit(fit):
 
 def test_calibrated_draws_keep_their_compositions_and_say_what_they_are(fit, caplog):
     draws = fit.sample(draws=20)
-    assert draws["posterior"].attrs["kind"] == draws["posterior"]["purity"].attrs["kind"] == "resampled"
+    assert (
+        draws["posterior"].attrs["kind"]
+        == draws["posterior"]["purity"].attrs["kind"]
+        == ("approximate posterior" if fit.model == "tissue" else "resampled")
+    )
     drawn = set(predicted(draws, fit.posterior_model(), caplog)[0].strip("[]").split(", "))
-    assert drawn <= {"x", "patient_concentration", "patient_noise"}
+    assert drawn <= {*observed(fit), "patient_concentration", "patient_noise"}
     assert set(fit.with_posterior(draws).uncertainty.groups["posterior"]) >= {"purity", "composition"}
-    assert not {"theta", "mixture"} & set(fit.with_posterior(draws).uncertainty.groups["posterior"])
+    assert not {"theta", "mixture", "mixture_z"} & set(
+        fit.with_posterior(draws).uncertainty.groups["posterior"]
+    )
 
 
 def test_calibrated_draws_of_format_1_and_draws_with_profiles_keep_their_theta(published, caplog):

@@ -25,7 +25,7 @@ def width(fit):
 
 def test_the_default_is_tissue_with_five_compartments_and_a_share_of_cells(cohort, fit):
     assert (fit.model, fit.converged) == ("tissue", True)
-    assert list(fit.composition) == [*cohort.normals, *COMPARTMENTS, "cancer"]
+    assert list(fit.composition) == [*cohort.normals, *COMPARTMENTS, "other_tissue", "cancer"]
     np.testing.assert_allclose(fit.composition.sum(axis=1), 1)
     table = fit.purity_table
     assert table["cell_purity"].between(table["cell_lower"], table["cell_upper"]).all()
@@ -42,27 +42,58 @@ def test_every_kind_of_gene_id_gives_the_same_result(cohort, fit, kind):
     np.testing.assert_allclose(renamed.cell_purity, fit.cell_purity, atol=1e-3)
 
 
-def test_mouse_symbols_use_the_compartments_and_get_no_share_of_cells(cohort, fit):
+def test_mouse_symbols_use_the_compartments_and_get_no_share_of_cells(cohort):
     mouse = iso.fit(*(table.rename(str.capitalize) for table in (cohort.tumors, cohort.normals)))
-    np.testing.assert_allclose(mouse.purity, fit.purity, atol=1e-6)
+    assert list(mouse.composition) == [*cohort.normals, *COMPARTMENTS, "cancer"]
+    assert (mouse.purity - cohort.purity).abs().mean() < 0.05
     assert not hasattr(mouse, "cell_purity")
     assert not set(CELLS) & set(mouse.purity_table)
 
 
-@pytest.mark.parametrize("fault", ["unknown", "no markers"])
-def test_without_markers_there_are_no_compartments_and_it_says_so(cohort, fault):
-    tumors, normals = cohort.tumors, cohort.normals
-    if fault == "unknown":
-        tumors, normals = (table.rename(lambda gene: f"probe.{gene}.at") for table in (tumors, normals))
-    else:
-        tumors = tumors[shipped_atlas().genes["marker"].reindex(tumors.index) != "myeloid"]
-    fit = iso.fit(tumors, normals)
-    assert list(fit.composition) == [*normals, "cancer"]
-    assert any("no compartments and no cell_purity" in note for note in fit.record.notes)
-    with pytest.raises(iso.InputError, match="cell_purity"):
-        fit.cell_purity  # noqa: B018
-    with pytest.raises(iso.InputError, match="Give normals"):
-        iso.fit(tumors, no_normals=True)
+def test_unknown_genes_are_refused_with_the_remedies(cohort):
+    tumors, normals = (
+        table.rename(lambda gene: f"probe.{gene}.at") for table in (cohort.tumors, cohort.normals)
+    )
+    for panel in ({"normals": normals}, {"no_normals": True}):
+        with pytest.raises(iso.InputError, match=r"map of the IDs.*--model robust"):
+            iso.fit(tumors, **panel)
+    assert list(iso.fit(tumors, normals, ignore_checks=True).composition) == [*normals, "cancer"]
+
+
+def test_missing_markers_cost_precision_and_no_compartment(cohort, fit):
+    marker = shipped_atlas().genes["marker"].reindex(cohort.tumors.index)
+    fewer = iso.fit(cohort.tumors[marker != "myeloid"], cohort.normals)
+    assert list(fewer.composition) == list(fit.composition)
+    assert any("mark myeloid cells" in note for note in fewer.record.notes)
+    assert (fewer.purity - fit.purity).abs().mean() < 0.06
+    with pytest.raises(iso.InputError, match=r"Too few.*--model robust"):
+        iso.fit(cohort.tumors[marker.isna()], cohort.normals)
+
+
+def test_known_purities_are_of_cells_unless_they_say_rna(cohort, fit):
+    known = cohort.cell_purity[:8].rename("ABSOLUTE")
+    aided = iso.fit(cohort.tumors, cohort.normals, purity=known)
+    table, true_rna = aided.purity_table, (cohort.purity / (1 - cohort.purity)) / (known / (1 - known))
+    assert (table["cell_purity"] - known).abs().max() < 0.04
+    assert (table["purity"] - cohort.purity).abs().mean() < 0.05
+    assert np.log(table["rna_per_cell"] / true_rna).abs().mean() < 0.3
+    others = [(each.cell_purity - cohort.cell_purity)[8:].abs().mean() for each in (aided, fit)]
+    assert others[0] < others[1]
+
+    new = fit.apply(cohort.tumors.iloc[:, :2], purity=pd.Series({"T001": 0.4}, name="RNA_share"))
+    assert new.purity["T001"] == pytest.approx(0.4)
+    assert fit.apply(cohort.tumors.iloc[:, :2], purity={"T001": 0.4}).cell_purity["T001"] == pytest.approx(
+        0.4, abs=0.04
+    )
+
+
+def test_a_sample_with_no_cancer_says_so_in_the_table_and_the_report(cohort):
+    fit = iso.fit(cohort.tumors.join(cohort.normals.iloc[:, :1]), cohort.normals.iloc[:, 1:])
+    table = fit.purity_table
+    assert not table.loc["N001", "cancer_seen"] and table.loc["N001", ["lower", "cell_lower"]].max() < 0.1
+    assert table["cancer_seen"][:-1][cohort.purity > 0.35].all()
+    assert table["cancer_seen"].equals((table["lower"] > 0.1).rename("cancer_seen"))
+    assert "Cancer was not seen in" in fit.report()
 
 
 def test_no_normals_must_be_asked_for_and_widens_the_intervals(cohort, fit, run, tmp_path):
@@ -75,7 +106,7 @@ def test_no_normals_must_be_asked_for_and_widens_the_intervals(cohort, fit, run,
     status, printed = run(*command, "--no-normals")
     assert status == 0 and "share of cells" in printed and "share of RNA" in printed
     alone = iso.load(tmp_path / "fit")
-    assert list(alone.composition) == [*COMPARTMENTS, "cancer"]
+    assert list(alone.composition) == [*COMPARTMENTS, "other_tissue", "cancer"]
     assert set(CELLS) <= set(pd.read_csv(tmp_path / "fit" / "purity.tsv", sep="\t"))
     assert width(alone) > width(fit)
     np.testing.assert_allclose(alone.apply(cohort.tumors[["T003"]]).cell_purity, alone.cell_purity["T003"])
@@ -91,7 +122,7 @@ def test_normals_in_other_units_are_bridged(cohort, fit):
 
 def test_apply_keeps_the_fits_calibration_and_widens_for_missing_genes(cohort, fit, tmp_path, monkeypatch):
     fit.save(tmp_path, report=False)
-    monkeypatch.setitem(shipped_atlas().calibration, "intercept", 0.1)
+    monkeypatch.setitem(shipped_atlas().calibration, "score_intercept", 0.1)
     loaded = iso.load(tmp_path)
     again = loaded.apply(cohort.tumors)
     np.testing.assert_allclose(again.purity_table[CELLS], fit.purity_table[CELLS], atol=1e-6)
