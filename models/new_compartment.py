@@ -2,7 +2,7 @@
 
     isopure-pm fit TUMORS NORMALS --out DIR --model models/new_compartment.py
 
-composition.tsv gains a column for it, in the place of the shipped muscle's part of `other_tissue`, and its
+composition.tsv gains a column for it, in the place of the shipped muscle's part of `other_host`, and its
 genes leave the cancer profiles. For a kind of cell that the package lacks, change the table.
 """
 

@@ -144,10 +144,12 @@ def stretch_of(types: list[Examples], left_out: list[Regression]) -> float:
 
 def left_out_constants(types: list[Examples], left_out: list[Regression]) -> dict[str, float]:
     """From regressions that each lack one cancer type. Types count alike."""
-    rng, rows = np.random.default_rng(0), []
+    rows = []
     for each, found in zip(types, left_out, strict=True):
         cells = found.cells(each)
-        halves = [found.cells(each, rng.random(found.weights.size) < 0.5) for _ in range(10)]
+        # Genes are filtered by their level or their variance, which costs more than a random half does.
+        filters = (found.centre, -found.centre, found.scale, -found.scale)
+        halves = [found.cells(each, values > np.median(values)) for values in filters]
         shown, true, rna = (logit(share.clip(0.05, 0.95)) for share in (cells, each.from_dna, each.purity))
         table = {
             "log_rna": rna - shown,

@@ -17,14 +17,14 @@ from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
-from isopure_pm.model.components import OTHER_TISSUE
+from isopure_pm.model.components import OTHER_HOST
 from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.differential import save_differential
 
 # The test rests on each sample's composition, which these put in doubt.
-_SOME_OTHER_TISSUE = 0.05
+_SOME_OTHER_HOST = 0.05
 _CHECKS_OF_COMPOSITION = ("samples_fit", "told_from_normals")
 
 
@@ -131,9 +131,9 @@ def _mixtures(fit: FitState) -> Mixtures:
     data, theta = fit.data, fit.step1["theta"].values
     parts, host = data.components, data.as_fitted(fit.step1).host_shares
     added, names = parts.compartments, parts.compartment_names
-    if parts.has_other and (other := theta[:, parts.other.start]).max() >= _SOME_OTHER_TISSUE:
+    if parts.has_other and (other := theta[:, parts.other.start]).max() >= _SOME_OTHER_HOST:
         host[parts.other] = shares(mean_other_tissue(data, fit.step1, other))
-        added, names = slice(added.start, parts.cancer), (*names, OTHER_TISSUE)
+        added, names = slice(added.start, parts.cancer), (*names, OTHER_HOST)
     return Mixtures(
         data.genes,
         pd.Index(data.samples, dtype=object),

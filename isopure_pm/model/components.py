@@ -10,7 +10,7 @@ import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 
-CANCER, OTHER_TISSUE = "cancer", "other_tissue"
+CANCER, OTHER_HOST = "cancer", "other_host"
 OF_CELLS = ("cell_purity", "rna_per_cell")
 """What a model declares, by sample, if it tells a share of cells from one of RNA."""
 
@@ -67,7 +67,7 @@ class Components:
     def labels(self) -> list[str]:
         """A name for each column. The normals keep theirs; another that would repeat one gains a "_"."""
         labels = list(self.normal_names)
-        for name in (*self.compartment_names, *[OTHER_TISSUE] * self.has_other, CANCER):
+        for name in (*self.compartment_names, *[OTHER_HOST] * self.has_other, CANCER):
             while name in labels:
                 name += "_"
             labels.append(name)

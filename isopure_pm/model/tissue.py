@@ -5,7 +5,6 @@ their systematic errors as unknowns. Those are all logs, logits or shifts, in wh
 Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
 """
 
-
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt

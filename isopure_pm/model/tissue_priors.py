@@ -22,22 +22,24 @@ class Priors:
     """
 
     purity_mean: float = 0.8
-    purity_sd: float = 2.0
+    purity_sd: float = 2.3
     host_sd: float = 2.5
     """Of each part's logit within the host."""
     unmarked_mean: float = -1.5
     unmarked_sd: float = 1.0
     """The same for a compartment that has no markers among the genes. Small ones lose theirs first."""
     unknown_mean: float = -3.0
-    unknown_mean_no_panel: float = 0.3
+    unknown_mean_no_panel: float = 0.5
     unknown_sd: float = 1.5
     """These three are for the logit of tissue that nothing stands for."""
+    no_panel_sd: float = 0.5
+    """Added to the error of the cancer's own genes, which unseen normal tissue may have too."""
     mixture_sd: float = 1.2
     panel_tissue_sd: float = 3.0
     """Of each normal's logit within the panel, and of what the normals of one tissue share."""
 
     normal_quantile: float = 0.15
-    marker_quantile: float = 0.45
+    marker_quantile: float = 0.47
     """The cancer may express any landmark, so each kind is read from its lower ones."""
     compartment_activity_sd: float = 0.35
     fibroblast_activity_sd: float = 0.7
@@ -77,8 +79,8 @@ class Priors:
     host_score_sd: float = 0.3
     """What a sample with no cancer scores. The regression never saw one."""
     other_power: float = 1.5
-    host_power: float = 6.0
-    normal_part: float = 0.15
+    host_power: float = 8.0
+    normal_part: float = 0.05
     """These three shape `host_weight`."""
 
     def host_weight(self, normal: Any, other: Any, host: Any) -> Any:

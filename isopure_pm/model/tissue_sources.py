@@ -120,7 +120,10 @@ class Expected:
         variance /= floored**2
         self.restraint = host_restraint(variance, tumors.purity)
         self.host_variance = self.restraint * variance
-        medians, variances = (self.cancer, host), (tau**2, self.host_variance + (_ORGAN_SD * tumors.other / floored) ** 2)
+        medians, variances = (
+            (self.cancer, host),
+            (tau**2, self.host_variance + (_ORGAN_SD * tumors.other / floored) ** 2),
+        )
         self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data import read_purity
-from isopure_pm.data.samples.purity import says_rna
 from isopure_pm.purify.spec import ModelSpec
 
 

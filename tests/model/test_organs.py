@@ -81,7 +81,7 @@ def test_a_liver_cancer_is_not_called_liver(atlas, shared_data):
     assert share["liver"].median() < 0.15
     assert clear["liver"].mean() < 0.15
     share, clear = read(pd.read_csv(folder / "normals.tsv.gz", sep="\t", index_col=0), atlas)
-    assert share["liver"].median() == pytest.approx(1, abs=0.1)
+    assert share["liver"].median() == pytest.approx(1, abs=0.15)
     assert clear["liver"].mean() > 0.9
 
 

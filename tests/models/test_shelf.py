@@ -89,22 +89,23 @@ def test_batch_effects_are_recovered_and_mostly_leave_the_profiles():
 
 
 def test_muscle_gets_a_compartment_and_leaves_the_cancer(tmp_path):
-    cohort, file = iso.simulate(10, 4, 600, infiltrate=True), SHELF / "new_compartment.py"
+    cohort, file = iso.simulate(10, 4, 15000, infiltrate=True), SHELF / "new_compartment.py"
     markers = pd.Series(runpy.run_path(str(file))["MUSCLE"])
     tumors, normals = (
         (table / table.sum() * 1e6).reindex(table.index.union(markers.index), fill_value=0)
         for table in (cohort.tumors, cohort.normals)
     )
-    muscle = tumors.mean(axis=1) * (1 - markers.sum() / 1e6)
+    plain = iso.fit(tumors, normals, intervals=False)
+    muscle = tumors.mean(axis=1).where(plain.step1["landmark_sd"].to_series() == 0, 0)
+    muscle *= (1e6 - markers.sum()) / muscle.sum()
     muscle[markers.index] = markers
     share = np.linspace(0, 0.3, 10)
-    plain = iso.fit(tumors, normals)
     tumors = (1 - share) * tumors + np.outer(muscle, share)
     fit = iso.fit(tumors, normals, model=file)
-    assert fit.converged and np.corrcoef(fit.composition["muscle"], share)[0, 1] > 0.95
+    assert fit.converged and np.abs(fit.composition["muscle"] - share).max() < 0.05
     assert (fit.purity - (1 - share) * plain.purity).abs().mean() < 0.04
     # The shipped muscle would count it twice.
-    assert fit.composition["other_tissue"].max() < 0.02
+    assert fit.composition["other_host"].max() < 0.02
     assert (fit.purity * fit.cancer_profiles / tumors).loc["CKM"].iloc[-1] < 0.1
 
     fit.save(tmp_path, report=False)

@@ -20,7 +20,7 @@ def read(path):
 @pytest.mark.parametrize("folder", FITS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_a_fit_opens_and_applies(folder):
     fit, table = iso.load(folder), read(folder / "purity.tsv")
-    numbers = table.select_dtypes("number")
+    numbers = table.drop(columns="other_tissue", errors="ignore").select_dtypes("number")
     np.testing.assert_allclose(fit.purity_table[numbers.columns], numbers, rtol=1e-6)
     np.testing.assert_allclose(fit.cancer_profiles, read(folder / "cancer_profiles.tsv"), rtol=1e-6)
     applied = fit.apply(folder.parent / "tumors.tsv")

@@ -139,7 +139,7 @@ def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | 
     return _Group(
         level * gain,
         leak / gain,
-        max(_left_out_sd(departures), _LEAST_SD),
+        np.hypot(max(_left_out_sd(departures), _LEAST_SD), 0 if len(data.panel) else priors.no_panel_sd),
         np.hypot(np.median(error / purity), _LEAST_LEVEL_SD),
         max(float(np.median(scatter)), _LEAST_SD),
         float(np.exp(np.median(found["steady_level"][rows]))),
@@ -175,6 +175,7 @@ def _candidates(levels: Levels, tumors: Floats, host: Floats, taken: Bools) -> I
     )
     expressed = (median > np.log(_LEAST_CPM * levels.cpm)) & ~taken
     genes = levels.best(-np.log(leak + _LITTLE_LEAK) - _CAUTION * spread, expressed, _CANDIDATES)
+    genes = genes[: max(expressed.sum() // 10, _FEWEST_GENES)]  # of few genes, few are the cancer's own
     return genes[-np.log(leak[genes]) > _LEAST_RISE]
 
 
@@ -194,6 +195,7 @@ def _balanced(departures: Floats) -> Ints:
 def _left_out_sd(departures: Floats) -> float:
     """Of each tumour on the genes that others choose. Like tumours, as of one patient, leave together."""
     count, unseen = len(departures), []
+    departures = departures[np.argsort(np.sum(departures**2, axis=1))]  # the folds follow the rows' order
     for held in np.array_split(leaves_list(ward(pdist(departures))), min(_FOLDS, count)):
         others = np.delete(departures, held, axis=0)
         unseen.append(np.median((departures[held] - np.median(others, axis=0))[:, _balanced(others)], axis=1))

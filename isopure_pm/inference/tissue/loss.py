@@ -55,7 +55,7 @@ class Loss:
         return point
 
     def diluted(self, point: Floats) -> tuple[Ints, Floats]:
-        """The tumours with far less of the cancer's genes that `point` implies, and a start for each in
+        """The tumours with far less of the cancer's genes than `point` implies, and a start for each in
         which unknown tissue makes up the rest."""
         purity, shown = expit(point[:, 0]), np.exp(self.landmarks["cancer_genes"][self.rows])
         rows = np.flatnonzero(

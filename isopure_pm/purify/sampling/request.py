@@ -76,7 +76,7 @@ class Request:
                 f"--{option} needs a posterior. Add --method laplace or --method nuts, or leave it out."
             )
         settings = {name: asked.get(name, default) for name, default in NUTS_DEFAULTS.items()}
-        if not (isinstance(accept := settings["target_accept"], Real) and 0 < accept < 1):
+        if not (isinstance(accept := settings["target_accept"], Real) and 0 < float(accept) < 1):
             raise InputError(f"The target acceptance rate is {accept!r}, and must lie between 0 and 1.")
         settings = {
             "chains": whole_number("chains", settings["chains"], 2),

@@ -11,6 +11,7 @@ from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.names import fold, listing, words
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.landmarks import kinds_of
 
 # The first line that has one of the user's words decides. Among several compartments, the tumours choose.
 _WORDS: list[tuple[tuple[str, ...], str]] = [
@@ -98,10 +99,16 @@ def spread_of(data: ModelData) -> Ints:
 
 
 def first_look(data: ModelData) -> Floats:
-    """θ, with no purity held."""
+    """θ with no purity held, and each compartment as large as its markers show.
+
+    The model would put a sarcoma's collagens down to a few very active fibroblasts.
+    """
     from isopure_pm.inference.tissue.step1 import solve_step1  # loads numba
 
-    return solve_step1(data.unaided()).theta
+    found = solve_step1(data.unaided())
+    theta, kinds = found.theta.copy(), kinds_of(data)
+    theta[:, data.components.compartments] = np.exp(found.log_shown[:, kinds.compartments])
+    return theta
 
 
 def _leading(data: ModelData, candidates: list[str]) -> list[str]:

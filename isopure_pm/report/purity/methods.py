@@ -15,9 +15,7 @@ def methods_paragraph(fit: FitState) -> str:
         sentences.append(fit.uncertainty.description)
     sentences.append("Purity is the share of a sample's RNA attributed to cancer, not a share of its cells.")
     if "cell_purity" in fit.purity_table:
-        sentences.append(
-            "Cell purity is the share of cells that DNA would show, as calibrated on TCGA."
-        )
+        sentences.append("Cell purity is the share of cells that DNA would show, as calibrated on TCGA.")
     return " ".join(sentences)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
@@ -20,12 +21,13 @@ def fit(cohort):
 
 
 def width(fit):
-    return (fit.purity_table["cell_upper"] - fit.purity_table["cell_lower"]).mean()
+    """As a logit: on the plain scale it also changes with the estimate."""
+    return (logit(fit.purity_table["cell_upper"]) - logit(fit.purity_table["cell_lower"])).mean()
 
 
 def test_the_default_is_tissue_with_five_compartments_and_a_share_of_cells(cohort, fit):
     assert (fit.model, fit.converged) == ("tissue", True)
-    assert list(fit.composition) == [*cohort.normals, *COMPARTMENTS, "other_tissue", "cancer"]
+    assert list(fit.composition) == [*cohort.normals, *COMPARTMENTS, "other_host", "cancer"]
     np.testing.assert_allclose(fit.composition.sum(axis=1), 1)
     table = fit.purity_table
     assert table["cell_purity"].between(table["cell_lower"], table["cell_upper"]).all()
@@ -70,6 +72,12 @@ def test_missing_markers_cost_precision_and_no_compartment(cohort, fit):
         iso.fit(cohort.tumors[marker.isna()], cohort.normals)
 
 
+def test_a_results_own_purity_column_is_of_rna(cohort, fit, tmp_path):
+    fit.purity_table.to_csv(tmp_path / "purity.tsv", sep="\t")
+    again = fit.apply(cohort.tumors.iloc[:, :3], purity=tmp_path / "purity.tsv")
+    np.testing.assert_allclose(again.purity, fit.purity[:3])
+
+
 def test_known_purities_are_of_cells_unless_they_say_rna(cohort, fit):
     known = cohort.cell_purity[:8].rename("ABSOLUTE")
     aided = iso.fit(cohort.tumors, cohort.normals, purity=known)
@@ -106,7 +114,7 @@ def test_no_normals_must_be_asked_for_and_widens_the_intervals(cohort, fit, run,
     status, printed = run(*command, "--no-normals")
     assert status == 0 and "share of cells" in printed and "share of RNA" in printed
     alone = iso.load(tmp_path / "fit")
-    assert list(alone.composition) == [*COMPARTMENTS, "other_tissue", "cancer"]
+    assert list(alone.composition) == [*COMPARTMENTS, "other_host", "cancer"]
     assert set(CELLS) <= set(pd.read_csv(tmp_path / "fit" / "purity.tsv", sep="\t"))
     assert width(alone) > width(fit)
     np.testing.assert_allclose(alone.apply(cohort.tumors[["T003"]]).cell_purity, alone.cell_purity["T003"])

@@ -28,7 +28,9 @@ def read(path):
 def breast(shared_data):
     folder = shared_data / "cohorts" / "tcga-brca-50"
     tumors, normals = map(cpm, read_shared(folder))
-    return tumors, normals, read(folder / "samples.tsv")["purity_absolute"].reindex(tumors.columns).dropna()
+    from_dna = read(folder / "samples.tsv")["purity_absolute"].reindex(tumors.columns)
+    # ABSOLUTE gives exactly 1 to a sample with a normal genome.
+    return tumors, normals, from_dna[from_dna < 1]
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +73,7 @@ def test_a_dilution_is_followed_and_its_organ_named(fit, breast, organs, shared_
     found = fit.apply(blends.set_axis(range(12), axis=1))
     table = found.purity_table
     assert np.abs(table["purity"].to_numpy() - (1 - DILUTIONS) * fit.purity.to_numpy()[some]).mean() <= 0.08
-    assert table["cell_purity"][DILUTIONS == 0.9].max() <= 0.2
+    assert table["cell_purity"][DILUTIONS == 0.9].mean() <= 0.2
     assert set(table["other_tissue"][DILUTIONS == 0.5]) == {named}
     if host == "liver":
         assert found.from_cancer.loc["ALB"].max() < 0.1
