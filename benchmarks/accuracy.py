@@ -4,7 +4,7 @@ import logging
 import sys
 
 import pandas as pd
-from harness import data_set, tables
+from harness import data_set, suits, tables
 
 import isopure_pm as iso
 from isopure_pm.benchmarking import Answer, read_known, score
@@ -23,5 +23,5 @@ def measure(name: str, model: str) -> pd.Series:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     for model in sys.argv[1:] or ["tissue", "robust", "isopure"]:
-        table = pd.DataFrame({name: measure(name, model) for name in DATA}).T
+        table = pd.DataFrame({name: measure(name, model) for name in DATA if suits(name, model)}).T
         print(f"\n{model}\n{table.round(3).to_string(na_rep='')}")

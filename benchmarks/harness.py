@@ -22,6 +22,11 @@ def data_set(name: str) -> Path:
     sys.exit(f"Skipped: the data set {name} is not in ../shared/data.")
 
 
+def suits(name: str, model: str) -> bool:
+    """The default model refuses the sets whose rows are not named for genes."""
+    return model not in ("auto", "tissue") or name not in ("lung-cell-lines", "bhattacharjee")
+
+
 def tables(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     tumors, normals = (
         pd.read_csv(data_set(name) / f"{part}.tsv.gz", sep="\t", index_col=0)

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from harness import data_set, tables
+from harness import data_set, suits, tables
 
 import isopure_pm as iso
 
@@ -39,7 +39,8 @@ def main() -> None:
     parser.add_argument("--model", default="auto")
     parser.add_argument("--apply", action="store_true")
     options = parser.parse_args()
-    rows = {name: measure(name, options.model, options.apply) for name in options.names}
+    names = [name for name in options.names if suits(name, options.model)]
+    rows = {name: measure(name, options.model, options.apply) for name in names}
     print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string(na_rep=""))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print(f"Peak memory, fits included: {peak:.1f} GB")

@@ -141,7 +141,8 @@ def main() -> None:
             for row in try_mistakes(name, model, arguments.tumors):
                 show(model, name, *row)
         for path in sorted(harness.SHARED.glob("data/*/*/tumors.tsv.gz")):
-            if arguments.only != "mistakes":
+            usable = path.with_name("normals.tsv.gz").exists() and harness.suits(path.parent.name, model)
+            if usable and arguments.only != "mistakes":
                 show(model, path.parent.name, "clean", *try_clean(path.parent.name, model))
     sys.exit(not all(verdicts))
 
