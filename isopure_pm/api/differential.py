@@ -23,8 +23,8 @@ from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.differential import save_differential
 
-# The test rests on each sample's composition, which these put in doubt.
 _SOME_OTHER_HOST = 0.05
+# The test rests on each sample's composition, which these put in doubt.
 _CHECKS_OF_COMPOSITION = ("samples_fit", "told_from_normals")
 
 
