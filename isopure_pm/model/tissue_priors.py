@@ -75,12 +75,12 @@ class Priors:
     score_single_cell_sd: float = 0.4
     """Added for arrays and sums of single cells, which the regression never saw."""
     score_freedom: float = 5.0
-    host_score_mean: float = 0.6
+    host_score_mean: float = 0.55
     host_score_sd: float = 0.3
     """What a sample with no cancer scores. The regression never saw one."""
     other_power: float = 1.5
     host_power: float = 8.0
-    normal_part: float = 0.05
+    normal_power: float = 10.0
     """These three shape `host_weight`."""
 
     def host_weight(self, normal: Any, other: Any, host: Any) -> Any:
@@ -88,7 +88,7 @@ class Priors:
 
         The regression has seen no other organ, and no host that leaves little cancer.
         """
-        foreign = other**self.other_power + self.normal_part * normal
+        foreign = other**self.other_power + normal**self.normal_power
         return foreign + (1 - foreign) * host**self.host_power
 
     @classmethod

@@ -26,7 +26,7 @@ _LEAST_SD, _LEAST_LEVEL_SD = 0.05, 0.03
 # Genes that a cancer lacks show at the low end. Dilution widens it by half; another cancer doubles it.
 _LOW_QUANTILE, _SAME_PATTERN, _OTHER_PATTERN_SD = 0.05, 1.7, 0.5
 _SILENT, _SILENCE_WEIGHT = 0.1, 2.0
-_SIZE_BONUS, _MOST_GAIN = 0.15, 2.0
+_SIZE_BONUS, _MOST_GAIN, _MOSTLY_NORMAL = 0.15, 2.0, 0.5
 
 
 class _Group(NamedTuple):
@@ -43,7 +43,10 @@ class _Group(NamedTuple):
 
 def choose_cancer_genes(levels: Levels, found: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `TissueStep1` that have a row for each group. `found` is step 1 without them."""
-    groups = [group for rows in levels.groups if (group := _of_group(levels, found, rows))]
+    # Normal samples among the tumours form a group too, which has no cancer to learn from.
+    normal = np.exp(found["log_shown"][:, kinds_of(levels.data).normals]).sum(axis=1)
+    cancers = [rows for rows in levels.groups if np.median(normal[rows]) < _MOSTLY_NORMAL] or levels.groups
+    groups = [group for rows in cancers if (group := _of_group(levels, found, rows))]
     if not groups:
         return {}
     return {f"group_{name}": np.array([getattr(each, name) for each in groups]) for name in _Group._fields}

@@ -210,7 +210,8 @@ class Loss:
             by_foreign = pull * host_score * (1 - host**priors.host_power)
             by_other = by_foreign * priors.other_power * other ** (priors.other_power - 1)
             by_log[..., slots] += by_other[..., None] * theta[..., slots]
-            by_log[..., normals] += priors.normal_part * by_foreign[..., None] * theta[..., normals]
+            by_normal = by_foreign * priors.normal_power * normal ** (priors.normal_power - 1)
+            by_log[..., normals] += by_normal[..., None] * theta[..., normals]
             of_host = weight - priors.host_weight(normal, other, 0)
             by["purity_logit"] -= pull * host_score * priors.host_power * of_host * (1 - host)
         by["purity_logit"] += by_shown

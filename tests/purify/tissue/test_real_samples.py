@@ -116,6 +116,13 @@ def test_a_liver_cancer_keeps_its_purity_and_a_second_cancer_changes_nothing(sha
         assert (solved(*each)[0]["cancer"] - together.purity).abs().mean() <= 0.05
 
 
+@pytest.mark.parametrize("name", ["kirc", "lihc"])
+def test_normals_among_the_tumours_are_no_cancer_of_their_own(shared_data, name):
+    tumors, normals = read_shared(shared_data / "cohorts" / f"tcga-{name}")
+    theta, _, step1 = solved(tumors.iloc[:, :50].join(normals.iloc[:, :8]), normals.iloc[:, 8:40])
+    assert step1.sizes["group"] == 1 and theta["cancer"][-8:].median() <= 0.15
+
+
 def test_filtered_genes_cost_no_compartment(fit, breast):
     tumors, normals, _ = breast
     kept = tumors.mean(axis=1).nlargest(6000).index, np.log(tumors + 1).var(axis=1).nlargest(5000).index
