@@ -80,7 +80,7 @@ class Priors:
     """What a sample with no cancer scores. The regression never saw one."""
     other_power: float = 1.5
     host_power: float = 8.0
-    normal_power: float = 10.0
+    normal_power: float = 11.0
     """These three shape `host_weight`."""
 
     def host_weight(self, normal: Any, other: Any, host: Any) -> Any:
