@@ -76,4 +76,5 @@ def _purify(
         checks.append(fit.checks.get("sound_reference", doubts))
 
     reason = f"Model: {steps.spec.name}, applied from a saved fit."
-    return run.finish(steps, reason, data, step1, step2, checks, reference)
+    applied = run.finish(steps, reason, data, step1, step2, checks, reference)
+    return applied if fit.division is None else run.divided(applied, steps, {}, fit.division)

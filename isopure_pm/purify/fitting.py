@@ -101,7 +101,8 @@ def purify_cohort(
                 step1, step2 = solve_tumors(steps, seen.data, shared_by_all(seen), place)
             seen = replace(seen, step1=step1, step2=step2)
         del data
-        return run.finish(steps, reason, seen.data, seen.step1, seen.step2, checks)
+        fit = run.finish(steps, reason, seen.data, seen.step1, seen.step2, checks)
+        return run.divided(fit, steps, preparation.prepared)
 
 
 def _fit_together(

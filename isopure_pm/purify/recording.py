@@ -4,9 +4,9 @@ import hashlib
 import logging
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -111,6 +111,16 @@ class Run:
         return FitState(
             data, step1, step2, record, self.unmatched, reference, variant, estimates=self.estimates
         )
+
+    def divided(
+        self, fit: FitState, steps: Steps, prepared: Mapping[str, Any], earlier: xr.Dataset | None = None
+    ) -> FitState:
+        """With its cell types, if the model has any."""
+        if steps.spec.divide is None:
+            return fit
+        with self.timed("solve"):
+            steps.progress("Cell types", 0, None)
+            return replace(fit, division=steps.spec.divide(fit, prepared, earlier))
 
 
 def labelled(step: xr.Dataset, data: ModelData) -> xr.Dataset:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
@@ -73,6 +73,8 @@ class Preparation:
     """Tells the user, and keeps the sentence in the record."""
     reference: ModelData | None = None
     """Under `apply`, the reference's data. The new data already have its compartments, on their genes."""
+    prepared: dict[str, Any] = field(default_factory=dict)
+    """What `prepare` leaves for the model's `divide`."""
 
 
 def as_read(data: ModelData, preparation: Preparation) -> ModelData:
@@ -112,6 +114,8 @@ class ModelSpec:
     """From step 1, a number of draws and a seed: the calibrated method's draws. By default, by resampling."""
     draw_purity: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
     """Likewise for the default intervals: `purity` and its `common` part, whoever else is in the data."""
+    divide: Callable[[Any, Mapping[str, Any], xr.Dataset | None], xr.Dataset | None] | None = None
+    """A fit's `division` into cell types, from it, what was `prepared`, and under `apply` the reference's."""
     separable: bool = False
     """A few hundred tumours settle what a cohort shares, so that `fit` may solve the rest as `apply` does."""
 

@@ -74,6 +74,8 @@ class FitState:
     """The user's own estimates of purity, NaN where there is none. Only the report uses them."""
     default_intervals: DefaultIntervals | None = None
     """None under `intervals=False`, and in a fit that isopure-pm 0.1.0 saved."""
+    division: xr.Dataset | None = None
+    """What `cell_types` is a view of: the markers, and every variable of that PyMC model at the solution."""
 
     @property
     def uncertainty(self) -> Uncertainty | None:
@@ -204,6 +206,21 @@ class FitState:
         return self._by_component(parts.join((1 - purity[:, None]) * host, purity))
 
     @property
+    def cell_types(self) -> pd.DataFrame | None:
+        """Samples × (cancer, normal tissue, each cell type): shares of RNA that add up to `composition`'s.
+
+        None for a fit that has no compartments, or whose model does not divide them.
+        """
+        return None if self.division is None else self._by_cell_type(self.division["share"])
+
+    @property
+    def cell_type_intervals(self) -> pd.DataFrame | None:
+        """The 90% intervals of `cell_types`. `["lower"]` and `["upper"]` are each laid out as that is."""
+        if self.division is None:
+            return None
+        return pd.concat({end: self._by_cell_type(self.division[end]) for end in ("lower", "upper")}, axis=1)
+
+    @property
     def step1_composition(self) -> pd.DataFrame:
         """θ after step 1, laid out as `composition` is."""
         return self._by_component(self.on_all_genes(self.step1["theta"].values))
@@ -321,7 +338,8 @@ class FitState:
 
         Returns:
             Samples × genes: cancer profiles in X, purity in obs and `genes` in var. Its layers are "tumor",
-            "normal", "from_cancer" and, where the model gives it, "cancer_profiles_sd".
+            "normal", "from_cancer" and, where the model gives it, "cancer_profiles_sd". Where there are
+            cell types, obsm has "cell_types", "cell_types_lower" and "cell_types_upper", and uns their names.
 
         Examples:
             >>> fit.to_anndata().shape
@@ -338,13 +356,19 @@ class FitState:
         layers = {layer: getattr(self, name).to_numpy().T for layer, name in names.items()}
         genes = self.genes
         genes["symbol"] = genes["symbol"].fillna("").astype(object)
+        obsm = {"composition": self.composition.to_numpy()}
+        uns = {"model": self.model, "components": self.data.coords["component"]}
+        if self.division is not None:
+            uns["cell_types"] = self.division["cell_type"].values.tolist()
+            for key, name in {"": "share", "_lower": "lower", "_upper": "upper"}.items():
+                obsm[f"cell_types{key}"] = self._by_cell_type(self.division[name]).to_numpy()
         return anndata.AnnData(
             X=self.cancer_profiles.to_numpy().T,
             obs=plain(self.purity_table),
             var=plain(genes.assign(m=self.reference_profile)),
             layers={"tumor": self.tumors.to_numpy().T} | layers,
-            obsm={"composition": self.composition.to_numpy()},
-            uns={"model": self.model, "components": self.data.coords["component"]},
+            obsm=obsm,
+            uns=uns,
         )
 
     def __repr__(self) -> str:
@@ -383,6 +407,10 @@ class FitState:
 
     def _by_component(self, theta: Floats) -> pd.DataFrame:
         table = pd.DataFrame(theta, self._samples, self.data.coords["component"], copy=True)
+        return self._with_withheld(table, axis=0)
+
+    def _by_cell_type(self, values: xr.DataArray) -> pd.DataFrame:
+        table = pd.DataFrame(values.values, self._samples, values["cell_type"].values.tolist(), copy=True)
         return self._with_withheld(table, axis=0)
 
     def _with_withheld(self, table: pd.DataFrame, axis: int) -> pd.DataFrame:

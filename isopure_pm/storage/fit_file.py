@@ -20,6 +20,8 @@ FORMAT, VERSION = "isopure-pm fit", 3
 
 def write_fit(fit: FitState, path: Path) -> None:
     groups = {"input": _input_group(fit.data), "step1": fit.step1, "step2": fit.step2}
+    if fit.division is not None:
+        groups["cell_types"] = fit.division
     if reference := fit.applied_to:
         panel = _input_group(reference.data).drop_dims("sample").assign(depths=("depth", reference.depths))
         groups |= {
@@ -66,9 +68,16 @@ def read_fit(path: Path) -> FitState:
     if "intervals" in groups:
         drawn = {"intervals": groups["intervals"], "posterior": groups["purity_draws"]}
         intervals = DefaultIntervals(None, Uncertainty.from_facts(drawn, facts["intervals"]))
-    steps = groups["step1"], groups["step2"]
+    steps, division = (groups["step1"], groups["step2"]), groups.get("cell_types")
     return FitState(
-        data, *steps, record, unmatched, reference, estimates=estimates, default_intervals=intervals
+        data,
+        *steps,
+        record,
+        unmatched,
+        reference,
+        estimates=estimates,
+        default_intervals=intervals,
+        division=division,
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import pandas as pd
+
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
@@ -20,6 +22,8 @@ from isopure_pm.storage.tables import write_json, write_table
 FILES = (
     "purity.tsv",
     "composition.tsv",
+    "cell_types.tsv",
+    "cell_type_intervals.tsv",
     "cancer_profiles.tsv",
     "normal_profiles.tsv",
     "from_cancer.tsv",
@@ -29,7 +33,7 @@ FILES = (
     "fit.nc",
     "run.json",
 )
-"""What every result holds, but for the SDs where its model has none."""
+"""What every result holds, but for the SDs and the cell types where its model has none."""
 
 
 def save(
@@ -48,6 +52,7 @@ def save(
         started = time.perf_counter()
         write_table(fit.purity_table, stage / "purity.tsv")
         write_table(fit.composition, stage / "composition.tsv")
+        _write_cell_types(fit, stage)
         write_gene_tables(fit, stage, progress)
         progress("Writing", 0, None)
         write_table(
@@ -71,6 +76,17 @@ def save(
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
         run = asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling
         write_json(run, stage / "run.json", seal=True)
+
+
+def _write_cell_types(fit: FitState, folder: Path) -> None:
+    shares, ends = fit.cell_types, fit.cell_type_intervals
+    if shares is None or ends is None:
+        return
+    write_table(shares, folder / "cell_types.tsv")
+    rows = pd.MultiIndex.from_product([shares.index, shares.columns], names=["sample", "cell_type"])
+    tables = {"share": shares, "lower": ends["lower"], "upper": ends["upper"]}
+    long = pd.DataFrame({name: table.to_numpy().ravel() for name, table in tables.items()}, rows)
+    write_table(long, folder / "cell_type_intervals.tsv")
 
 
 def fit_folder(folder: str | os.PathLike[str]) -> Path:

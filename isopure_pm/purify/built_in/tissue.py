@@ -29,6 +29,7 @@ TISSUE = ModelSpec(
     with_posterior=later("isopure_pm.inference.tissue.declared_posterior:with_posterior"),
     draw_errors=later("isopure_pm.inference.tissue.intervals:draw"),
     draw_purity=later("isopure_pm.inference.tissue.intervals:draw_purity"),
+    divide=later("isopure_pm.purify.tissue.division:divide"),
     separable=True,
     target=SamplingTarget(
         Declaration(later("isopure_pm.model.posterior:tissue"), separable=True),

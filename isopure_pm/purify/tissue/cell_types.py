@@ -1,20 +1,23 @@
 """Let a user's cell types refine or replace the atlas's compartments, and add to them."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import shares
+from isopure_pm.arrays import Floats, shares
 from isopure_pm.data.cell_types import CellTypes
 from isopure_pm.data.names import listing, words
 from isopure_pm.errors import InputError
+from isopure_pm.model.components import CANCER
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform, has_steady_genes
 from isopure_pm.purify.tissue.compartments import FEWEST_MARKERS, mean_share
 from isopure_pm.purify.tissue.identity import identity_genes, strongest_identity
 from isopure_pm.purify.tissue.own_markers import FEWEST_OWN_MARKERS, tell_apart
+
+NORMAL = "normal"
 
 _AKIN = 0.1
 """A type with this part of a compartment's markers' level is within it, as pericytes are with fibroblasts.
@@ -25,13 +28,27 @@ _CLEARLY = 1 / 3
 _AMBIENT = 0.04
 """The part of a gene's highest level that loose RNA gives every other type in droplets."""
 _ABOVE_CARCINOMAS = 10.0
-_MARKER_SD = 0.6
-_CANCEROUS = {"malignant", "neoplastic", "carcinoma", "epithelial", "epithelium"}
+_MARKER_SD, _FAINT_CPM = 0.6, 30.0
+_CANCEROUS, _EPITHELIAL = {"malignant", "neoplastic", "carcinoma"}, {"epithelial", "epithelium"}
 _CANCER_ALONE = {"cancer", "tumor", "tumour"}
 _NAMED_IN_FULL = 30
 
 
-def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], None]) -> ModelData:
+@dataclass(frozen=True)
+class PlacedTypes:
+    """The user's types but for the malignant ones, for the division into cell types."""
+
+    cpm: pd.DataFrame
+    """Genes × types, in the atlas's units."""
+    homes: pd.Series
+    """Each type's compartment, or `NORMAL`."""
+    single_cell: Floats
+    """Each type's, as its `Platform` has it."""
+
+
+def with_cell_types(
+    data: ModelData, given: CellTypes, note: Callable[[str], None]
+) -> tuple[ModelData, PlacedTypes]:
     """New compartments come after the atlas's. Where it gave none, the user's are the only ones."""
     table = _blank_table(data.genes) if data.gene_table is None else data.gene_table.copy()
     level = mean_share(data)
@@ -39,9 +56,10 @@ def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], Non
     in_tumors = pd.Series(level / unit, data.genes)
     known = pd.DataFrame(data.compartment_profiles, data.compartments, data.genes, dtype=float).T
     types = _in_atlas_units(given.profiles.dropna(), table, known, in_tumors)
+    platform = Platform.of(given.profiles.loc[types.index].to_numpy().T, table.loc[types.index])
     scores = _marker_scores(types, known, table)
     home = _homes(types, scores, table)
-    if given.cells.max() > 1 or _from_droplets(types, given, table):
+    if given.cells.max() > 1 or platform.typical().single_cell[0] > 0.5:
         types = types.sub(_AMBIENT * types.max(axis=1), axis=0).clip(lower=0)
 
     replacing = len(known.columns) > 0 and set(known.columns) <= set(map(_as_compartment, types))
@@ -51,8 +69,10 @@ def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], Non
             own = types[members] @ (weights / weights.sum())
             known.loc[own.index, name] = own if replacing else _refined(own, known[name], table, place)
             note(f"The compartment {name} is {'replaced' if replacing else 'refined'} by {_all(members)}.")
-    if aside := list(home.index[home == "cancer"]):
+    if aside := list(home.index[home.isin([CANCER, NORMAL])]):
         note(f"Set aside, as the cancer or the kind of cell that it comes from: {_all(aside)}.")
+    if epithelial := list(home.index[home == NORMAL]):
+        note(f"In cell_types.tsv, these are parts of the normal tissue: {_all(epithelial)}.")
 
     new, rows = types[home.index[home.isna()]], table.loc[types.index]
     rare = ~new.le(_ABOVE_CARCINOMAS * np.exp(rows["typical"]), axis=0)
@@ -61,20 +81,27 @@ def with_cell_types(data: ModelData, given: CellTypes, note: Callable[[str], Non
     groups = tell_apart(new, others, usable, in_tumors[types.index])
     for members, markers in groups:
         name = members[0] if len(members) == 1 else f"{members[0]} and {len(members) - 1} like it"
+        name += "_" * (name == NORMAL)
+        home[members] = name
         table.loc[markers, ["marker_of", "marker_sd"]] = known.shape[1], _MARKER_SD
         # Where the user's table is silent, it has none of the others' markers and the tumours' other genes.
         usual = in_tumors.where(table["marker_sd"].isna(), 0)
         known[name] = new[members].mean(axis=1).reindex(data.genes).fillna(usual)
         note(f"A new compartment is made of {_all(members)}, with markers such as {listing(markers[:3])}.")
-    if unused := [name for name in new if not any(name in members for members, _ in groups)]:
-        note(f"Left out, with under {FEWEST_OWN_MARKERS} markers of their own: {_all(unused)}.")
+    if unused := list(home.index[home.isna()]):
+        note(f"No compartment, with under {FEWEST_OWN_MARKERS} markers of their own: {_all(unused)}.")
     if not groups and not home.isin(data.compartments).any():
         raise InputError(
             f"None of the cell types can be a compartment: {listing(types.columns)} are cancerous or "
             f"epithelial, or have under {FEWEST_OWN_MARKERS} markers of their own among the tumours' genes. "
             "Give immune or stromal types, or leave --cell-types out."
         )
-    return replace(data, gene_table=table).with_compartments(known)
+    kin = pd.concat([known.loc[types.index], types[aside].set_axis([NORMAL] * len(aside), axis=1)], axis=1)
+    for name in unused:
+        home[name] = np.log(kin + _FAINT_CPM).sub(np.log(types[name] + _FAINT_CPM), axis=0).var().idxmin()
+    kept = (home != CANCER).to_numpy()
+    placed = PlacedTypes(types.loc[:, kept], home[kept], platform.single_cell[kept])
+    return replace(data, gene_table=table).with_compartments(known), placed
 
 
 def _all(names: list[str]) -> str:
@@ -107,11 +134,6 @@ def _in_atlas_units(
     return profiles * (known.loc[profiles.index].sum().median() / profiles.sum().median())
 
 
-def _from_droplets(types: pd.DataFrame, given: CellTypes, table: pd.DataFrame) -> bool:
-    platform = Platform.of(given.profiles.loc[types.index].to_numpy().T, table.loc[types.index])
-    return bool(platform.typical().single_cell[0] > 0.5)
-
-
 def _marker_scores(types: pd.DataFrame, known: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """types × compartments: the level of a compartment's markers in the type, over that in the atlas."""
     scores = pd.DataFrame(np.nan, types.columns, known.columns)
@@ -123,7 +145,7 @@ def _marker_scores(types: pd.DataFrame, known: pd.DataFrame, table: pd.DataFrame
 
 
 def _homes(types: pd.DataFrame, scores: pd.DataFrame, table: pd.DataFrame) -> pd.Series:
-    """For each type: its compartment, "cancer" if that could be it, or nothing."""
+    """For each type: its compartment, the cancer, normal tissue if it is epithelial, or nothing."""
     sets = identity_genes(table.loc[types.index])
     identity = strongest_identity([types.to_numpy().T[:, genes] / cpm for genes, cpm in sets.values()])
     homes = pd.Series(None, types.columns, dtype=object)
@@ -136,12 +158,16 @@ def _homes(types: pd.DataFrame, scores: pd.DataFrame, table: pd.DataFrame) -> pd
                     "markers. Check that the names stand above their own profiles, or rename it."
                 )
             homes[name] = named
-        elif said & _CANCEROUS or (said & _CANCER_ALONE and not score.max() >= _CLEARLY):
-            homes[name] = "cancer"
+        elif said & _CANCEROUS or (
+            said & _CANCER_ALONE and (said & _EPITHELIAL or not score.max() >= _CLEARLY)
+        ):
+            homes[name] = CANCER
+        elif said & _EPITHELIAL:
+            homes[name] = NORMAL
         elif score.max() >= max(_AKIN, other):
             homes[name] = score.idxmax()
         elif other >= _CLEARLY:
-            homes[name] = "cancer"
+            homes[name] = NORMAL
     return homes
 
 

@@ -34,4 +34,5 @@ def _with_compartments(data: ModelData, preparation: Preparation) -> ModelData:
         preparation.note(
             "Too few of the genes are known markers, so there are only your types, and no cell_purity."
         )
-    return with_cell_types(data, types, preparation.note)
+    data, preparation.prepared["cell_types"] = with_cell_types(data, types, preparation.note)
+    return data

@@ -1,0 +1,107 @@
+"""A user's cell types as subtypes, in the place of the shipped ones that they stand for."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.optimize import nnls
+
+from isopure_pm.model.cell_type_markers import CellTypePriors, parent_shares
+from isopure_pm.model.components import CANCER
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.platform import Platform
+from isopure_pm.purify.tissue.cell_types import NORMAL, PlacedTypes
+from isopure_pm.purify.tissue.compartments import mean_share
+
+_STANDS_FOR = 0.25
+"""A user's type stands for each shipped type that makes this part of it, as "T cells" does for several."""
+_FEWEST_GENES, _MARKERS, _MARKER_SD = 10, 20, 0.5
+_FAINT_CPM, _LOW_QUANTILE = 1.0, 0.1
+
+
+def with_own_subtypes(
+    data: ModelData,
+    step1: xr.Dataset,
+    own: PlacedTypes,
+    shipped: pd.DataFrame,
+    genes: pd.DataFrame,
+    priors: CellTypePriors,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The subtypes, their CPM as genes × subtypes, and `genes` with the new markers."""
+    assert data.gene_table is not None and data.compartment_profiles is not None
+    parents, platform = pd.Index([*data.compartments, NORMAL]), Platform.stored(step1)
+    table = data.gene_table.assign(single_cell_effect=genes["single_cell_effect"])
+    in_tumors = pd.Series(mean_share(data) / platform.typical().unit(table)[0], data.genes)
+    # The shipped markers have been set against bulk RNA more closely than the atlas's other genes.
+    shift = (data.gene_table["single_cell_effect"].fillna(0) - genes["single_cell_effect"]).fillna(0)
+    cpm = own.cpm * np.exp(np.outer(shift[own.cpm.index], own.single_cell))
+    homes = own.homes[own.homes.isin(parents)]
+    # Normal tissue's share is of all its RNA, of which a few genes may be most.
+    unit, normal = platform.typical().unit(table.loc[cpm.index])[0], homes.index[homes == NORMAL]
+    cpm[normal] *= unit @ in_tumors[cpm.index] / (unit @ cpm[normal])
+
+    replaced = _stood_for(cpm[own.homes.index[own.homes != NORMAL]], genes[shipped.index], shipped)
+    shipped = shipped[~shipped["cell_type"].isin([*replaced, *homes.index])]
+    names = _unlike(homes.index, [CANCER, NORMAL, *shipped.index, *parents.difference(homes)])
+    added = pd.DataFrame({"cell_type": names, "compartment": homes.to_numpy()}, names)
+    usual = 1 / added.groupby("compartment")["cell_type"].transform("size")
+    subtypes = pd.concat([shipped, added.assign(usual=usual, logit_sd=priors.own_sd)])
+    subtypes = subtypes.iloc[np.argsort(parents.get_indexer(subtypes["compartment"]), kind="stable")]
+
+    # Where a subtype's level is not known, it is its compartment's.
+    known = pd.DataFrame(data.compartment_profiles.T, data.genes, data.compartments)
+    stand_in = known.reindex(columns=subtypes["compartment"], fill_value=0.0).set_axis(subtypes.index, axis=1)
+    levels = (
+        genes[shipped.index].join(cpm[homes.index].set_axis(names, axis=1))[subtypes.index].fillna(stand_in)
+    )
+    of_parent = pd.Series(parent_shares(data, step1["theta"].values).mean(axis=0) + 1e-3, parents)
+    weights = subtypes["usual"] / subtypes.groupby("compartment")["usual"].transform("sum")
+    signal = levels * (weights * subtypes["compartment"].map(of_parent).fillna(0))
+
+    genes = genes.assign(
+        marker_of=genes["marker_of"].where(genes["marker_of"].isin(shipped.index)).astype(object)
+    )
+    new = _best_markers(signal.loc[cpm.index], added, in_tumors[cpm.index], genes["marker_of"].dropna().index)
+    genes.loc[new.index, "marker_of"] = new
+    new = new.index[genes.loc[new.index, CANCER].isna()]
+    lowest = data.tumors[:, data.genes.get_indexer(new)] / data.tumors.sum(axis=1, keepdims=True)
+    lowest = np.quantile(lowest / platform.unit(table.loc[new]), _LOW_QUANTILE, axis=0)
+    # The cancer has what the subtypes leave unexplained, if it shows in nearly every tumour.
+    genes.loc[new, CANCER] = (in_tumors - signal.sum(axis=1))[new].clip(0, lowest)
+    genes.loc[new, "marker_sd"] = _MARKER_SD
+    return subtypes, levels, genes
+
+
+def _stood_for(own: pd.DataFrame, shipped: pd.DataFrame, subtypes: pd.DataFrame) -> set[str]:
+    shipped = shipped.reindex(own.index).dropna()
+    if len(shipped) < _FEWEST_GENES or shipped.empty:
+        return set()
+    scale, found = shipped.max(axis=1) + _FAINT_CPM, set()
+    for _, profile in own.loc[shipped.index].items():
+        amounts = nnls(shipped.div(scale, axis=0), np.minimum(profile / scale, 2))[0]
+        amounts = pd.Series(amounts, subtypes["cell_type"]).groupby(level=0).sum()
+        found |= set(amounts.index[amounts >= _STANDS_FOR * max(amounts.sum(), _STANDS_FOR * 2)])
+    return found
+
+
+def _unlike(names: pd.Index, taken: list[str]) -> list[str]:
+    """A name that would repeat another gains a "_"."""
+    found: list[str] = []
+    for name in names:
+        while name in taken or name in found:
+            name += "_"
+        found.append(name)
+    return found
+
+
+def _best_markers(
+    signal: pd.DataFrame, types: pd.DataFrame, in_tumors: pd.Series, taken: pd.Index
+) -> pd.Series:
+    """By gene, its type: for each, the genes of which it gives the largest part in the mean tumour."""
+    explained = signal.sum(axis=1)
+    parts = signal[types.index].div(np.maximum(explained, in_tumors) + _FAINT_CPM, axis=0)
+    # Step 2 takes the cancer's part out of normal tissue's markers, so the tumours' level counts for less.
+    normal = types.index[types["compartment"] == NORMAL]
+    parts[normal] = np.sqrt(parts[normal] * signal[normal].div(explained + _FAINT_CPM, axis=0))
+    parts = parts.drop(taken, errors="ignore")
+    best = parts.where(parts.rank(ascending=False, method="first") <= _MARKERS).where(parts > 0)
+    return best.dropna(how="all").idxmax(axis=1)
