@@ -121,8 +121,7 @@ class Landmarks:
             mean[self.kinds.compartments] = np.where(marked, 0, priors.unmarked_mean)
             sd[self.kinds.compartments] = np.where(marked, priors.host_sd, priors.unmarked_sd)
         if self.kinds.has_other:
-            sees_normal_tissue = len(data.panel) and not panel_error(data)
-            mean[-1] = priors.unknown_mean if sees_normal_tissue else priors.unknown_mean_no_panel
+            mean[-1] = priors.unknown_mean if len(data.panel) else priors.unknown_mean_no_panel
             sd[-1] = priors.unknown_sd
         return mean, sd
 
@@ -134,14 +133,16 @@ class Landmarks:
         return added
 
     def without_panel(self, rows: slice = slice(None)) -> Floats:
-        """sample × (compartments, slots, cancer) × landmark: the share that each would show if pure."""
+        """sample × (compartments, slots) × landmark: the share that each would show if pure.
+
+        The cancer has no level here. If it had, a tumour that lacks one marker would seem to lack cancer.
+        """
         table = self.data.gene_table
         unit = self.platform.subset(rows).unit(table, self.genes)[:, None]
-        own = self["marker_gain"][rows, None, None] * unit
-        profiles = [self.priors.host_gain * self.markers * own, self["cancer_cpm"][self.genes] * own]
+        profiles = [self.priors.host_gain * self.markers * self["marker_gain"][rows, None, None] * unit]
         if self.kinds.has_other:
             # Like the cancer, an organ may have any of normal tissue's landmarks, at no level that is known.
             organs = organ_levels(table)[:, self.genes] * self.markers.any(axis=0)
             organs = organs[np.asarray(self.given["organ"])[rows]]
-            profiles.insert(1, organs * self["organ_gain"][rows, :, None] * unit)
+            profiles.append(organs * self["organ_gain"][rows, :, None] * unit)
         return np.concatenate(profiles, axis=1)

@@ -86,7 +86,7 @@ def observe(
         )
 
     _observe_landmarks(
-        landmarks, normals, members, purity, error("marker_level", landmarks["marker_level_sd"]), noise
+        landmarks, normals, members, error("marker_level", landmarks["marker_level_sd"]), noise
     )
     if parts.has_other:
         _observe_organs(landmarks, slots[0][:, :-1])
@@ -127,7 +127,6 @@ def _observe_landmarks(
     landmarks: Landmarks,
     normals: pt.TensorVariable,
     members: pt.TensorVariable,
-    purity: pt.TensorVariable,
     level: pt.TensorVariable,
     noise: pt.TensorLike,
 ) -> None:
@@ -141,8 +140,7 @@ def _observe_landmarks(
     log_shown = pm.Normal("log_shown", usual, landmarks["activity_sd"], dims=dims)
     activity = pt.exp(pm.Deterministic("activity", log_shown - logs, dims=dims))
     shown = (members * activity[:, landmarks.kind_of_member])[:, landmarks.kinds.compartments.start :]
-    amounts = pt.concatenate([shown, purity[:, None]], axis=1)
-    expected = (amounts[:, :, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
+    expected = (shown[:, :, None] * landmarks.without_panel()).sum(axis=1) + landmarks.floor
     if len(landmarks.panel):
         panel = constant("normal_profiles", landmarks.panel, ("normal", "landmark"))
         expected += pt.dot(normals * activity[:, 0, None], panel)

@@ -26,7 +26,7 @@ class Loss:
         normals, members, others = len(landmarks.panel), landmarks.slots.stop, landmarks.without_panel(rows)
         panel = np.broadcast_to(landmarks.panel, (len(others), *landmarks.panel.shape))
         self.profiles = np.concatenate([panel, others], axis=1)
-        """tumour × source × landmark. The sources are each normal, the other members and the cancer."""
+        """tumour × source × landmark. The sources are each normal and the other members."""
 
         sizes = dict.fromkeys([*SCALARS, "marker_level"], 1)
         sizes |= {"host_logit": members, "activity": kinds.cancer, "mixture_z": normals * (normals > 1)}
@@ -34,9 +34,9 @@ class Loss:
         self.places = {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
         self.size = int(ends[-1])
 
-        member = np.r_[np.zeros(normals, int), kinds.compartments.start : members + 1]
+        member = np.r_[np.zeros(normals, int), kinds.compartments.start : members]
         self.of_share = np.eye(members + 1)[member]
-        self.of_kind = np.eye(len(kinds))[np.r_[landmarks.kind_of_member, kinds.cancer][member], kinds.host]
+        self.of_kind = landmarks.by_kind[member]
         self.of_normal = np.eye(member.size, sizes["mixture_z"])
         self.root = landmarks["mixture_root"][: sizes["mixture_z"], : sizes["mixture_z"]]
         self.mean, self.sd, self.declared = self._priors()

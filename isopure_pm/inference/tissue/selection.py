@@ -24,7 +24,7 @@ _UNEXPLAINED = 0.4
 _FEW_NORMALS = 4
 _ATLAS_TUMORS = 1.5
 """How many tumours the atlas's idea of a cancer counts for."""
-_FOREIGN_FALL, _UNSEEN_FALL = -1.0, -0.5
+_FOREIGN_FALL, _UNSEEN_FALL = -2.0, -0.5
 _CHANCE_SDS = 2.5
 """One sample falls this many SDs at some genes by chance."""
 _MOST_TUMORS = 150
@@ -153,8 +153,8 @@ def _expected_fall(levels: Levels, own: Bools, normal: Floats, sd: Floats) -> Fl
     if table is None or not (table["steady"] > 0).any():
         return seen
     if panel_error(levels.data):
-        # Across studies the largest falls are faults of annotation.
-        return np.nan_to_num(table["fall"].to_numpy()) + np.maximum(seen, _FOREIGN_FALL) / 2
+        # Across studies the largest falls may be faults of annotation, so the atlas ranks those.
+        return np.nan_to_num(table["fall"].to_numpy()) + np.maximum(seen, _FOREIGN_FALL)
     tumors = own.sum()
     weight = tumors / (tumors + _ATLAS_TUMORS)
     seen = np.sign(seen) * np.maximum(np.abs(seen) - _CHANCE_SDS * sd / tumors, 0)

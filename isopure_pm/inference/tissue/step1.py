@@ -93,8 +93,6 @@ class TissueStep1(Step1):
     landmark_sd: Floats = variable("gene")
     """0 for a gene that is no landmark."""
     landmark_quantile: Floats = variable("gene")
-    cancer_cpm: Floats = variable("gene")
-    """The markers' level in a cancer of a compartment's lineage."""
     probe_background: Floats = variable("gene")
     """On arrays, the share that each gene shows when it is silent."""
     activity_sd: Floats = variable("host_kind")
@@ -190,9 +188,8 @@ def _solved(data: ModelData, read: dict[str, Any], progress: Progress = silent) 
 
 def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:
     data, kinds = levels.data, kinds_of(levels.data)
-    sd, cancer_cpm = np.zeros((2, len(data.genes)))
-    if data.gene_table is not None:
-        sd, cancer_cpm = np.nan_to_num(data.gene_table[["marker_sd", "cancer_cpm"]].to_numpy().T)
+    table = data.gene_table
+    sd = np.zeros(len(data.genes)) if table is None else np.nan_to_num(table["marker_sd"].to_numpy())
     probe_background = _probe_background(levels, is_marker=sd > 0)
     quantile, root = np.full(sd.size, priors.marker_quantile), np.empty((0, 0))
     activity_sd = np.full(kinds.cancer, priors.compartment_activity_sd)
@@ -210,7 +207,6 @@ def _host_constants(levels: Levels, priors: Priors) -> TissueStep1:
         level=shares(data.tumors).mean(axis=0),
         landmark_sd=sd,
         landmark_quantile=quantile,
-        cancer_cpm=cancer_cpm,
         probe_background=probe_background,
         activity_sd=activity_sd,
         mixture_root=root,

@@ -14,6 +14,7 @@ from isopure_pm.purify.checks.pairing import by_organ
 _OTHER_LENGTH_BIAS = 0.3
 _OTHER_KIND = 0.5
 # The steady genes' log ratios have an SD of 0.1 to 0.26 within a study, and of 0.34 to 0.45 against GTEx.
+# Bridged units leave as much where the lengths are not the atlas's, so the two cannot be told apart.
 _OTHER_STUDY_SD, _SURELY_OTHER_STUDY_SD = 0.3, 0.42
 _COHORT = 5
 
@@ -49,8 +50,8 @@ def bridged(data: ModelData, note: Callable[[str], None]) -> ModelData:
     if (suspect and scatter > _OTHER_STUDY_SD) or (len(some) >= _COHORT and scatter > _SURELY_OTHER_STUDY_SD):
         table = table.assign(panel_sd=scatter)
         note(
-            "The normals seem to come from another study, so normal tissue is read only from genes that "
-            "cancers are known to lose, and the intervals allow for some that cannot be seen."
+            "The normals seem to come from another study or pipeline, so normal tissue is read from genes "
+            "that other cancers lose too, and each counts for less."
         )
     return replace(data, gene_table=table)
 

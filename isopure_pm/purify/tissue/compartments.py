@@ -58,7 +58,7 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
         return data
     profiles, marker = table[list(COMPARTMENTS)], table["marker"]
     table = table.drop(columns=[*COMPARTMENTS, "marker"])
-    table = table.assign(marker_of=pd.Index(COMPARTMENTS).get_indexer(marker), cancer_cpm=0.0).astype(float)
+    table = table.assign(marker_of=pd.Index(COMPARTMENTS).get_indexer(marker)).astype(float)
     if scarce:
         note(
             f"Under {FEWEST_MARKERS} of the genes mark {' or '.join(scarce)} cells, so their share is unsure."

@@ -53,10 +53,7 @@ def meant_by(kind: str, compartments: Iterable[str] = ()) -> tuple[str, ...]:
 
 
 def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> ModelData:
-    """The compartment leaves the model.
-
-    `gene_table`'s `lineage_cpm` keeps the level of its markers, and `cancer_cpm` that of the others' in it.
-    """
+    """The compartment leaves the model. `gene_table`'s `lineage_cpm` keeps the level of its markers."""
     meant = meant_by(kind, data.compartments)
     candidates = [name for name in data.compartments if name in meant]
     if not candidates or data.gene_table is None or data.compartment_profiles is None:
@@ -75,7 +72,6 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
     table = table.assign(
         marker_of=staying.columns.get_indexer(marker).astype(float),
         marker_sd=table["marker_sd"].mask(own),
-        cancer_cpm=cancer.where(marker.isin(staying.columns), 0),
         lineage_cpm=cancer.where(own, 0),
     ).drop(columns=table.filter(regex="^cell_").columns)
     if data.organs:
