@@ -54,11 +54,11 @@ class Fit(FitState):
             table = table.join(self.sampled.table[["lower", "upper"]])
         return card(repr(self), table, [*self.record.checks, *(self.sampled.checks if self.sampled else ())])
 
-    def pymc_model(self, step: int = 1, *, model: ModelSource | None = None) -> pm.Model:
+    def pymc_model(self, step: int | str = 1, *, model: ModelSource | None = None) -> pm.Model:
         """The declared model of a step, on this fit's data.
 
         Args:
-            step: 1 for purities, 2 for cancer profiles.
+            step: 1 for purities, 2 for cancer profiles, or "cell_types".
             model: for a loaded fit of your own model, its file or `Variant` again.
 
         Returns:
@@ -68,8 +68,12 @@ class Fit(FitState):
             >>> sorted(variable.name for variable in fit.pymc_model(step=1).free_RVs)
             ['m', 'offset', 'theta']
         """
-        if step not in (1, 2):
-            raise InputError(f"There is no step {step!r}; the steps are 1 and 2.")
+        if step == "cell_types":
+            from isopure_pm.purify.tissue.division import declared
+
+            return declared(self)
+        if isinstance(step, str) or step not in (1, 2):
+            raise InputError(f"There is no step {step!r}; the steps are 1 and 2, and 'cell_types'.")
         require_current(self)
         from isopure_pm.inference.handover import for_users
 

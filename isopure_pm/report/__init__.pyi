@@ -2,6 +2,7 @@ import types
 
 from .benchmark.plots import plot_benchmark as plot_benchmark
 from .differential.plots import plot_volcano as plot_volcano
+from .purity.cell_types import plot_cell_types as plot_cell_types
 from .purity.composition import plot_compartments as plot_compartments
 from .purity.composition import plot_composition as plot_composition
 from .purity.intervals import plot_uncertainty as plot_uncertainty

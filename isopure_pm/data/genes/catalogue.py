@@ -1,7 +1,7 @@
-"""Human genes by symbol, Ensembl ID and Entrez ID.
+"""Human genes by symbol, Ensembl ID and Entrez ID, and by their orthologues in the mouse.
 
-human.tsv.gz is written by scripts/make_gene_table.py. Its IDs come from oncoref 1.20.0 (Apache 2.0),
-and most of its former symbols from GENCODE 36.
+scripts/make_gene_table.py writes both tables. Human IDs come from oncoref 1.20.0 (Apache 2.0), most former
+symbols from GENCODE 36, mouse IDs from Ensembl, and orthologues from Ensembl Compara.
 """
 
 import re
@@ -28,7 +28,8 @@ _EARLY_ENTREZ = 30_000
 def symbols(ids: Iterable[object]) -> pd.Index:
     """The current human symbol of each gene.
 
-    Letter case is ignored, so a mouse's `Cd3e` gives `CD3E`: ask `id_kind` where the species matters.
+    A mouse's symbol or Ensembl ID gives its human orthologue: ask `id_kind` where the species matters.
+    Otherwise letter case is ignored, so a rat's gene gives its namesake.
 
     Args:
         ids: Symbols (current or former), Ensembl IDs with or without a version, Entrez IDs, or two of
@@ -41,14 +42,19 @@ def symbols(ids: Iterable[object]) -> pd.Index:
     Examples:
         >>> list(symbols(["ENSG00000141510.18", "igj", "EGFR|1956", "no such gene"]).fillna("?"))
         ['TP53', 'JCHAIN', 'EGFR', '?']
+        >>> list(symbols(["Trp53", "Cd8b1", "ENSMUSG00000032093.7"]))
+        ['TP53', 'CD8B', 'CD3E']
     """
-    keys = gene_keys(ids)
-    known, entrez = _lookup(), _are_entrez(keys)
-    return pd.Index(
-        [None if key.isdecimal() and not entrez else known.get(key) or _of_joined(key) for key in keys],
-        dtype=object,
-        name="symbol",
-    )
+    given = list(ids)
+    keys, known, mouse = gene_keys(given), _lookup(), _orthologues()
+    entrez = _are_entrez(keys)
+
+    def symbol(gene: object, key: str) -> str | None:
+        if (name := _as_mouse(gene, key)) in mouse:
+            return mouse[name]
+        return None if key.isdecimal() and not entrez else known.get(key) or _of_joined(key)
+
+    return pd.Index(list(map(symbol, given, keys)), dtype=object, name="symbol")
 
 
 def id_kind(ids: Iterable[object]) -> IdKind:
@@ -75,9 +81,17 @@ def id_kind(ids: Iterable[object]) -> IdKind:
         elif pd.notna(symbol) and key.isdecimal():
             kinds["entrez"] += 1
         elif pd.notna(symbol):
-            kinds["mouse symbol" if _MOUSE_CASE.fullmatch(text.split("|")[0]) else "symbol"] += 1
+            name = _as_mouse(text, key)
+            kinds["mouse symbol" if name in _orthologues() or _MOUSE_CASE.fullmatch(name) else "symbol"] += 1
     # A whole annotation has two non-coding genes, which the table lacks, for each coding one.
     return kinds.most_common(1)[0][0] if kinds.total() > 0.15 * len(given) else "unknown"
+
+
+def _as_mouse(gene: object, key: str) -> str:
+    """Only its letter case tells a mouse's symbol from a human one."""
+    if found := _MOUSE_ENSEMBL.search(key):
+        return found[0]
+    return gene.split("|")[0].strip() if isinstance(gene, str) else key
 
 
 def _of_joined(key: str) -> str | None:
@@ -113,4 +127,17 @@ def _lookup() -> dict[str, str]:
         key: symbol
         for ensembl, symbol, entrez, former in table.to_numpy()
         for key in f"{ensembl} {symbol} {entrez} {former}".upper().split()
+    }
+
+
+@cache
+def _orthologues() -> dict[str, str | None]:
+    """The human symbol for a mouse's IDs, as they are spelt. None where its namesake is not its orthologue."""
+    table = pd.read_csv(Path(__file__).with_name("mouse.tsv.gz"), sep="\t", dtype=object, na_filter=False)
+    human = set(_lookup().values())
+    return {
+        name: orthologue or None
+        for symbol, ensembl, orthologue in table.to_numpy()
+        for name in f"{symbol} {ensembl}".split()
+        if name not in human and (name != name.upper() or name.startswith("ENS"))
     }

@@ -55,6 +55,6 @@ def _parts(ids: list[str], kind: str) -> list[str | None]:
 
 
 def _human_symbols(ids: list[str]) -> list[str | None]:
-    return (
-        [None] * len(ids) if id_kind(ids[:: 1 + len(ids) // 2000]) == "mouse symbol" else list(symbols(ids))
-    )
+    """None for a mouse's genes, so that two species are never matched unnoticed."""
+    is_mouse = id_kind(ids[:: 1 + len(ids) // 2000]).startswith("mouse")
+    return [None] * len(ids) if is_mouse else list(symbols(ids))

@@ -65,7 +65,7 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
         )
     if id_kind(data.genes).startswith("mouse"):
         note(
-            "The genes are a rodent's: compartments go by human namesakes, with no organs and no cell_purity."
+            "The genes are a rodent's: compartments go by human orthologues, with no organs and no cell_purity."
         )
         table = table.drop(columns=table.filter(regex="^(cell|organ|tissue_marker)_").columns)
     # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.

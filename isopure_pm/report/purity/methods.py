@@ -95,6 +95,11 @@ def _compartments(fit: FitState) -> list[str]:
     sentences = [f"The fit had {count(len(fit.data.compartments), 'compartment')} of other cells: {names}."]
     if types := fit.record.settings.get("cell_types"):
         sentences.append(f"Their profiles drew on a reference of {count(len(types), 'cell type')} [cite it].")
+    if fit.division is not None:
+        sentences.append(
+            "A further model divided each compartment into cell types by their marker genes, given step 1's "
+            "shares; its intervals are by Laplace's method, and include the compartment's error."
+        )
     if lineage := named_lineage(fit):
         sentences.append(f"The cancer was declared to be {lineage}, so that lineage was no compartment.")
     if not len(fit.data.panel):

@@ -10,7 +10,7 @@ from isopure_pm.data.names import count
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
-from isopure_pm.report.purity import composition, intervals, plots, profile_plots, sampler_plots, stages
+from isopure_pm.report.purity import cell_types, composition, intervals, plots, profile_plots, sampler_plots, stages
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
 from isopure_pm.report.purity.composition import Compartments
 from isopure_pm.report.purity.estimates import agreement, measures
@@ -32,7 +32,7 @@ _LISTED_EACH_WAY = 50
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
 _PLOTS = {
     name: function
-    for module in (composition, intervals, plots, profile_plots, sampler_plots, stages)
+    for module in (cell_types, composition, intervals, plots, profile_plots, sampler_plots, stages)
     for name, function in vars(module).items()
     if name.startswith("plot_")
 }
@@ -92,6 +92,7 @@ def purity_page(fit: FitState) -> str:
         normals=_normals(fit),
         compartments=compartments,
         listed_compartments=_by_sample(compartments, listed.index),
+        cell_types=cell_types.summary(fit),
         lineage=named_lineage(fit),
         origins=_origins(fit),
         changes=changes,
