@@ -41,8 +41,12 @@ def mouse_genes(data: Path, genes: pd.DataFrame) -> pd.DataFrame:
     named = pairs["mouse"].str.upper().map(current) == pairs["human"]
     pairs = pairs[named | ~pairs["human"].isin(pairs["human"][named])]
     # Of several in humans, it is the one most like it in name: CD8B for Cd8b1, and not CD8B2.
-    unlike = [(-len(commonprefix([a.upper(), b])), len(b), b) for a, b in pairs[["mouse", "human"]].to_numpy()]
-    pairs = pairs.assign(other=~named, unlike=unlike).sort_values(["other", "unlike"]).drop_duplicates("mouse")
+    unlike = [
+        (-len(commonprefix([a.upper(), b])), len(b), b) for a, b in pairs[["mouse", "human"]].to_numpy()
+    ]
+    pairs = (
+        pairs.assign(other=~named, unlike=unlike).sort_values(["other", "unlike"]).drop_duplicates("mouse")
+    )
     ids = pd.read_csv(data / "references" / "mouse_genes.tsv.gz", sep="\t", dtype=str).dropna()
     ids = ids.groupby("symbol")["ensembl"].agg(" ".join)
     table = pd.concat([ids, pairs.set_index("mouse")["human"]], axis=1).rename_axis("symbol").sort_index()
@@ -56,7 +60,9 @@ def main(data: Path) -> None:
     genes = genes[["ensembl", "symbol", "entrez"]].dropna(subset="symbol")
     genes["former"] = genes["symbol"].map(former_symbols(data, genes))
     for name, table in {"human": genes, "mouse": mouse_genes(data, genes)}.items():
-        table.to_csv(TARGET / f"{name}.tsv.gz", sep="\t", index=False, compression={"method": "gzip", "mtime": 0})
+        table.to_csv(
+            TARGET / f"{name}.tsv.gz", sep="\t", index=False, compression={"method": "gzip", "mtime": 0}
+        )
 
 
 if __name__ == "__main__":

@@ -25,21 +25,22 @@ LEAKS = ("cancer", "normal")
 class CellTypePriors:
     """SDs are of logs or logits. A fit keeps its own, so later ones do not change `apply`."""
 
-    shipped_sd: float = 1.0
+    shipped_sd: float = 1.3
     own_sd: float = 2.0
     """Of a subtype's logit within its parent. Nothing is known of how common a user's types are."""
-    activity_sd: float = 0.3
+    activity_sd: float = 0.4
     """A subtype's markers rise and fall together."""
     compartment_level_sd: float = 0.7
     """So do a compartment's. This is wide, since step 1 has used that evidence already."""
-    normal_level_sd: float = 0.2
+    normal_level_sd: float = 0.4
+    """Only this level tells a user's epithelium from the rest of normal tissue, which has no markers."""
     cancer_leak_sd: float = 1.0
     normal_leak_sd: float = 0.5
     """Of a leak's level in all markers together, and again in each by itself."""
     foreign_marker_sd: float = 0.7
     foreign_activity_sd: float = 0.5
     """Added on arrays and in rodents, where the markers' levels were not fitted."""
-    freedom: float = 4.0
+    freedom: float = 8.0
 
 
 def parent_shares(data: ModelData, theta: Floats) -> Floats:

@@ -45,7 +45,9 @@ def divide(fit: FitState, prepared: Mapping[str, Any], earlier: xr.Dataset | Non
 def declared(fit: FitState) -> Any:
     """The PyMC model that the fit's division is the mode of."""
     if (division := fit.division) is None:
-        raise NotInThisFit("This fit has no cell types. They need the tissue model, and gene IDs that we know.")
+        raise NotInThisFit(
+            "This fit has no cell types. They need the tissue model, and gene IDs that we know."
+        )
     from isopure_pm.inference.handover import for_users
     from isopure_pm.model.cell_types import cell_types
 

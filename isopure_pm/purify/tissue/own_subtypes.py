@@ -12,10 +12,10 @@ from isopure_pm.model.platform import Platform
 from isopure_pm.purify.tissue.cell_types import NORMAL, PlacedTypes
 from isopure_pm.purify.tissue.compartments import mean_share
 
-_STANDS_FOR = 0.25
-"""A user's type stands for each shipped type that makes this part of it, as "T cells" does for several."""
+_STANDS_FOR = 0.2
+"""A user's type stands for each shipped one that makes this part of it, as "T cells" does for several."""
 _FEWEST_GENES, _MARKERS, _MARKER_SD = 10, 20, 0.5
-_FAINT_CPM, _LOW_QUANTILE = 1.0, 0.1
+_FAINT_CPM, _LOW_QUANTILE, _MOST_FOLD = 1.0, 0.1, 2.0
 
 
 def with_own_subtypes(
@@ -39,8 +39,8 @@ def with_own_subtypes(
     unit, normal = platform.typical().unit(table.loc[cpm.index])[0], homes.index[homes == NORMAL]
     cpm[normal] *= unit @ in_tumors[cpm.index] / (unit @ cpm[normal])
 
-    replaced = _stood_for(cpm[own.homes.index[own.homes != NORMAL]], genes[shipped.index], shipped)
-    shipped = shipped[~shipped["cell_type"].isin([*replaced, *homes.index])]
+    shipped = _remaining(shipped, genes[shipped.index], cpm.drop(columns=normal))
+    shipped = shipped[~(shipped["cell_type"].isin(homes.index) | shipped.index.isin(homes.index))]
     names = _unlike(homes.index, [CANCER, NORMAL, *shipped.index, *parents.difference(homes)])
     added = pd.DataFrame({"cell_type": names, "compartment": homes.to_numpy()}, names)
     usual = 1 / added.groupby("compartment")["cell_type"].transform("size")
@@ -60,7 +60,10 @@ def with_own_subtypes(
     genes = genes.assign(
         marker_of=genes["marker_of"].where(genes["marker_of"].isin(shipped.index)).astype(object)
     )
-    new = _best_markers(signal.loc[cpm.index], added, in_tumors[cpm.index], genes["marker_of"].dropna().index)
+    # Against these tumours' own levels, the best genes would be those that the user's table overstates.
+    usual_level = np.exp(table["typical"]).fillna(in_tumors)
+    free = cpm.index[genes.loc[cpm.index, "marker_of"].isna()]
+    new = _best_markers(signal.loc[free, names], (signal.sum(axis=1) + usual_level)[free])
     genes.loc[new.index, "marker_of"] = new
     new = new.index[genes.loc[new.index, CANCER].isna()]
     lowest = data.tumors[:, data.genes.get_indexer(new)] / data.tumors.sum(axis=1, keepdims=True)
@@ -71,16 +74,19 @@ def with_own_subtypes(
     return subtypes, levels, genes
 
 
-def _stood_for(own: pd.DataFrame, shipped: pd.DataFrame, subtypes: pd.DataFrame) -> set[str]:
-    shipped = shipped.reindex(own.index).dropna()
-    if len(shipped) < _FEWEST_GENES or shipped.empty:
-        return set()
-    scale, found = shipped.max(axis=1) + _FAINT_CPM, set()
-    for _, profile in own.loc[shipped.index].items():
-        amounts = nnls(shipped.div(scale, axis=0), np.minimum(profile / scale, 2))[0]
-        amounts = pd.Series(amounts, subtypes["cell_type"]).groupby(level=0).sum()
-        found |= set(amounts.index[amounts >= _STANDS_FOR * max(amounts.sum(), _STANDS_FOR * 2)])
-    return found
+def _remaining(shipped: pd.DataFrame, levels: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """Less the subtypes that the user's stand for. A whole type goes with its commonest, or with two."""
+    levels = levels.reindex(own.index).dropna()
+    if len(levels) < _FEWEST_GENES or shipped.empty:
+        return shipped
+    scale, gone = levels.max(axis=1) + _FAINT_CPM, pd.Series(False, shipped.index)
+    for _, profile in own.loc[levels.index].items():
+        amounts = nnls(levels.div(scale, axis=0), np.minimum(profile / scale, _MOST_FOLD))[0]
+        # A type that has little of any marker is none of them.
+        gone |= amounts >= _STANDS_FOR * max(amounts.sum(), 1 / _MOST_FOLD)
+    commonest = shipped.groupby("cell_type")["usual"].transform("idxmax")
+    several = gone.groupby(shipped["cell_type"]).transform("sum") > 1
+    return shipped[~(gone | several | commonest.map(gone))]
 
 
 def _unlike(names: pd.Index, taken: list[str]) -> list[str]:
@@ -93,15 +99,8 @@ def _unlike(names: pd.Index, taken: list[str]) -> list[str]:
     return found
 
 
-def _best_markers(
-    signal: pd.DataFrame, types: pd.DataFrame, in_tumors: pd.Series, taken: pd.Index
-) -> pd.Series:
+def _best_markers(signal: pd.DataFrame, total: pd.Series) -> pd.Series:
     """By gene, its type: for each, the genes of which it gives the largest part in the mean tumour."""
-    explained = signal.sum(axis=1)
-    parts = signal[types.index].div(np.maximum(explained, in_tumors) + _FAINT_CPM, axis=0)
-    # Step 2 takes the cancer's part out of normal tissue's markers, so the tumours' level counts for less.
-    normal = types.index[types["compartment"] == NORMAL]
-    parts[normal] = np.sqrt(parts[normal] * signal[normal].div(explained + _FAINT_CPM, axis=0))
-    parts = parts.drop(taken, errors="ignore")
+    parts = signal.div(total + _FAINT_CPM, axis=0)
     best = parts.where(parts.rank(ascending=False, method="first") <= _MARKERS).where(parts > 0)
     return best.dropna(how="all").idxmax(axis=1)

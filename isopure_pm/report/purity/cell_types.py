@@ -20,7 +20,11 @@ def summary(fit: FitState) -> pd.DataFrame | None:
         return None
     parents = np.array([*fit.data.compartments, "normal tissue"], object)[division["parent_of"].values]
     part_of = pd.Series(parents, shares.columns[division["reported_in"].values]).groupby(level=0).first()
-    numbers = {"share": shares.median(), "lower end": ends["lower"].median(), "upper end": ends["upper"].median()}
+    numbers = {
+        "share": shares.median(),
+        "lower end": ends["lower"].median(),
+        "upper end": ends["upper"].median(),
+    }
     table = pd.DataFrame(numbers).rename(columns=str.capitalize if len(shares) == 1 else "Median {}".format)
     if len(shares) > 1:
         table["Largest share"] = shares.max()
@@ -60,7 +64,9 @@ def plot_cell_types(fit: FitState) -> Figure:
     axes.plot(dots.ravel(), heights.ravel(), "o", label="A tumour" if many else "Share", **style)
     axes.set_yticks(places, short_labels(shown, "type"))
     axes.set(xscale="log", xlim=(_LEAST_SHARE, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of the RNA")
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{'≤ ' * int(share <= _LEAST_SHARE)}{100 * share:g}%"))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda share, _: f"{'≤ ' * int(share <= _LEAST_SHARE)}{100 * share:g}%")
+    )
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x", color="#e4e7ea")
     axes.set_axisbelow(True)

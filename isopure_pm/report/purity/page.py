@@ -10,7 +10,15 @@ from isopure_pm.data.names import count
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
-from isopure_pm.report.purity import cell_types, composition, intervals, plots, profile_plots, sampler_plots, stages
+from isopure_pm.report.purity import (
+    cell_types,
+    composition,
+    intervals,
+    plots,
+    profile_plots,
+    sampler_plots,
+    stages,
+)
 from isopure_pm.report.purity.changes import MAP_GENES, Changes
 from isopure_pm.report.purity.composition import Compartments
 from isopure_pm.report.purity.estimates import agreement, measures

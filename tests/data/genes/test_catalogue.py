@@ -41,3 +41,11 @@ def test_row_numbers_are_not_entrez_ids_even_after_filtering():
 )
 def test_kinds_of_id(ids, kind):
     assert id_kind(ids) == kind
+
+
+def test_a_mouses_genes_give_their_orthologues():
+    mouse = ["Trp53", "Cd8b1", "Fcgr4", "H2-DMa", "Gzmb", "ENSMUSG00000059552.14|Trp53"]
+    assert list(symbols(mouse)) == ["TP53", "CD8B", "FCGR3A", "HLA-DMA", "GZMB", "TP53"]
+    assert id_kind(mouse[:5]) == "mouse symbol"
+    # A second copy does not pass for the human gene, and a human symbol is never read as a mouse's.
+    assert list(symbols(["Gzmc", "C3", "CD8B2"]).fillna("")) == ["", "C3", "CD8B2"]

@@ -34,3 +34,4 @@ def test_the_closest_spelling_wins_and_no_gene_is_used_twice():
 def test_row_numbers_and_mouse_genes_are_not_translated():
     assert (match_genes(["TP53", "EGFR"], np.arange(1, 9000)) == -1).all()
     assert (match_genes(["Cd3e", "Egfr"], [916, 1956]) == -1).all()
+    assert (match_genes(["ENSMUSG00000032093"], ["CD3E"]) == -1).all()
