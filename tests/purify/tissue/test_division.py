@@ -246,7 +246,10 @@ def test_own_types_are_reported_one_by_one_with_normal_epithelium(shared_data):
     np.testing.assert_allclose(
         found[tissue].sum(axis=1), fit.composition[[*normals, "other_host"]].sum(axis=1)
     )
-    assert found.drop(columns=[*shipped, "normal_"]).corrwith(truth).min() > 0.75
+    assert found[["CD8+.cytotoxic.T.cell", "Treg", "mast.cell"]].corrwith(truth).min() > 0.8
+    # How much normal tissue there is was step 1's to say. Its division is what is tested here.
+    ratios = [np.log(each[tissue[1]] / each[tissue[2]]) for each in (found, truth)]
+    assert ratios[0].corr(ratios[1]) > 0.8
     np.testing.assert_allclose(
         fit.apply(tumors.iloc[:, :1], intervals=False).cell_types, found[:1], atol=1e-3
     )
