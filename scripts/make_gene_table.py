@@ -8,7 +8,7 @@ Mouse IDs are Ensembl's, from annotables, and orthologues Ensembl Compara's, fro
 """
 
 import sys
-from os.path import commonprefix
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pandas as pd
@@ -42,7 +42,8 @@ def mouse_genes(data: Path, genes: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs[named | ~pairs["human"].isin(pairs["human"][named])]
     # Of several in humans, it is the one most like it in name: CD8B for Cd8b1, and not CD8B2.
     unlike = [
-        (-len(commonprefix([a.upper(), b])), len(b), b) for a, b in pairs[["mouse", "human"]].to_numpy()
+        (-SequenceMatcher(None, a.upper(), b).find_longest_match().size, len(b), b)
+        for a, b in pairs[["mouse", "human"]].to_numpy()
     ]
     pairs = (
         pairs.assign(other=~named, unlike=unlike).sort_values(["other", "unlike"]).drop_duplicates("mouse")

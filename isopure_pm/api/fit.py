@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from isopure_pm.api.predictive import Predictive
 from isopure_pm.api.workplace import workplace
-from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
 from isopure_pm.purify.applying import purify_new_tumors
@@ -68,16 +67,9 @@ class Fit(FitState):
             >>> sorted(variable.name for variable in fit.pymc_model(step=1).free_RVs)
             ['m', 'offset', 'theta']
         """
-        if step == "cell_types":
-            from isopure_pm.purify.tissue.division import declared
+        from isopure_pm.purify.declared import declared_model
 
-            return declared(self)
-        if isinstance(step, str) or step not in (1, 2):
-            raise InputError(f"There is no step {step!r}; the steps are 1 and 2, and 'cell_types'.")
-        require_current(self)
-        from isopure_pm.inference.handover import for_users
-
-        return for_users(model_of(self, model).declaration(step), self.data, self.given(step))
+        return declared_model(self, step, model)
 
     def apply(
         self,

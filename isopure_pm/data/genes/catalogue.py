@@ -132,7 +132,7 @@ def _lookup() -> dict[str, str]:
 
 @cache
 def _orthologues() -> dict[str, str | None]:
-    """The human symbol for a mouse's IDs, as they are spelt. None where its namesake is not its orthologue."""
+    """The human symbol for a mouse's IDs, as they are spelt. None where its namesake is no orthologue."""
     table = pd.read_csv(Path(__file__).with_name("mouse.tsv.gz"), sep="\t", dtype=object, na_filter=False)
     human = set(_lookup().values())
     return {

@@ -64,9 +64,7 @@ def with_atlas(data: ModelData, atlas: Atlas, note: Callable[[str], None]) -> Mo
             f"Under {FEWEST_MARKERS} of the genes mark {' or '.join(scarce)} cells, so their share is unsure."
         )
     if id_kind(data.genes).startswith("mouse"):
-        note(
-            "The genes are a rodent's: compartments go by human orthologues, with no organs and no cell_purity."
-        )
+        note("The genes are a rodent's: cells are read by orthologues, with no organs and no cell_purity.")
         table = table.drop(columns=table.filter(regex="^(cell|organ|tissue_marker)_").columns)
     # A gene that the atlas lacks is taken to be as common in each compartment as in these tumours.
     level = mean_share(data)

@@ -9,7 +9,6 @@ from scipy.special import expit, logit, ndtri
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data.atlas.cell_types import shipped_markers
-from isopure_pm.errors import NotInThisFit
 from isopure_pm.inference.tissue.cell_types import solve_cell_types
 from isopure_pm.inference.tissue.intervals import LEVEL, PURITY, compartment_intervals
 from isopure_pm.model.cell_type_markers import Markers, parent_shares
@@ -40,18 +39,6 @@ def divide(fit: FitState, prepared: Mapping[str, Any], earlier: xr.Dataset | Non
     found = xr.concat([solve_cell_types(markers_of(fit, signature, rows)) for rows in blocks], "sample")
     found = signature.assign(found).assign_coords(sample=fit.data.coords["sample"])
     return with_shares(found, fit.data, fit.step1, fit.passing().composition.to_numpy())
-
-
-def declared(fit: FitState) -> Any:
-    """The PyMC model that the fit's division is the mode of."""
-    if (division := fit.division) is None:
-        raise NotInThisFit(
-            "This fit has no cell types. They need the tissue model, and gene IDs that we know."
-        )
-    from isopure_pm.inference.handover import for_users
-    from isopure_pm.model.cell_types import cell_types
-
-    return for_users(lambda *_: cell_types(markers_of(fit, division)), fit.data, division)
 
 
 def markers_of(fit: FitState, signature: xr.Dataset, rows: slice = slice(None)) -> Markers:

@@ -6,7 +6,7 @@ import xarray as xr
 from scipy.optimize import nnls
 
 from isopure_pm.model.cell_type_markers import CellTypePriors, parent_shares
-from isopure_pm.model.components import CANCER
+from isopure_pm.model.components import CANCER, Components
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
 from isopure_pm.purify.tissue.cell_types import NORMAL, PlacedTypes
@@ -16,6 +16,12 @@ _STANDS_FOR = 0.2
 """A user's type stands for each shipped one that makes this part of it, as "T cells" does for several."""
 _FEWEST_GENES, _MARKERS, _MARKER_SD = 10, 20, 0.5
 _FAINT_CPM, _LOW_QUANTILE, _MOST_FOLD = 1.0, 0.1, 2.0
+
+
+def parent_names(data: ModelData) -> pd.Index:
+    """The compartments, and then normal tissue."""
+    kinds = Components((NORMAL,), tuple(data.compartments))
+    return pd.Index([*kinds.labels[kinds.compartments], NORMAL])
 
 
 def with_own_subtypes(
@@ -28,19 +34,20 @@ def with_own_subtypes(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The subtypes, their CPM as genes × subtypes, and `genes` with the new markers."""
     assert data.gene_table is not None and data.compartment_profiles is not None
-    parents, platform = pd.Index([*data.compartments, NORMAL]), Platform.stored(step1)
+    parents, platform, homes = parent_names(data), Platform.stored(step1), own.homes
     table = data.gene_table.assign(single_cell_effect=genes["single_cell_effect"])
     in_tumors = pd.Series(mean_share(data) / platform.typical().unit(table)[0], data.genes)
     # The shipped markers have been set against bulk RNA more closely than the atlas's other genes.
     shift = (data.gene_table["single_cell_effect"].fillna(0) - genes["single_cell_effect"]).fillna(0)
     cpm = own.cpm * np.exp(np.outer(shift[own.cpm.index], own.single_cell))
-    homes = own.homes[own.homes.isin(parents)]
     # Normal tissue's share is of all its RNA, of which a few genes may be most.
     unit, normal = platform.typical().unit(table.loc[cpm.index])[0], homes.index[homes == NORMAL]
     cpm[normal] *= unit @ in_tumors[cpm.index] / (unit @ cpm[normal])
 
     shipped = _remaining(shipped, genes[shipped.index], cpm.drop(columns=normal))
-    shipped = shipped[~(shipped["cell_type"].isin(homes.index) | shipped.index.isin(homes.index))]
+    # A type also stands for what it is named as. "fibroblast" means the type, not the whole compartment.
+    whole = shipped["compartment"].isin(homes.index.difference(shipped["cell_type"]))
+    shipped = shipped[~(whole | shipped["cell_type"].isin(homes.index) | shipped.index.isin(homes.index))]
     names = _unlike(homes.index, [CANCER, NORMAL, *shipped.index, *parents.difference(homes)])
     added = pd.DataFrame({"cell_type": names, "compartment": homes.to_numpy()}, names)
     usual = 1 / added.groupby("compartment")["cell_type"].transform("size")

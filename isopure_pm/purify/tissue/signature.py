@@ -16,7 +16,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
 from isopure_pm.purify.tissue.cell_types import NORMAL, PlacedTypes
 from isopure_pm.purify.tissue.compartments import mean_share
-from isopure_pm.purify.tissue.own_subtypes import with_own_subtypes
+from isopure_pm.purify.tissue.own_subtypes import parent_names, with_own_subtypes
 
 _PROBE_QUANTILE = 0.02
 
@@ -26,8 +26,11 @@ def make_signature(
 ) -> xr.Dataset:
     """`shipped` is a table like `shipped_markers`, and `own` the user's types."""
     assert data.gene_table is not None
-    priors, table, parents = CellTypePriors(), data.gene_table, pd.Index([*data.compartments, NORMAL])
-    subtypes = SUBTYPES.assign(logit_sd=priors.shipped_sd)
+    priors, table, parents = CellTypePriors(), data.gene_table, parent_names(data)
+    # A compartment that the user added takes the place of the type of its name.
+    added = parents.difference(COMPARTMENTS)
+    subtypes = SUBTYPES[~(SUBTYPES.index.isin(added) | SUBTYPES["cell_type"].isin(added))]
+    subtypes = subtypes.assign(logit_sd=priors.shipped_sd)
     if table["typical"].isna().all():
         subtypes, shipped = subtypes[:0], shipped[:0]
     genes = Atlas(shipped, {}).on_genes(data.genes, mean_share(data))

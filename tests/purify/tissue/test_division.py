@@ -192,6 +192,20 @@ def test_the_types_of_the_cancers_lineage_are_unknown(carcinomas, cancer_of):
     assert (fit.cell_type_intervals["upper"]["b"] >= fit.purity).all()
 
 
+@pytest.mark.pymc
+def test_a_variants_compartment_is_a_type_in_the_place_of_its_namesake(cohort):
+    from isopure_pm.model.tissue import step1
+
+    added = pd.DataFrame({"mast": 5e4}, ["TPSAB1", "CPA3", "MS4A2", "HDC", "CTSG"])
+    variant = iso.Variant(step1, base="tissue", compartments=lambda data: added)
+    fit = iso.fit(cohort[0].iloc[:, :1], cohort[1], model=variant, intervals=False)
+    assert sorted(fit.cell_types) == sorted(COLUMNS)
+    np.testing.assert_allclose(fit.cell_types["mast"], fit.composition["mast"])
+    np.testing.assert_allclose(
+        fit.cell_types["macrophage"] + fit.cell_types["dendritic"], fit.composition["myeloid"]
+    )
+
+
 def test_a_fit_without_compartments_has_none(tmp_path):
     plain = iso.simulate(6, 3, 100)
     fit = iso.fit(plain.tumors, plain.normals, intervals=False)
