@@ -1,8 +1,8 @@
-"""Fit the genes' levels that step 2 of the tissue model starts from. Run it after fit_atlas.py.
+"""Sum up pure cancers and tumours' other cells, for step 2's priors. Run it after fit_atlas.py.
 
     python scripts/fit_levels.py ../shared/data
 
-benchmarks/profiles.py fits them again without the cancer type that it measures.
+benchmarks/profiles.py does it again without the xenografts that it scores against.
 """
 
 import sys
@@ -13,18 +13,20 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from training_data import TrainingCohort, read_cohorts
+from training_data import by_symbol
 
-from isopure_pm.data.atlas import COMPARTMENTS
-from isopure_pm.data.atlas.levels import LEVELS_FILE
-from isopure_pm.inference.tissue import gene_priors, solve_step1, solve_step2
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.arrays import shares
+from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
+from isopure_pm.data.atlas.levels import LEVELS_FILE, expressing
+from isopure_pm.inference.tissue import gene_priors
+from isopure_pm.model.platform import Platform
 
-COLUMNS = [*COMPARTMENTS, "cancer", "tau"]
-FULL_WEIGHT = 200
-"""A cohort counts by its size, up to this many tumours."""
+BREAST = {"T-cells": "lymphoid", "B-cells": "b_plasma", "Myeloid": "myeloid", "Endothelial": "endothelial"}
+BREAST |= dict.fromkeys(["CAFs", "PVL"], "fibroblast")
+COLORECTAL = {"Tcells": "lymphoid", "Bcells": "b_plasma", "Myeloids": "myeloid", "Stromalcells": "fibroblast"}
+UPPER_QUARTILE = 0.75
+LEAST_SD = 0.2
+"""Added, as a gene that pure cancers lack shows no spread in them."""
 
 
 @contextmanager
@@ -34,38 +36,57 @@ def using_levels(levels: pd.DataFrame) -> Iterator[None]:
         yield
 
 
-def cohort_levels(cohort: TrainingCohort) -> pd.DataFrame:
-    """Step 2's regression, from the atlas's healthy cells alone."""
-    data = prepare(ModelData.from_frames(cohort.tumors, cohort.normals), Preparation({}, {}, lambda _: None))
-    step1 = solve_step1(data)
-    with using_levels(pd.DataFrame(columns=COLUMNS, dtype=float)):
-        found = solve_step2(data, step1)
-    levels = pd.DataFrame(np.log(found.compartment_cpm.T), data.genes, data.compartments)
-    # Normal tissue is left out, since its genes in one organ are the cancer's in another.
-    amounts, purity = (
-        np.median(step1.theta[:, data.components.compartments], axis=0),
-        np.median(data.components.purity(step1.theta)),
+def in_atlas_cpm(table: pd.DataFrame) -> pd.DataFrame:
+    genes, values = shipped_atlas().genes.reindex(table.index), shares(table.to_numpy().T)
+    return pd.DataFrame((values / Platform.of(values, genes).unit(genes)).T, table.index, table.columns)
+
+
+def sheet(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+def tumor_cells(hosts: Path) -> pd.DataFrame:
+    """Each compartment's mean over its cell states, and over the two atlases."""
+    folder = hosts / "breast-cell-states"
+    states = in_atlas_cpm(by_symbol(folder / "states.tsv.gz"))
+    breast = states.T.groupby(sheet(folder / "states.tsv")["type"].map(BREAST)).mean().T
+
+    folder = hosts / "colorectal-stroma"
+    samples = sheet(folder / "samples.tsv")
+    types = in_atlas_cpm(by_symbol(folder / "normals.tsv.gz").T.groupby(samples["cell_type"]).sum().T)
+    compartment = samples.groupby("cell_type")["lineage"].first().map(COLORECTAL)
+    colorectal = (
+        types.T.groupby(compartment.mask(compartment.index.str.endswith("ECs"), "endothelial")).mean().T
     )
-    mixed = (purity * found.centre + amounts @ found.compartment_cpm) / (purity + amounts.sum())
-    return levels.assign(cancer=np.log(found.centre / mixed), tau=np.log(found.tau / np.median(found.tau)))
+    return pd.concat([breast, colorectal]).groupby(level=0).mean()[list(COMPARTMENTS)]
 
 
-def pool(levels: dict[str, pd.DataFrame], cohorts: dict[str, TrainingCohort]) -> pd.DataFrame:
-    """Each gene's mean over the cohorts that have it."""
-    weights = {name: min(cohorts[name].tumors.shape[1], FULL_WEIGHT) for name in levels}
-    stacked = pd.concat(levels)
-    weight = pd.Series(stacked.index.get_level_values(0).map(weights), stacked.index)
-    sums = stacked.mul(weight, axis=0).groupby(level=1).sum()
-    return sums.div(weight.groupby(level=1).sum(), axis=0)[COLUMNS]
+def pure_cancers(pure: Path, without: pd.Index) -> pd.DataFrame:
+    """Xenografts lose genes whose reads look like a mouse's, so cell lines count for as much in the level."""
+    xenografts = in_atlas_cpm(by_symbol(pure / "xenografts" / "tumors.tsv.gz")).drop(columns=without)
+    is_solid = sheet(pure / "cell-lines" / "samples.tsv")["kind"] == "solid cancer"
+    lines = in_atlas_cpm(by_symbol(pure / "cell-lines" / "tumors.tsv.gz").loc[:, is_solid])
+    both = pd.concat([xenografts, lines], axis=1)
+    levels = pd.concat([each.quantile(UPPER_QUARTILE, axis=1) for each in (xenografts, lines)], axis=1)
+    return pd.DataFrame(
+        {
+            "pure": levels.mean(axis=1),
+            "pure_sd": np.log(both + 1).std(axis=1) + LEAST_SD,
+            "pure_often": expressing(both).mean(axis=1).round(3),
+        }
+    )
 
 
-def fit_levels(cohorts: dict[str, TrainingCohort]) -> pd.DataFrame:
-    return pool({name: cohort_levels(cohort) for name, cohort in cohorts.items()}, cohorts)
+def fit_levels(data: Path, without: pd.Index | None = None) -> pd.DataFrame:
+    """`without` names xenografts."""
+    cancers = pure_cancers(data / "pure", pd.Index([]) if without is None else without)
+    levels = pd.concat([tumor_cells(data / "hosts"), cancers], axis=1)
+    return levels.reindex(shipped_atlas().genes.index).dropna(how="all").round(3).rename_axis("symbol")
 
 
 def main(data: Path) -> None:
-    levels = fit_levels(read_cohorts(data)).rename_axis("symbol")
-    levels.to_csv(LEVELS_FILE, sep="\t", float_format="%.1f", compression={"method": "gzip", "mtime": 0})
+    levels = fit_levels(data)
+    levels.to_csv(LEVELS_FILE, sep="\t", float_format="%.2g", compression={"method": "gzip", "mtime": 0})
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, ho
 _SCALE_PER_SD = 0.8
 # The cancer keeps its share of the floor, which would lift the genes that it lacks.
 _FINER_FLOOR = 0.05
+_MOST_HOST_SCALE = 0.3
 
 
 def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
@@ -29,7 +30,7 @@ def robust_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
     host_variance = single(given["normal_sd"]) ** 2
     variances = (
         single(given["tau"], _SCALE_PER_SD) ** 2,
-        host_variance * host_restraint(host_variance, purity),
+        host_variance * host_restraint(host_variance, purity, _MOST_HOST_SCALE),
     )
     count, floor = single(given["counting"], 1e6), single(given["profile_floor"], _FINER_FLOOR * 1e6)
     return expect(single(shares(data.tumors), 1e6), purity, (cancer, host), variances, count, floor)

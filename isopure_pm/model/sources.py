@@ -10,9 +10,9 @@ Singles: TypeAlias = NDArray[Any]
 """In single precision, which halves the time."""
 
 # The cancer's tails are far the heavier, so what nothing else can explain is the cancer's.
-CANCER_FREEDOM, HOST_FREEDOM = 3, 15
+CANCER_FREEDOM, HOST_FREEDOM = 3, 31
 LEAST_SCALE = 0.1
-_MOST_HOST_SCALE, _FAINT_PURITY = 0.3, 0.1
+_FAINT_PURITY, _MOST_COUNTING_VARIANCE = 0.1, 2.0
 PURITY_MARGIN = 1e-3
 """Each source is expected to give at least this share of a tumour."""
 
@@ -35,19 +35,31 @@ class Sources:
     count: Singles
     """The size of one read."""
 
-    def logged(self) -> tuple[Singles, Singles, Singles, Singles]:
+    @property
+    def noise_variances(self) -> tuple[Singles, Singles]:
+        """Of the Gaussian noise that would tell as little as the cancer's does, and as the host's."""
+        return (
+            (CANCER_FREEDOM + 3) / (CANCER_FREEDOM + 1) * (self.cancer * self.cancer_scale) ** 2,
+            (HOST_FREEDOM + 3) / (HOST_FREEDOM + 1) * (self.host * self.host_scale) ** 2,
+        )
+
+    def counting_variance(self, share: Singles, xp: Any = np) -> Singles:
+        """Of the log of the cancer's part, if that is this share of the value."""
+        return xp.minimum(self.count / (share * self.total), _MOST_COUNTING_VARIANCE)
+
+    def logged(self, xp: Any = np) -> tuple[Singles, Singles, Singles, Singles]:
         """log(total / cancer), log(total / host) and the two scales: all that the split depends on."""
-        over_cancer, over_host = np.log(self.total / self.cancer), np.log(self.total / self.host)
+        over_cancer, over_host = xp.log(self.total / self.cancer), xp.log(self.total / self.host)
         return over_cancer, over_host, self.cancer_scale, self.host_scale
 
 
-def host_restraint(host_variance: Singles, purity: Singles) -> Singles:
-    """The factor that keeps the host's variance below a bound.
+def host_restraint(host_variance: Singles, purity: Singles, most_scale: Any) -> Singles:
+    """The factor that keeps the host's variance below the square of `most_scale`.
 
     Unbounded, the host would take outliers and genes with two states, by seeming to vary without limit. The
     bound lifts where there is hardly any cancer to take them instead.
     """
-    return 1 / (1 + host_variance / (_MOST_HOST_SCALE**2 * (1 + (_FAINT_PURITY / purity) ** 2)))
+    return 1 / (1 + host_variance / (most_scale**2 * (1 + (_FAINT_PURITY / purity) ** 2)))
 
 
 def expect(
@@ -57,14 +69,16 @@ def expect(
     variances: tuple[Singles, Singles],
     count: Singles,
     floor: Singles,
+    xp: Any = np,
 ) -> Sources:
     """Add the floor and counting noise to the cancer's and the host's `medians` and log-scale `variances`.
 
-    Reads from the two are counted independently, so each has the noise of its own number.
+    Reads from the two are counted independently, so each has the noise of its own number. `xp` is NumPy,
+    or PyTensor's `tensor`.
     """
     cancer, host = medians[0] + purity * floor, medians[1] + (1 - purity) * floor
     cancer_scale, host_scale = (
-        np.sqrt(variance + LEAST_SCALE**2 + np.minimum(count * median / floored**2, 1))
+        xp.sqrt(variance + LEAST_SCALE**2 + xp.minimum(count * median / floored**2, 1))
         for variance, median, floored in zip(variances, medians, (cancer, host), strict=True)
     )
     return Sources(measured + floor, cancer, host, cancer_scale, host_scale, count)

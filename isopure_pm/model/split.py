@@ -1,4 +1,4 @@
-"""The step 2 that the tissue and robust models share: each measured value is split between two sources."""
+"""The robust model's step 2: each measured value is split between two sources."""
 
 import numpy as np
 import pymc as pm

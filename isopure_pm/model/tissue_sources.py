@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.model.other_tissue import other_tissue
 from isopure_pm.model.platform import Platform, has_steady_genes
-from isopure_pm.model.sources import PURITY_MARGIN, Singles, Sources, expect, host_restraint
+from isopure_pm.model.sources import PURITY_MARGIN, Singles, expect, host_restraint
 
 FLOOR_CPM = 0.5
 INFILTRATE = "lymphoid"
 """The compartment that cancer cells answer."""
 
 _ORGAN_SD = 0.7
-"""A shipped organ is other people's, from another study, so its genes are not held to the host's bound."""
+"""A shipped organ is other people's, from another study."""
+_LEVEL_TUMORS = 128
 _LEAST_INFILTRATE, _USUAL_INFILTRATE = 0.01, 0.05
 # The size of a read, as a share, in a sample that has no zeros to show it.
 _DEEP_COUNT = 2e-8
@@ -30,25 +31,57 @@ _OWN_NORMAL_EXPLAINS = 0.75
 
 @dataclass(frozen=True)
 class GeneLevels:
-    """What a cohort shares. `TissueStep2` describes the fields; the last axis of each is the genes."""
+    """What a cohort shares, as arrays or tensors. The last axis of each is the genes."""
 
-    centre: Floats
-    response: Floats
-    normal_gain: Floats
-    compartment_cpm: Floats
-    tau: Floats
-    normal_sd: Floats
-    compartment_sd: Floats
+    centre: Singles
+    """The median level in the cancers."""
+    response: Singles
+    """The slope of its log on the log of the lymphoid share."""
+    normal_gain: Singles
+    """The level in the normal tissue within tumours, over the panel's."""
+    compartment_cpm: Singles
+    tau: Singles
+    normal_sd: Singles
+    compartment_sd: Singles
+    """The scales of the logs between patients: in the cancer, in normal tissue, and in each compartment."""
+    least_host_sd: Singles
+    most_host_sd: Singles
+    """What is added to the whole host's scale, and what the rest of it stays below."""
 
     @classmethod
-    def of(cls, given: Mapping[Any, Any]) -> GeneLevels:
-        # A fit with no compartments stores no levels for them.
-        genes = len(given["centre"])
-        found = {each.name: np.asarray(given.get(each.name, [])) for each in fields(cls)}
-        return cls(**found | {"compartment_cpm": found["compartment_cpm"].reshape(-1, genes)})
+    def of(cls, coefficients: Any, host_bounds: Any, compartments: int, xp: Any = np) -> GeneLevels:
+        """From gene × coefficient, and gene × the last two fields."""
+        logs, at = coefficients.T, Columns(compartments)
+        levels = xp.exp(logs)
+        return cls(
+            *(levels[at.centre], logs[at.response], levels[at.normal_gain], levels[at.compartment_cpm]),
+            *(levels[at.tau], levels[at.normal_sd], levels[at.compartment_sd]),
+            *np.asarray(host_bounds, np.float32).T,
+        )
 
-    def singles(self) -> list[Singles]:
-        return [values.astype(np.float32) for values in vars(self).values()]
+    @classmethod
+    def fitted(
+        cls, data: ModelData, given: Mapping[Any, Any], genes: Ints | slice = slice(None)
+    ) -> GeneLevels:
+        """As a solution of step 2 holds them."""
+        coefficients, bounds = (np.asarray(given[name])[genes] for name in ("coefficients", "host_bounds"))
+        return cls.of(coefficients.astype(np.float32, order="F"), bounds, len(data.compartments))
+
+
+class Columns:
+    """Where each unknown of `GeneLevels` lies among a gene's coefficients. All but the response are logs."""
+
+    def __init__(self, compartments: int) -> None:
+        self.centre, self.response, self.normal_gain = range(3)
+        self.compartment_cpm = slice(3, 3 + compartments)
+        self.tau, self.normal_sd = 3 + compartments, 4 + compartments
+        self.compartment_sd = slice(5 + compartments, 5 + 2 * compartments)
+        self.count = self.compartment_sd.stop
+
+    @staticmethod
+    def labels(compartments: Iterable[str]) -> list[str]:
+        levels, scales = ([f"log_{what}[{name}]" for name in compartments] for what in ("cpm", "sd"))
+        return ["log_centre", "response", "log_normal_gain", *levels, "log_tau", "log_normal_sd", *scales]
 
 
 @dataclass(frozen=True)
@@ -99,32 +132,40 @@ class Makeup:
         )
         return cls(*(each.astype(np.float32) for each in found))
 
-    def part(self, rows: Ints | slice, genes: slice = slice(None)) -> Makeup:
+    def part(self, rows: Ints | slice, genes: Ints | slice = slice(None)) -> Makeup:
         measured, count, normal, other, *rest = (values[rows] for values in vars(self).values())
         return Makeup(measured[:, genes], count[:, genes], normal[:, genes], other[:, genes], *rest)
 
 
 class Expected:
-    """The median that each source gives these tumours, as sample × gene, and the `sources` that they make."""
+    """The median that each source gives these tumours, as sample × gene, and the `sources` that they make.
 
-    def __init__(self, tumors: Makeup, genes: GeneLevels) -> None:
-        centre, response, normal_gain, compartment_cpm, tau, normal_sd, compartment_sd = genes.singles()
-        self.cancer = tumors.purity * centre * np.exp(tumors.infiltrate * response)
-        self.normal = tumors.normal * normal_gain
-        # In single precision, the product's rounding would depend on how many tumours come together.
-        self.compartments = (tumors.amounts.astype(float) @ compartment_cpm).astype(np.float32)
-        host, floor = self.normal + self.compartments + tumors.other, FLOOR_CPM + tumors.count / 2
-        variance = tumors.unlike_panel * (normal_sd * self.normal) ** 2
-        variance += (compartment_sd * self.compartments) ** 2
-        floored = host + (1 - tumors.purity) * floor
-        variance /= floored**2
-        self.restraint = host_restraint(variance, tumors.purity)
+    `shift` is what the cancer's programmes add to its log. `xp` is NumPy, or PyTensor's `tensor`.
+    """
+
+    def __init__(self, tumors: Makeup, genes: GeneLevels, shift: Any = 0, xp: Any = np) -> None:
+        self.cancer = tumors.purity * genes.centre * xp.exp(tumors.infiltrate * genes.response + shift)
+        self.normal = tumors.normal * genes.normal_gain
+        self.host = self.normal + tumors.other + weighted_sum(tumors.amounts, genes.compartment_cpm, xp)
+        floor = FLOOR_CPM + tumors.count / 2
+
+        self.normal_variance = tumors.unlike_panel * (genes.normal_sd * self.normal) ** 2
+        spread = weighted_sum(tumors.amounts**2, (genes.compartment_sd * genes.compartment_cpm) ** 2, xp)
+        variance = self.normal_variance + spread + (_ORGAN_SD * tumors.other) ** 2
+        variance = variance / (self.host + (1 - tumors.purity) * floor) ** 2
+        self.restraint = host_restraint(variance, tumors.purity, genes.most_host_sd)
         self.host_variance = self.restraint * variance
-        medians, variances = (
-            (self.cancer, host),
-            (tau**2, self.host_variance + (_ORGAN_SD * tumors.other / floored) ** 2),
-        )
-        self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor)
+
+        medians = self.cancer, self.host
+        variances = genes.tau**2, self.host_variance + genes.least_host_sd**2
+        self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor, xp)
+
+
+def weighted_sum(weights: Any, rows: Any, xp: Any = np) -> Any:
+    """`weights @ rows`. In single precision its rounding would depend on how many tumours come together."""
+    if xp is np:
+        return (weights.astype(float) @ rows).astype(np.float32)
+    return xp.dot(weights, rows)
 
 
 def unit_of(data: ModelData, given: Mapping[Any, Any]) -> Floats:
@@ -134,6 +175,7 @@ def unit_of(data: ModelData, given: Mapping[Any, Any]) -> Floats:
     return Platform.stored(given).unit(data.gene_table)
 
 
-def tissue_sources(data: ModelData, given: Mapping[Any, Any]) -> Sources:
-    """`given` is both steps' solutions for these tumours, step 2's names winning."""
-    return Expected(Makeup.of(data, given), GeneLevels.of(given)).sources
+def level_tumors(purity: Floats, most: int = _LEVEL_TUMORS) -> Ints:
+    """Those that the genes' levels are fitted to: evenly spaced by purity, whatever the input's order."""
+    places = np.linspace(0, purity.size - 1, min(purity.size, most))
+    return np.argsort(purity, kind="stable")[places.round().astype(int)]

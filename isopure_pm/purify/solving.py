@@ -167,7 +167,7 @@ class Steps:
             # A Deterministic such as m, worked out from the new tumours, must not replace the reference's.
             derived = [each.name for each in model.deterministics if each.name in tuned]
             found = found.drop_vars([name for name in derived if "sample" not in found[name].dims])
-        # These two describe the tuned solver's answer alone.
+        # These two describe the tuned solver's answer alone, unless the model declares them.
         found = tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
         if step == 1 and self.spec.with_posterior is not None:
             self.progress("Step 1, posterior", 0, None)

@@ -1,14 +1,17 @@
-"""What tumours have shown of each gene's level in each compartment, which scripts/fit_levels.py fits.
+"""Each gene in pure cancers and in the other cells of tumours, as scripts/fit_levels.py sums them up.
 
-It is fitted to tumours and normals of the TCGA Research Network, starting from the atlas's healthy cells.
+The cancers are the xenografts of Gao et al. 2015 and the Human Protein Atlas's cell lines. The other cells are
+from the breast tumours of Wu et al. 2021 and the Samsung Medical Center's colorectal ones.
 """
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 LEVELS_FILE = Path(__file__).with_name("levels.tsv.gz")
+_EXPRESSED_CPM = 30.0
 
 # Model-labelled, from general knowledge of what interferons induce in epithelial cells.
 _INDUCED = """
@@ -26,5 +29,11 @@ INTERFERON_GENES = frozenset(_INDUCED.split())
 
 @cache
 def shipped_levels() -> pd.DataFrame:
-    """By symbol, as logs: each compartment's CPM, `tau`, and the `cancer`'s level over the tumour's."""
+    """By symbol: each compartment's CPM; and for pure cancers their CPM, `pure`, the SD of its log, `pure_sd`,
+    and the share of them that express it, `pure_often`."""
     return pd.read_csv(LEVELS_FILE, sep="\t", index_col=0)
+
+
+def expressing(cpm: Any) -> Any:
+    """From 0 for a gene that is silent, to 1 for one that is plainly expressed."""
+    return cpm**2 / (cpm**2 + _EXPRESSED_CPM**2)

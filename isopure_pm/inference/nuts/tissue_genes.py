@@ -15,7 +15,8 @@ from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, unit_o
 
 def profiles(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator) -> Floats:
     """draw × gene, as shares."""
-    return shares(tumor.tumors * draw_cancer_shares(sources_at(tumor, given, draws), rng))
+    shift = given["programme_score"].values @ given["programmes"].values if "programmes" in given else 0
+    return shares(tumor.tumors * draw_cancer_shares(sources_at(tumor, given, draws, shift=shift), rng))
 
 
 def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints) -> Floats:
@@ -33,7 +34,11 @@ def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, ge
 
 
 def sources_at(
-    tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints | slice = slice(None)
+    tumor: ModelData,
+    given: xr.Dataset,
+    draws: xr.Dataset,
+    genes: Ints | slice = slice(None),
+    shift: Floats | int = 0,
 ) -> Sources:
     """A variant's draws may say nothing of `activity`, and then it is the fit's."""
     values = {name: each.values for name, each in given.items()}
@@ -41,5 +46,4 @@ def sources_at(
     if "log_shown" in draws:
         host = by_kind(tumor, values["theta"])[:, kinds_of(tumor).host]
         values["activity"] = draws["log_shown"].values - np.log(host)
-    levels = GeneLevels(*(each[..., genes] for each in vars(GeneLevels.of(values)).values()))
-    return Expected(Makeup.of(tumor, values, genes), levels).sources
+    return Expected(Makeup.of(tumor, values, genes), GeneLevels.fitted(tumor, values, genes), shift).sources

@@ -3,7 +3,7 @@
 import numpy as np
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.inference.kernels import kernel
+from isopure_pm.runtime.kernels import kernel
 
 _CACHE_BLOCK = 256
 # Lets a panel hold the same sample twice.

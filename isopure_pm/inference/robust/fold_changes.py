@@ -3,7 +3,7 @@
 import numpy as np
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.kernels import kernel
+from isopure_pm.runtime.kernels import kernel
 
 _MAX_STEPS = 200
 _LONGEST_STEP = 0.5

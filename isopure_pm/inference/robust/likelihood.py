@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.kernels import kernel
+from isopure_pm.runtime.kernels import kernel
 
 DOF = 4.0
 """The degrees of freedom of the noise."""

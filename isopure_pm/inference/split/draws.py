@@ -1,10 +1,11 @@
 """Draws of each value's split, and the probability of the value with its split integrated out."""
 
 import numpy as np
-from scipy.special import beta, expit, log_expit
+from scipy.special import expit, log_expit
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.kernels import kernel
+from isopure_pm.runtime.kernels import kernel
+from isopure_pm.model.quadrature import NORMALISER
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
 
 # Twice the solver's points: its moments are ratios, in which the errors of a coarse grid cancel.
@@ -32,13 +33,12 @@ def log_total(sources: Sources, *, or_less: bool = False) -> Floats:
     cells = np.array(np.broadcast_arrays(*sources.logged()), np.float32, order="C")
     mass = np.empty(cells.shape[1:])
     _integrate(cells.reshape(4, -1), _TABLE, or_less, mass.reshape(-1))
-    normaliser = np.prod([np.sqrt(nu) * beta(0.5, nu / 2) for nu in (CANCER_FREEDOM, HOST_FREEDOM)])
-    return np.log(mass / (normaliser * _BOOST**4) / cells[2] / cells[3])
+    return np.log(mass / (NORMALISER * _BOOST**4) / cells[2] / cells[3])
 
 
 @kernel
 def _densities(cells: Singles, cell: int, table: Singles, cancer: Singles, host: Singles) -> None:
-    """With 3 and 15 degrees of freedom, Student's densities are the powers 2 and 8 of a ratio."""
+    """With 3 and 31 degrees of freedom, Student's densities are the powers 2 and 16 of a ratio."""
     one, boost, least = _single(1), _single(_BOOST), _single(1e-9)
     over_cancer, over_host, from_cancer, from_host = cells[0, cell], cells[1, cell], table[0], table[1]
     cancer_precision = one / (_single(CANCER_FREEDOM) * cells[2, cell] * cells[2, cell])
@@ -46,7 +46,8 @@ def _densities(cells: Singles, cell: int, table: Singles, cancer: Singles, host:
     for point in range(_POINTS):
         u, v = over_cancer + from_cancer[point], over_host + from_host[point]
         p, q = one / (one + u * u * cancer_precision), one / (one + v * v * host_precision)
-        p, q = boost * p + least, boost * (q * q) * (q * q) + least
+        q = (q * q) * (q * q)
+        p, q = boost * p + least, boost * q * q + least
         cancer[point], host[point] = p * p, q * q
 
 

@@ -1,4 +1,4 @@
-"""What is believed of each gene's level in each component before the cohort is seen."""
+"""What is believed of each gene in the cancer and in each kind of host, before the cohort's regression."""
 
 from dataclasses import dataclass
 
@@ -6,26 +6,34 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats, shares
-from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.data.atlas.levels import INTERFERON_GENES, shipped_levels
+from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
+from isopure_pm.data.atlas.levels import INTERFERON_GENES, expressing, shipped_levels
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.tissue_sources import FLOOR_CPM, Makeup
-
-CENTRE, RESPONSE, NORMAL_GAIN, COMPARTMENTS = 0, 1, 2, slice(3, None)
-"""The columns of a gene's coefficients. All but the response are logs."""
+from isopure_pm.model.tissue_sources import FLOOR_CPM, Columns, Makeup
 
 _CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.8, 0.15, 0.15, 0.8
+_SPREAD_OF_HOST_SCALES = 0.4
+# For the host's own genes the cancer's priors are firm, or its spread would grow to take the host's surprises.
+_SPREADS_OF_TAU, _RESPONSE_KEPT = (0.3, 0.05), (1.0, 0.05)
 # The cohort cannot tell an answer to lymphocytes from the lymphocytes' own RNA, so here the priors decide.
 _INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD, _INTERFERON_COMPARTMENT_SD = 0.3, 0.4, 0.6
 # A reference's zero only says that a gene is faint: it is raised by this part of the gene's level in tumours.
 _SPILL, _TRACE_CPM = 0.05, 0.05
-# The best mixture of the panel accounts for about half of a normal's variance.
-_UNEXPLAINED, _USUAL_NORMAL_SD, _NORMAL_POOLING = 0.5, 0.35, 2
-# The levels were fitted mostly to one organ's tumours, so they count for as much as the healthy cells do.
-_FITTED_WEIGHT = 0.5
+# Two atlases of tumours' cells, against one of healthy cells.
+_TUMOR_CELLS_WEIGHT = 2 / 3
 # Part of a gene's difference from the atlas's tumours is the platform's, and so holds in any cell.
 _PLATFORM_PART, _MOST_DIFFERENCE = 0.4, 2.0
+# What is over this many times the compartments' expected part is the cancer's, whatever other cancers do.
+_HOST_REACH, _UNEXPLAINED_WEIGHT = 10.0, 0.3
+# Pure cancers lack a gene if they have under this part of the tumours' level, and express it rarely if under
+# this share of them do.
+_LACKING_PART, _RARELY = 0.3, 0.04
+_USUAL_TAU, _USUAL_PURE_SD, _PURE_SD_POWER = 0.5, 0.75, 0.7
+# The best mixture of the panel accounts for about half of a normal's variance.
+_UNEXPLAINED, _USUAL_NORMAL_SD, _NORMAL_POOLING = 0.5, 0.35, 2
+# Each pair is for a gene that cancers express, and for one that they do not.
+_COMPARTMENT_SCALES, _LEAST_HOST_SDS, _MOST_HOST_SDS = (0.35, 0.8), (0.28, 0.0), (0.2, 0.7)
 
 
 @dataclass(frozen=True)
@@ -33,47 +41,74 @@ class GenePriors:
     mean: Floats
     sd: Floats
     """gene × coefficient."""
-    tau_shift: Floats
-    """The log of each gene's τ over a usual gene's."""
-    normal_sd: Floats
+    host_bounds: Floats
+    """gene × (`least_host_sd`, `most_host_sd`)."""
 
 
 def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Floats) -> GenePriors:
     """`unit` is the share at which 1 CPM shows in a typical tumour, and `background` an array's own."""
     seen = np.exp(np.log(tumors.measured + FLOOR_CPM).mean(axis=0, dtype=float)) - FLOOR_CPM + _TRACE_CPM
     names = symbols(data.genes)
-    known = shipped_levels().reindex(names)
-    compartments = _compartment_levels(data, known, seen, background / unit)
-    # Without compartments, what they express has to count as the cancer's.
-    centre = np.log(seen) + known["cancer"].fillna(0).to_numpy() * bool(len(compartments))
-    mean = np.vstack([centre, np.zeros((2, seen.size)), compartments]).T
-    sd = np.tile(
-        [_CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, *[_COMPARTMENT_SD] * len(compartments)], (seen.size, 1)
-    )
-    answers = names.isin(INTERFERON_GENES)
-    mean[answers, RESPONSE], sd[answers, RESPONSE] = _INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD
-    sd[answers, COMPARTMENTS] = _INTERFERON_COMPARTMENT_SD
-    return GenePriors(
-        mean, sd, _FITTED_WEIGHT * known["tau"].fillna(0).to_numpy(), _normal_sd(shares(data.panel) / unit)
-    )
-
-
-def _compartment_levels(data: ModelData, known: pd.DataFrame, seen: Floats, background: Floats) -> Floats:
-    """compartment × gene, as logs. What tumours have shown moves the atlas's healthy cells, not a user's."""
-    if data.compartment_profiles is None:
-        return np.empty((0, seen.size))
-    atlas = shipped_atlas().genes.reindex(known.index)
+    known, atlas = shipped_levels().reindex(names), shipped_atlas().genes.reindex(names)
     typical = np.exp(atlas["typical"].to_numpy())
-    levels = data.compartment_profiles + _SPILL * np.fmin(seen, typical) + _TRACE_CPM
-    for row, name in enumerate(data.compartments):
-        if name in known:
-            unchanged = ((data.compartment_profiles[row] == atlas[name]) & known[name].notna()).to_numpy()
-            fitted = np.exp(known[name].to_numpy()[unchanged])
-            levels[row, unchanged] *= (fitted / levels[row, unchanged]) ** _FITTED_WEIGHT
-    difference = np.nan_to_num(np.log(seen / (typical + _TRACE_CPM))).clip(
-        -_MOST_DIFFERENCE, _MOST_DIFFERENCE
-    )
-    return np.log(levels * np.exp(_PLATFORM_PART * difference) + background)
+    difference = np.nan_to_num(np.log(seen / (typical + _TRACE_CPM)))
+    platform = np.exp(_PLATFORM_PART * difference.clip(-_MOST_DIFFERENCE, _MOST_DIFFERENCE))
+
+    compartments = _compartment_levels(data, known, atlas) + _SPILL * np.fmin(seen, typical) + _TRACE_CPM
+    compartments = compartments * platform + background / unit
+    pure, often = _in_pure_cancers(data, known)
+    pure = np.where(np.isnan(pure), seen, pure * platform + background / unit) + _TRACE_CPM
+
+    # The tumours' level is divided as the references would divide it. Normal tissue takes no part in that:
+    # its genes may be the cancer's lineage's, and the cohort has to tell.
+    purity, amounts = np.median(tumors.purity), np.median(tumors.amounts, axis=0)
+    hosted = amounts @ compartments
+    unexplained = np.hypot(np.maximum(seen - _HOST_REACH * hosted, 0), _SPILL * seen)
+    centre = seen * (pure + unexplained) * (purity + amounts.sum()) / (purity * (pure + unexplained) + hosted)
+    lacking = 1 / (1 + (pure / (_LACKING_PART * seen + FLOOR_CPM)) ** 2)
+    never = lacking / (1 + (often / _RARELY) ** 2)
+
+    hosts_own = never * hosted / (hosted + _UNEXPLAINED_WEIGHT * unexplained)
+
+    at = Columns(len(compartments))
+    mean, sd = np.zeros((at.count, seen.size)), np.full((at.count, seen.size), _SPREAD_OF_HOST_SCALES)
+    mean[at.centre], sd[at.centre], sd[at.normal_gain] = np.log(centre), _CENTRE_SD, _NORMAL_GAIN_SD
+    answers, kept = names.isin(INTERFERON_GENES), _between(_RESPONSE_KEPT, hosts_own)
+    mean[at.response] = kept * answers * _INTERFERON_RESPONSE
+    sd[at.response] = kept * np.where(answers, _INTERFERON_RESPONSE_SD, _RESPONSE_SD)
+    mean[at.compartment_cpm] = np.log(compartments)
+    sd[at.compartment_cpm] = np.where(answers, _INTERFERON_COMPARTMENT_SD, _COMPARTMENT_SD)
+
+    variation = known["pure_sd"].fillna(_USUAL_PURE_SD).to_numpy() / _USUAL_PURE_SD
+    mean[at.tau] = np.log(_USUAL_TAU * variation**_PURE_SD_POWER)
+    sd[at.tau] = _between(_SPREADS_OF_TAU, hosts_own)
+    mean[at.normal_sd] = np.log(_normal_sd(shares(data.panel) / unit))
+    mean[at.compartment_sd] = np.log(_between(_COMPARTMENT_SCALES, lacking))
+    bounds = _between(_LEAST_HOST_SDS, lacking), _between(_MOST_HOST_SDS, never)
+    return GenePriors(mean.T.copy(), sd.T.copy(), np.column_stack(bounds))
+
+
+def _between(ends: tuple[float, float], part: Floats) -> Floats:
+    return ends[0] + part * (ends[1] - ends[0])
+
+
+def _compartment_levels(data: ModelData, known: pd.DataFrame, atlas: pd.DataFrame) -> Floats:
+    """compartment × gene. Tumours' cells move the atlas's healthy ones, not a user's."""
+    if data.compartment_profiles is None:
+        return np.empty((0, len(known)))
+    levels = data.compartment_profiles.copy()
+    for name, row in zip(data.compartments, levels, strict=True):
+        if name in COMPARTMENTS:
+            unchanged = ((row == atlas[name]) & known[name].notna()).to_numpy()
+            row[unchanged] += _TUMOR_CELLS_WEIGHT * (known[name].to_numpy() - row)[unchanged]
+    return levels
+
+
+def _in_pure_cancers(data: ModelData, known: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Each gene's level, and the share that express it. A compartment that left the model is the cancer."""
+    lineage = known[[name for name in COMPARTMENTS if name not in data.compartments]].fillna(0).sum(axis=1)
+    often = np.maximum(known["pure_often"].fillna(1), expressing(lineage))
+    return (known["pure"] + lineage).to_numpy(), np.asarray(often)
 
 
 def _normal_sd(panel: Floats) -> Floats:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.inference.split.posterior import moments
-from isopure_pm.inference.tissue.regression import noise_variances
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
+from isopure_pm.model.quadrature import moments
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
 
 _USUAL_WEIGHT = 0.7
@@ -33,7 +32,7 @@ def own_weight(tumor: ModelData, given: Mapping[str, Any], own: Ints) -> float:
 
     `given` has step 1's θ.
     """
-    levels, trust = GeneLevels.of(given), min(_INDEPENDENT_GENES / len(tumor.genes), 1)
+    levels, trust = GeneLevels.fitted(tumor, given), min(_INDEPENDENT_GENES / len(tumor.genes), 1)
 
     def expected_at(weight: float) -> Expected:
         weights = np.array([weight])
@@ -43,8 +42,8 @@ def own_weight(tumor: ModelData, given: Mapping[str, Any], own: Ints) -> float:
     effect, weight = expected_at(1).normal - expected_at(0).normal, _USUAL_WEIGHT
     for _ in range(_STEPS):
         sources = expected_at(weight).sources
-        slope = trust * np.sum(moments(sources).by_host * effect / sources.host, dtype=float)
-        information = trust * np.sum(effect**2 / np.add(*noise_variances(sources)), dtype=float)
+        slope = trust * np.sum(moments(*sources.logged()).by_host * effect / sources.host, dtype=float)
+        information = trust * np.sum(effect**2 / np.add(*sources.noise_variances), dtype=float)
         step = (slope - (weight - _USUAL_WEIGHT) / _WEIGHT_SD**2) / (information + _WEIGHT_SD**-2)
         weight = float(np.clip(weight + step, 0, 1))
     return weight

@@ -1,141 +1,131 @@
 """Each gene's level in each component, from how it follows their amounts across the cohort.
 
-This maximises the posterior with every value's split integrated out, by Fisher scoring: the slopes are exact,
-and the information is that of a model with Gaussian noise.
+This maximises `isopure_pm.model.tissue_profiles.gene_levels` by Fisher scoring, each gene until it stops
+gaining. The slopes are exact, and the information is that of a model with Gaussian noise.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from isopure_pm.arrays import Floats
-from isopure_pm.inference.split.posterior import Moments, moments
-from isopure_pm.inference.split.profiles import BLOCK_CELLS, map_blocks
-from isopure_pm.inference.tissue.gene_priors import CENTRE, COMPARTMENTS, NORMAL_GAIN, RESPONSE, GenePriors
-from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
-from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
+from isopure_pm.arrays import Floats, Ints
+from isopure_pm.inference.threads import map_blocks
+from isopure_pm.inference.tissue.gene_priors import GenePriors
+from isopure_pm.model.quadrature import Moments, moments
+from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles
+from isopure_pm.model.tissue_sources import Columns, Expected, GeneLevels, Makeup
 from isopure_pm.progress import Progress
 
-# The first rounds only have to get near, so they take fewer tumours.
-_ROUNDS = (64,) * 6 + (None,) * 6
-_LONGEST_STEP, _LONGEST_SCALE_STEP, _DAMPING = 1.5, 0.5, 0.3
-_USUAL_TAU, _USUAL_COMPARTMENT_SD = 0.5, 0.35
-_SPREAD_OF_SCALES = np.array([[0.3], [0.5]])
-"""How much the logs of τ, and of the host's scale, differ between genes."""
-_MOST_TAU = 2.0
+_MOST_ROUNDS, _SMALL_GAIN = 60, 0.003
+_LONGEST_STEP, _LONGER, _SHORTER = 1.5, 1.5, 0.4
 
 
-def regress(tumors: Makeup, priors: GenePriors, progress: Progress) -> tuple[GeneLevels, Floats]:
-    """The levels, and the standard error of the log of `centre`."""
-    fit = _Regression(priors)
-    for done, most in enumerate(_ROUNDS):
-        progress("Step 2, each gene", done, len(_ROUNDS))
-        fit.improve(tumors.part(slice(None, None, -(-len(tumors.purity) // most) if most else 1)), done > 0)
-    progress("Step 2, each gene", len(_ROUNDS), len(_ROUNDS))
-    return fit.levels(slice(None)), np.sqrt(np.linalg.inv(fit.information)[:, CENTRE, CENTRE])
+class _Terms(NamedTuple):
+    """Each gene's log posterior, up to a constant, with its slope and information in the coefficients."""
+
+    height: Floats
+    slope: Floats
+    information: Floats
 
 
-def noise_variances(sources: Sources) -> tuple[Singles, Singles]:
-    """Of the Gaussian noise that would tell as little as the cancer's does, and as the host's."""
-    return (
-        (CANCER_FREEDOM + 3) / (CANCER_FREEDOM + 1) * (sources.cancer * sources.cancer_scale) ** 2,
-        (HOST_FREEDOM + 3) / (HOST_FREEDOM + 1) * (sources.host * sources.host_scale) ** 2,
+def regress(tumors: Makeup, priors: GenePriors, progress: Progress) -> tuple[Floats, Floats]:
+    """gene × coefficient at the mode, and the standard error of the log of `centre`."""
+    found, count = priors.mean.copy(), len(priors.mean)
+    genes, stride = np.arange(count), np.ones(count)
+    best = _posterior(tumors, priors, genes, found)
+    for _ in range(_MOST_ROUNDS):
+        step = np.linalg.solve(best.information[genes], best.slope[genes, :, None])[..., 0]
+        gaining = stride[genes] * np.sum(step * best.slope[genes], axis=1) / 2 > _SMALL_GAIN
+        genes, step = genes[gaining], step[gaining]
+        progress("Step 2, each gene", count - genes.size, count)
+        if not genes.size:
+            break
+        step *= (stride[genes] / np.maximum(np.abs(step).max(axis=1) / _LONGEST_STEP, 1))[:, None]
+        trial = _posterior(tumors, priors, genes, found[genes] + step)
+        better = trial.height > best.height[genes]
+        found[genes[better]] += step[better]
+        for kept, tried in zip(best, trial, strict=True):
+            kept[genes[better]] = tried[better]
+        stride[genes] = np.minimum(stride[genes] * np.where(better, _LONGER, _SHORTER), 1)
+    progress("Step 2, each gene", count, count)
+    return found, np.sqrt(np.linalg.inv(best.information)[:, 0, 0])
+
+
+def _posterior(tumors: Makeup, priors: GenePriors, genes: Ints, coefficients: Floats) -> _Terms:
+    precision, off = priors.sd[genes] ** -2, coefficients - priors.mean[genes]
+    information = precision[:, :, None] * np.eye(off.shape[1])
+    terms = _Terms(-np.sum(precision * off**2, axis=1) / 2, -precision * off, information)
+
+    def add_likelihood(block: slice) -> None:
+        some, at = tumors.part(slice(None), genes[block]), Columns(tumors.amounts.shape[1])
+        logs, bounds = coefficients[block].astype(np.float32, order="F"), priors.host_bounds[genes[block]]
+        levels = GeneLevels.of(logs, bounds, some.amounts.shape[1])
+        expected = Expected(some, levels)
+        found = moments(*expected.sources.logged())
+        terms.height[block] += found.log_density.sum(axis=0, dtype=float)
+        terms.slope[block] += _slope(some, levels, expected, found).T
+        of_levels, of_scales = _information(some, levels, expected)
+        terms.information[block, : at.tau, : at.tau] += of_levels
+        terms.information[block, at.tau :, at.tau :] += of_scales
+
+    map_blocks(add_likelihood, genes.size, max(len(tumors.purity), 32))
+    return terms
+
+
+def _slope(tumors: Makeup, levels: GeneLevels, expected: Expected, found: Moments) -> Singles:
+    """coefficient × gene: the chain rule through `Expected`."""
+    sources = expected.sources
+    # In the squares of the two scales, doubled.
+    by_tau, by_host_scale = (
+        found.by_cancer_scale / sources.cancer_scale**2,
+        found.by_host_scale / sources.host_scale**2,
+    )
+
+    def counting(median: Singles, floored: Singles) -> Singles:
+        per_unit = tumors.count / floored**2
+        return (per_unit * median < 1) * per_unit * (0.5 - median / floored)
+
+    by_cancer = found.by_cancer / sources.cancer + by_tau * counting(expected.cancer, sources.cancer)
+    by_cancer *= expected.cancer
+    by_host = (found.by_host - by_host_scale * expected.host_variance * expected.restraint) / sources.host
+    by_host += by_host_scale * counting(expected.host, sources.host)
+    by_spread = by_host_scale * (expected.restraint / sources.host) ** 2
+
+    normal_sd = np.sum(by_spread * expected.normal_variance, axis=0)
+    compartment_sd = tumors.amounts.T**2 @ by_spread * (levels.compartment_sd * levels.compartment_cpm) ** 2
+    return np.vstack(
+        [
+            by_cancer.sum(axis=0),
+            tumors.infiltrate.T @ by_cancer,
+            np.sum(by_host * expected.normal, axis=0) + normal_sd,
+            tumors.amounts.T @ by_host * levels.compartment_cpm + compartment_sd,
+            by_tau.sum(axis=0) * levels.tau**2,
+            normal_sd,
+            compartment_sd,
+        ]
     )
 
 
-class _Regression:
-    def __init__(self, priors: GenePriors) -> None:
-        self.priors, (genes, size) = priors, priors.mean.shape
-        self.coefficients, self.information = priors.mean.copy(), np.empty((genes, size, size))
-        self.last_step, self.stride = np.zeros((genes, size)), np.ones(genes)
-        # Rows for the logs of τ and of a factor on the host's scale.
-        self.usual_scales = np.log([[_USUAL_TAU], [1.0]])
-        self.shifts = np.array([priors.tau_shift, np.zeros(genes)])
-        self.scales, self.scale_information = self.usual_scales + self.shifts, np.zeros((2, genes))
+def _information(tumors: Makeup, levels: GeneLevels, expected: Expected) -> tuple[Singles, Singles]:
+    """gene × coefficient × coefficient, for the levels and for the scales, which tell little of each other."""
+    sources = expected.sources
+    from_cancer, from_host = sources.noise_variances
+    weight = 1 / np.sqrt(from_cancer + from_host)
+    cancer, cancer_part = weight * expected.cancer, from_cancer * weight**2
+    own = cancer, cancer * tumors.infiltrate, weight * expected.normal
+    of_levels = _products(own, weight, tumors.amounts, levels.compartment_cpm)
 
-    def levels(self, genes: slice) -> GeneLevels:
-        found, (tau, host_factor) = self.coefficients[genes].T, np.exp(self.scales[:, genes])
-        return GeneLevels(
-            centre=np.exp(found[CENTRE]),
-            response=found[RESPONSE],
-            normal_gain=np.exp(found[NORMAL_GAIN]),
-            compartment_cpm=np.exp(found[COMPARTMENTS]),
-            tau=tau,
-            normal_sd=host_factor * self.priors.normal_sd[genes],
-            compartment_sd=host_factor * _USUAL_COMPARTMENT_SD,
-        )
-
-    def improve(self, cohort: Makeup, with_scales: bool) -> None:
-        def step(genes: slice) -> None:
-            tumors, levels = cohort.part(slice(None), genes), self.levels(genes)
-            expected = Expected(tumors, levels)
-            found, (from_cancer, from_host) = moments(expected.sources), noise_variances(expected.sources)
-            precision = 1 / (from_cancer + from_host)
-            self.move_levels(genes, *_level_terms(tumors, levels, expected, found, precision))
-            if with_scales:
-                self.move_scales(genes, expected, found, from_cancer * precision)
-
-        count, genes = cohort.measured.shape
-        size = BLOCK_CELLS // max(count, 32)
-        map_blocks(step, [slice(start, start + size) for start in range(0, genes, size)])
-        if with_scales and count > 1:
-            weights = self.scale_information + 1e-12
-            self.usual_scales = np.average(self.scales - self.shifts, axis=1, weights=weights, keepdims=True)
-
-    def move_levels(self, genes: slice, slope: Floats, information: Floats) -> None:
-        precision, identity = self.priors.sd[genes] ** -2, np.eye(slope.shape[1])
-        slope -= precision * (self.coefficients[genes] - self.priors.mean[genes])
-        self.information[genes] = information = information + precision[:, :, None] * identity
-        step = np.linalg.solve(information + _DAMPING * identity, slope[..., None])[..., 0]
-        step /= np.maximum(np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP, 1)
-        overshot = np.sum(slope * self.last_step[genes], axis=1) < 0
-        self.stride[genes] = np.minimum(self.stride[genes] * np.where(overshot, 0.6, 1.3), 1)
-        self.last_step[genes] = step
-        self.coefficients[genes] += step * self.stride[genes, None]
-
-    def move_scales(self, genes: slice, expected: Expected, found: Moments, cancer_part: Singles) -> None:
-        """`cancer_part` is the cancer's share of each value's variance."""
-        sources, host, count = expected.sources, expected.host_variance, len(cancer_part)
-        # How far the log of each value's scale moves with the gene's.
-        cancer_lever = np.exp(2 * self.scales[0, genes], dtype=np.float32) / sources.cancer_scale**2
-        host_lever = host * expected.restraint / sources.host_scale**2
-        slope = np.array([_sums(found.by_cancer_scale, cancer_lever), _sums(found.by_host_scale, host_lever)])
-        # The centre was fitted to these same tumours, which hides one tumour's worth of their spread.
-        slope[0] += cancer_part.mean(axis=0)
-        for row, (freedom, lever) in enumerate(
-            [(CANCER_FREEDOM, cancer_part * cancer_lever), (HOST_FREEDOM, (1 - cancer_part) * host_lever)]
-        ):
-            self.scale_information[row, genes] = 2 * freedom / (freedom + 3) * _sums(lever, lever)
-        precision = _SPREAD_OF_SCALES**-2
-        slope = (1 - 1 / count) * slope - precision * (
-            self.scales[:, genes] - self.usual_scales - self.shifts[:, genes]
-        )
-        step = slope / (self.scale_information[:, genes] + precision)
-        self.scales[:, genes] += step.clip(-_LONGEST_SCALE_STEP, _LONGEST_SCALE_STEP)
-        self.scales[0, genes] = np.minimum(self.scales[0, genes], np.log(_MOST_TAU))
+    cancer_root, host_root = ((2 * nu / (nu + 3)) ** 0.5 for nu in (CANCER_FREEDOM, HOST_FREEDOM))
+    weight = host_root * (1 - cancer_part) * (expected.restraint / (sources.host * sources.host_scale)) ** 2
+    tau = cancer_root * cancer_part * (levels.tau / sources.cancer_scale) ** 2
+    spreads = (levels.compartment_sd * levels.compartment_cpm) ** 2
+    return of_levels, _products((tau, weight * expected.normal_variance), weight, tumors.amounts**2, spreads)
 
 
-def _level_terms(
-    tumors: Makeup, levels: GeneLevels, expected: Expected, found: Moments, precision: Singles
-) -> tuple[Floats, Floats]:
-    """The likelihood's slope in each gene's coefficients, and its information."""
-    amounts, profiles = tumors.amounts, levels.compartment_cpm.T
-    by_cancer, by_host = found.by_cancer / expected.sources.cancer, found.by_host / expected.sources.host
-    # How the expected value moves with the first three coefficients.
-    effects = expected.cancer, expected.cancer * tumors.infiltrate, expected.normal
-    own = map(_sums, effects, (by_cancer, by_cancer, by_host))
-    slope = np.column_stack([*own, by_host.T @ amounts * profiles])
-
-    information = np.empty((*slope.shape, slope.shape[1]))
-    for row, effect in enumerate(effects):
-        weighted = precision * effect
-        for column in range(row + 1):
-            information[:, row, column] = information[:, column, row] = _sums(weighted, effects[column])
-        information[:, row, COMPARTMENTS] = information[:, COMPARTMENTS, row] = (
-            weighted.T @ amounts * profiles
-        )
-    pairs = np.tensordot(precision, amounts[:, :, None] * amounts[:, None], (0, 0))
-    information[:, COMPARTMENTS, COMPARTMENTS] = pairs * profiles[:, :, None] * profiles[:, None]
-    return slope, information
-
-
-def _sums(left: Singles, right: Singles) -> Floats:
-    return np.einsum("ng,ng->g", left, right).astype(float)
+def _products(own: tuple[Singles, ...], weight: Singles, amounts: Singles, sizes: Singles) -> Singles:
+    """Sums over the tumours of the products of the `own` effects and of the compartments'."""
+    effects = np.empty((len(own) + len(sizes), *weight.shape[::-1]), np.float32)
+    for row, effect in enumerate(own):
+        effects[row] = effect.T
+    np.multiply(sizes[:, :, None] * amounts.T[:, None], weight.T.copy(), out=effects[len(own) :])
+    return effects.transpose(1, 0, 2) @ effects.transpose(1, 2, 0)

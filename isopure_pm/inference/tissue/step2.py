@@ -4,62 +4,64 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.samples.own_normals import own_normals
-from isopure_pm.inference.solution import ABSENT, variable
-from isopure_pm.inference.split.profiles import SplitStep2, split_tumors
+from isopure_pm.inference.solution import ABSENT, Step2, variable
+from isopure_pm.inference.threads import map_blocks
+from isopure_pm.inference.tissue import programmes
 from isopure_pm.inference.tissue.gene_priors import gene_priors
+from isopure_pm.inference.tissue.intervals import PURITY
 from isopure_pm.inference.tissue.own_normals import own_weight, with_own_normals
 from isopure_pm.inference.tissue.regression import regress
 from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.tissue_sources import Makeup, tissue_sources
+from isopure_pm.model.tissue_estimates import estimates, evidence_on_cancer
+from isopure_pm.model.tissue_sources import Columns, GeneLevels, Makeup, level_tumors
 from isopure_pm.progress import Progress, silent
 
-_MOST_TUMORS = 200
-_WEIGHT_WORTH_REFITTING = 0.25
+_TUMORS_PER_REPORT = 64
 
 
 @dataclass(frozen=True, kw_only=True)
-class TissueStep2(SplitStep2):
-    """Levels are in the atlas's CPM."""
+class TissueStep2(Step2):
+    """`isopure_pm.model.tissue_profiles` declares the first fields. Levels are in the atlas's CPM."""
 
-    own_weight: Floats = variable("sample")
-    """The weight of the patient's own normal against step 1's mixture of the panel; 0 without one."""
+    coefficients: Floats = variable("gene", "coefficient")
+    centre: Floats = variable("gene")
+    normal_gain: Floats = variable("gene")
+    compartment_cpm: Floats = variable("compartment", "gene", optional=True)
+    """These three are among the coefficients, as logs; `GeneLevels` describes them all."""
+    programme_score: Floats = variable("sample", "programme", optional=True)
+    profile_sd: Floats = variable("sample", "gene")
+    """The SD of log2 c."""
+
+    prior_mean: Floats = variable("gene", "coefficient")
+    prior_sd: Floats = variable("gene", "coefficient")
+    host_bounds: Floats = variable("gene", "bound")
+    programmes: Floats = variable("programme", "gene", optional=True)
+    """What a score of 1 adds to the log of the cancer's level."""
+    centre_sd: Floats = variable("gene")
+    """The standard error of the log of `centre`."""
     unit: Floats = variable("gene")
     """The share at which 1 CPM shows in a typical tumour."""
-    response: Floats = variable("gene")
-    """The slope of the cancer's log level on the log of the lymphoid share."""
-    normal_gain: Floats = variable("gene")
-    """The level in the normal tissue within tumours, over the panel's."""
-    compartment_cpm: Floats = variable("compartment", "gene", optional=True)
-    """The level in each compartment."""
-    compartment_sd: Floats = variable("gene")
-    """The scale of its log between patients."""
+    purity_logit_sd: Floats = variable("sample")
+    panel_theta: Floats = variable("sample", "component")
+    """These two are from step 1."""
+    own_weight: Floats = variable("sample")
+    """The weight of the patient's own normal against step 1's mixture of the panel; 0 without one."""
+
+    def to_dataset(self, data: ModelData) -> xr.Dataset:
+        return super().to_dataset(data).assign_coords(coefficient=Columns.labels(data.compartments))
 
 
 def solve_step2(data: ModelData, step1: TissueStep1, *, progress: Progress = silent) -> TissueStep2:
-    """The genes' levels from a bounded number of tumours, and then every tumour by itself."""
-    typical = step1.platform.typical()
-    unit = np.broadcast_to(typical.unit(data.gene_table)[0], len(data.genes)).copy()
-    shared = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
-    # At first without own normals, so that one paired by mistake cannot bend the levels.
-    shared = replace(shared, unit=unit, theta=step1.theta, own_weight=np.zeros(len(step1.theta)))
-    rows = _representatives(data.components.purity(step1.theta))
-
-    def with_levels(shared: TissueStep2) -> TissueStep2:
-        tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
-        priors = gene_priors(data, tumors, unit, step1.probe_background)
-        levels, centre_sd = regress(tumors, priors, progress)
-        return replace(shared, **vars(levels), centre_sd=centre_sd)
-
-    shared = _paired(data, step1, with_levels(shared))
-    if shared.own_weight.mean() > _WEIGHT_WORTH_REFITTING:
-        shared = _paired(data, step1, with_levels(shared))
-    if not len(data.compartments):
-        shared = replace(shared, compartment_cpm=ABSENT)
-    return _solve_tumors(data, step1, shared, progress)
+    """The genes' levels and programmes from a bounded number of tumours, and then every tumour by itself."""
+    unit = np.broadcast_to(step1.platform.typical().unit(data.gene_table)[0], len(data.genes)).copy()
+    nothing = TissueStep2(**{each.name: ABSENT for each in fields(TissueStep2)})
+    shared = _with_levels(data, step1, _unpaired(step1, replace(nothing, unit=unit)), progress)
+    return _solve_tumors(data, step1, _with_programmes(data, step1, shared), progress)
 
 
 def apply(
@@ -79,39 +81,81 @@ def apply_step2(
     progress: Progress = silent,
 ) -> TissueStep2:
     """`first` is the new tumours', the others the reference's. Shares grow as genes go missing."""
-    shared = _paired(data, first, replace(step2, unit=step2.unit / step1.level.sum()))
+    shared = _unpaired(first, replace(step2, unit=step2.unit / step1.level.sum()))
     return _solve_tumors(data, first, shared, progress)
 
 
-def _paired(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
-    """With each tumour's `own_weight` and `theta`."""
-    own = own_normals(data.samples, data.normals, data.sample_table)
-    weight = np.zeros(own.size)
-    unpaired = replace(shared, theta=step1.theta, own_weight=weight)
-    for row in np.flatnonzero(own >= 0):
-        one = slice(row, row + 1)
-        weight[row] = own_weight(data.subset(one), _given(step1, unpaired, one), own[one])
-    theta = with_own_normals(data.components, step1.theta, own, weight)
-    return replace(shared, theta=theta, own_weight=weight)
+def _unpaired(step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
+    sd, theta = np.sqrt(np.abs(step1.term_covariance[:, PURITY, PURITY])), step1.theta
+    return replace(
+        shared, theta=theta, panel_theta=theta, own_weight=np.zeros(len(theta)), purity_logit_sd=sd
+    )
+
+
+def _with_levels(data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress) -> TissueStep2:
+    rows = level_tumors(data.components.purity(step1.theta))
+    tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
+    priors = gene_priors(data, tumors, shared.unit, step1.probe_background)
+    coefficients, centre_sd = regress(tumors, priors, progress)
+    levels = GeneLevels.of(coefficients, priors.host_bounds, len(data.compartments))
+    return replace(
+        shared,
+        coefficients=coefficients,
+        centre=levels.centre,
+        normal_gain=levels.normal_gain,
+        compartment_cpm=levels.compartment_cpm if len(data.compartments) else ABSENT,
+        prior_mean=priors.mean,
+        prior_sd=priors.sd,
+        host_bounds=priors.host_bounds,
+        centre_sd=centre_sd,
+    )
+
+
+def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
+    rows = level_tumors(data.components.purity(step1.theta), programmes.MOST_TUMORS)
+    if not programmes.programme_count(rows.size):
+        return shared
+    levels = GeneLevels.fitted(data, vars(shared))
+    evidence = np.empty((2, rows.size, len(data.genes)), np.float32)
+
+    def weigh(block: slice) -> None:
+        tumors = Makeup.of(data.subset(rows[block]), _given(step1, shared, rows[block]))
+        evidence[:, block] = evidence_on_cancer(tumors, levels)
+
+    map_blocks(weigh, *evidence.shape[1:])
+    return replace(shared, programmes=programmes.find_programmes(evidence[0], evidence[1], levels.tau))
 
 
 def _solve_tumors(
     data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
 ) -> TissueStep2:
-    found = split_tumors(
-        data,
-        shared.theta,
-        lambda rows: tissue_sources(data.subset(rows), _given(step1, shared, rows)),
-        shared.centre_sd,
-        progress,
-    )
+    shared, levels = _paired(data, step1, shared), GeneLevels.fitted(data, vars(shared))
+    count, genes = data.tumors.shape
+    found = {"c": np.empty((count, genes)), "profile_sd": np.empty((count, genes), np.float32)}
+    if shared.programmes is not ABSENT:
+        found["programme_score"] = np.empty((count, len(shared.programmes)))
+
+    def solve(rows: Ints) -> None:
+        for name, values in estimates(data.subset(rows), _given(step1, shared, rows), levels).items():
+            found[name][rows] = values
+
+    for rows in np.array_split(np.arange(count), -(-count // _TUMORS_PER_REPORT)):
+        progress("Step 2, each tumour", rows[0], count)
+        map_blocks(lambda block, rows=rows: solve(rows[block]), rows.size, genes)  # type: ignore[misc]
+    progress("Step 2, each tumour", count, count)
     return replace(shared, **found)
 
 
-def _representatives(purity: Floats) -> Ints:
-    """Tumours spread evenly over the purities, in their order, so that the input's order plays no part."""
-    places = np.linspace(0, purity.size - 1, min(purity.size, _MOST_TUMORS))
-    return np.argsort(purity, kind="stable")[places.round().astype(int)]
+def _paired(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
+    """With each tumour's `own_weight`, and its `theta` moved by that."""
+    own = own_normals(data.samples, data.normals, data.sample_table)
+    weight = np.zeros(own.size)
+    for row in np.flatnonzero(own >= 0):
+        one = slice(row, row + 1)
+        weight[row] = own_weight(data.subset(one), _given(step1, shared, one), own[one])
+    return replace(
+        shared, theta=with_own_normals(data.components, step1.theta, own, weight), own_weight=weight
+    )
 
 
 def _given(step1: TissueStep1, step2: TissueStep2, rows: Ints | slice) -> dict[str, Any]:

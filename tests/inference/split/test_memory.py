@@ -3,7 +3,7 @@ import weakref
 
 import numpy as np
 
-from isopure_pm.inference.split.profiles import at_purity
+from isopure_pm.model.conservation import at_purity
 
 
 def test_a_tumours_arrays_are_freed_without_the_collector():

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import log_expit, logsumexp, softmax
 
-from isopure_pm.inference.split.posterior import modes, moments
-from isopure_pm.inference.split.profiles import at_purity
+from isopure_pm.inference.split.modes import modes
+from isopure_pm.model.conservation import at_purity
+from isopure_pm.model.quadrature import moments
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Sources
 
 FINE = np.linspace(-20, 20, 4001)[:, None]
@@ -32,7 +33,7 @@ def log_density(sources, split):
 
 
 def test_the_moments_are_the_posteriors(sources):
-    weights, found = softmax(log_density(sources, FINE), axis=0), moments(sources)
+    weights, found = softmax(log_density(sources, FINE), axis=0), moments(*sources.logged())
     mean = np.sum(weights * log_expit(FINE), axis=0)
     sd = np.sqrt(np.sum(weights * (log_expit(FINE) - mean) ** 2, axis=0))
     assert np.all(np.abs(found.mean[0] - mean) < 0.1 * sd) and np.median(np.abs(found.mean[0] - mean)) < 0.002
@@ -47,7 +48,20 @@ def test_the_slopes_are_the_likelihoods(sources, name):
         )
         for step in (0.01, -0.01)
     )
-    errors = np.abs(getattr(moments(sources), f"by_{name}")[0] - (up - down) / 0.02)
+    errors = np.abs(getattr(moments(*sources.logged()), f"by_{name}")[0] - (up - down) / 0.02)
+    assert errors.max() < 0.1 and np.median(errors) < 0.002
+
+
+def test_the_density_is_the_integral(sources):
+    exact = logsumexp(log_density(sources, FINE), axis=0) + np.log(FINE[1] - FINE[0])
+    assert np.abs(moments(*sources.logged()).log_density[0] - exact).max() < 0.02
+
+
+@pytest.mark.parametrize("name", ["cancer", "host"])
+def test_the_mean_moves_with_each_median_as_stated(sources, name):
+    moved = (replace(sources, **{name: getattr(sources, name) * np.exp(step)}) for step in (0.01, -0.01))
+    up, down = (np.sum(softmax(log_density(each, FINE), axis=0) * log_expit(FINE), axis=0) for each in moved)
+    errors = np.abs(getattr(moments(*sources.logged()), f"mean_by_{name}")[0] - (up - down) / 0.02)
     assert errors.max() < 0.1 and np.median(errors) < 0.002
 
 

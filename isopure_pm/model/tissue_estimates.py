@@ -1,0 +1,66 @@
+"""Each tumour's cancer profile, given its genes' levels: the same lines for the declaration and the solver."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isopure_pm.model.conservation import conserved
+from isopure_pm.model.data import ModelData
+from isopure_pm.model.quadrature import Moments, moments
+from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, weighted_sum
+
+
+class Operations(NamedTuple):
+    """On arrays, unless others are given."""
+
+    xp: Any = np
+    moments: Callable[..., Moments] = moments
+    conserved: Callable[..., Any] = conserved
+
+
+ON_ARRAYS = Operations()
+
+
+def estimates(
+    data: ModelData, given: Mapping[Any, Any], levels: GeneLevels, on: Operations = ON_ARRAYS
+) -> dict[str, Any]:
+    """`c`, `profile_sd` and any `programme_score`. A tumour's do not depend on the other tumours."""
+    tumors, found, shift = Makeup.of(data, given), {}, 0
+    if "programmes" in given:
+        # One Newton step from 0, under a standard normal prior. The programmes are nearly orthogonal.
+        loadings = np.asarray(given["programmes"])
+        slope, information = evidence_on_cancer(tumors, levels, on)
+        scores = weighted_sum(slope, loadings.T, on.xp) / (
+            weighted_sum(information, loadings.T**2, on.xp) + 1
+        )
+        found["programme_score"], shift = scores, weighted_sum(scores, loadings, on.xp)
+
+    expected = Expected(tumors, levels, shift, on.xp)
+    split = on.moments(*expected.sources.logged(on.xp))
+    found["c"] = on.conserved(data.tumors, split.mean, data.components.purity(np.asarray(given["theta"])))
+    found["profile_sd"] = _log2_sd(tumors, expected, split, given, on.xp)
+    return found
+
+
+def evidence_on_cancer(tumors: Makeup, levels: GeneLevels, on: Operations = ON_ARRAYS) -> tuple[Any, Any]:
+    """The slope of each value's log likelihood in the log of the cancer's level, and its information.
+
+    The slope is bounded, so an outlier neither makes a programme nor moves one.
+    """
+    expected = Expected(tumors, levels, xp=on.xp)
+    sources = expected.sources
+    slope = on.moments(*sources.logged(on.xp)).by_cancer * expected.cancer / sources.cancer
+    return slope, expected.cancer**2 / sum(sources.noise_variances)
+
+
+def _log2_sd(tumors: Makeup, expected: Expected, split: Moments, given: Mapping[Any, Any], xp: Any) -> Any:
+    """From the split, from counting, and from the errors of the cohort's `centre` and of the purity."""
+    sources, purity = expected.sources, tumors.purity
+    centre_sd, purity_sd = (np.asarray(given[name], np.float32) for name in ("centre_sd", "purity_logit_sd"))
+    by_cancer = split.mean_by_cancer * expected.cancer / sources.cancer
+    # A higher purity expects more of the cancer and less of the host, and divides the cancer's part by more.
+    by_purity = (1 - purity) * (split.mean_by_cancer - 1) - purity * split.mean_by_host
+    variance = split.variance + sources.counting_variance(xp.exp(split.mean), xp)
+    variance += (centre_sd * by_cancer) ** 2 + (purity_sd[:, None] * by_purity) ** 2
+    return xp.sqrt(variance) / np.float32(np.log(2))
