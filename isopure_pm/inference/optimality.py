@@ -9,7 +9,7 @@ from isopure_pm.arrays import Bools, Floats
 from isopure_pm.inference.density import ChunkedDensity, Density, Point
 
 _CONVERGED_NATS = 0.1
-_CONVERGED_NATS_PER_TUMOR = 0.001
+_CONVERGED_NATS_PER_TUMOR_OR_GENE = 0.001
 _PROBE = 1e-4
 
 
@@ -44,18 +44,24 @@ def held_entries(
 
 
 def assess(
-    density: Density | ChunkedDensity, solution: xr.Dataset, *, shared_held: bool = False
+    density: Density | ChunkedDensity,
+    solution: xr.Dataset,
+    *,
+    shared_held: bool = False,
+    each_gene: bool = False,
 ) -> Optimality:
     """Evaluate the declaration at a solution.
 
     A raw gradient means little when the data are millions of counts, so each variable's slope is turned into
-    nats with the curvature along it, which one more gradient gives.
+    nats with the curvature along it, which one more gradient gives. With `each_gene`, the genes are the
+    separate problems, and not the tumours.
     """
     point = {name: np.asarray(solution[name].values, dtype=float) for name in density.domains}
     held = held_entries(density, point, solution, shared_held)
     logp, gradient = density(point)
     residual = 0.0
-    tolerance = max(_CONVERGED_NATS, _CONVERGED_NATS_PER_TUMOR * solution.sizes.get("sample", 0))
+    problems = solution.sizes.get("gene" if each_gene else "sample", 0)
+    tolerance = max(_CONVERGED_NATS, _CONVERGED_NATS_PER_TUMOR_OR_GENE * problems)
     for name, domain in density.domains.items():
         direction, longest = domain.ascent(point[name], gradient[name], held[name])
         slope = _slope(direction, gradient[name], held[name])

@@ -21,7 +21,7 @@ PURITY_MARGIN = 1e-3
 class Sources:
     """Arrays of sample × gene, in any one unit. `total` is the sum of two Student-t variables' exponentials.
 
-    A small floor is part of `total`, and is shared between `cancer` and `host` as the tumour is.
+    A small floor is part of `total`, and is shared between `cancer` and `host`.
     """
 
     total: Singles
@@ -64,7 +64,7 @@ def host_restraint(host_variance: Singles, purity: Singles, most_scale: Any) -> 
 
 def expect(
     measured: Singles,
-    purity: Singles,
+    of_floor: Singles,
     medians: tuple[Singles, Singles],
     variances: tuple[Singles, Singles],
     count: Singles,
@@ -73,10 +73,10 @@ def expect(
 ) -> Sources:
     """Add the floor and counting noise to the cancer's and the host's `medians` and log-scale `variances`.
 
-    Reads from the two are counted independently, so each has the noise of its own number. `xp` is NumPy,
-    or PyTensor's `tensor`.
+    Reads from the two are counted independently, so each has the noise of its own number. `of_floor` is the
+    cancer's share of the floor. `xp` is NumPy, or PyTensor's `tensor`.
     """
-    cancer, host = medians[0] + purity * floor, medians[1] + (1 - purity) * floor
+    cancer, host = medians[0] + of_floor * floor, medians[1] + (1 - of_floor) * floor
     cancer_scale, host_scale = (
         xp.sqrt(variance + LEAST_SCALE**2 + xp.minimum(count * median / floored**2, 1))
         for variance, median, floored in zip(variances, medians, (cancer, host), strict=True)

@@ -1,4 +1,4 @@
-"""Each tumour's cancer profile, given its genes' levels: the same lines for the declaration and the solver."""
+"""Each tumour's cancer profile, given the genes' levels, for both the declaration and the solver."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple

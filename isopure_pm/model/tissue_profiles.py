@@ -27,10 +27,15 @@ from isopure_pm.model.tissue_sources import Columns, Expected, GeneLevels, Makeu
 _DIMS = {"c": "gene", "profile_sd": "gene", "programme_score": "programme"}
 
 
-def step2(data: ModelData, given: xr.Dataset) -> pm.Model:
-    """`given` has step 1, and step 2's constants: the genes' priors, the programmes and the pairs' weights."""
+def step2(data: ModelData, given: xr.Dataset, genes: Ints | slice | None = None) -> pm.Model:
+    """`given` has step 1, and step 2's constants: the genes' priors, the programmes and the pairs' weights.
+
+    With `genes`, the model has only their levels, and no profiles.
+    """
+    if genes is not None:
+        return gene_levels(data, given, genes)
     with gene_levels(data, given) as model:
-        levels = GeneLevels.of(model["coefficients"], given["host_bounds"], len(data.compartments), pt)
+        levels = GeneLevels.of(model["coefficients"], given["host_constants"], len(data.compartments), pt)
         pm.Deterministic("centre", levels.centre, dims="gene")
         pm.Deterministic("normal_gain", levels.normal_gain, dims="gene")
         if len(data.compartments):
@@ -50,7 +55,7 @@ def gene_levels(data: ModelData, given: xr.Dataset, genes: Ints | slice = slice(
     unpaired = given.assign(theta=given["panel_theta"], own_weight=0 * given["own_weight"])
     rows = level_tumors(data.components.purity(given["panel_theta"].values))
     tumors = Makeup.of(data.subset(rows), unpaired.isel(sample=rows), genes)
-    mean, sd, bounds = (given[name].values[genes] for name in ("prior_mean", "prior_sd", "host_bounds"))
+    mean, sd, bounds = (given[name].values[genes] for name in ("prior_mean", "prior_sd", "host_constants"))
     coords = data.coords | {"gene": list(data.genes[genes]), "coefficient": Columns.labels(data.compartments)}
     with pm.Model(coords=coords) as model:
         coefficients = pm.Normal("coefficients", mean, sd, dims=("gene", "coefficient"))

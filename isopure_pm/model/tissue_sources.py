@@ -47,16 +47,18 @@ class GeneLevels:
     least_host_sd: Singles
     most_host_sd: Singles
     """What is added to the whole host's scale, and what the rest of it stays below."""
+    floor_kept: Singles
+    """The part of its share of the floor that the cancer keeps."""
 
     @classmethod
-    def of(cls, coefficients: Any, host_bounds: Any, compartments: int, xp: Any = np) -> GeneLevels:
-        """From gene × coefficient, and gene × the last two fields."""
+    def of(cls, coefficients: Any, host_constants: Any, compartments: int, xp: Any = np) -> GeneLevels:
+        """From gene × coefficient, and gene × the last three fields."""
         logs, at = coefficients.T, Columns(compartments)
         levels = xp.exp(logs)
         return cls(
             *(levels[at.centre], logs[at.response], levels[at.normal_gain], levels[at.compartment_cpm]),
             *(levels[at.tau], levels[at.normal_sd], levels[at.compartment_sd]),
-            *np.asarray(host_bounds, np.float32).T,
+            *np.asarray(host_constants, np.float32).T,
         )
 
     @classmethod
@@ -64,8 +66,10 @@ class GeneLevels:
         cls, data: ModelData, given: Mapping[Any, Any], genes: Ints | slice = slice(None)
     ) -> GeneLevels:
         """As a solution of step 2 holds them."""
-        coefficients, bounds = (np.asarray(given[name])[genes] for name in ("coefficients", "host_bounds"))
-        return cls.of(coefficients.astype(np.float32, order="F"), bounds, len(data.compartments))
+        coefficients, constants = (
+            np.asarray(given[name])[genes] for name in ("coefficients", "host_constants")
+        )
+        return cls.of(coefficients.astype(np.float32, order="F"), constants, len(data.compartments))
 
 
 class Columns:
@@ -147,18 +151,18 @@ class Expected:
         self.cancer = tumors.purity * genes.centre * xp.exp(tumors.infiltrate * genes.response + shift)
         self.normal = tumors.normal * genes.normal_gain
         self.host = self.normal + tumors.other + weighted_sum(tumors.amounts, genes.compartment_cpm, xp)
-        floor = FLOOR_CPM + tumors.count / 2
+        floor, of_floor = FLOOR_CPM + tumors.count / 2, tumors.purity * genes.floor_kept
 
         self.normal_variance = tumors.unlike_panel * (genes.normal_sd * self.normal) ** 2
         spread = weighted_sum(tumors.amounts**2, (genes.compartment_sd * genes.compartment_cpm) ** 2, xp)
         variance = self.normal_variance + spread + (_ORGAN_SD * tumors.other) ** 2
-        variance = variance / (self.host + (1 - tumors.purity) * floor) ** 2
+        variance = variance / (self.host + (1 - of_floor) * floor) ** 2
         self.restraint = host_restraint(variance, tumors.purity, genes.most_host_sd)
         self.host_variance = self.restraint * variance
 
         medians = self.cancer, self.host
         variances = genes.tau**2, self.host_variance + genes.least_host_sd**2
-        self.sources = expect(tumors.measured, tumors.purity, medians, variances, tumors.count, floor, xp)
+        self.sources = expect(tumors.measured, of_floor, medians, variances, tumors.count, floor, xp)
 
 
 def weighted_sum(weights: Any, rows: Any, xp: Any = np) -> Any:

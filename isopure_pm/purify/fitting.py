@@ -94,7 +94,6 @@ def purify_cohort(
     with spill.spilling(place.folder) if in_chunks else nullcontext():
         steps, seen, checks = _fit_together(core_of(data) if large else data, steps, run, preparation)
         if large:
-            run.confirmed = None
             seen, checks = extended(seen, checks, data, steps, run, preparation, place)
         elif in_chunks and place.shares_out:
             with run.timed("solve"):

@@ -13,7 +13,7 @@ from isopure_pm.purify.chunks import Solved, Workplace, solve_tumors
 from isopure_pm.purify.recording import Run
 from isopure_pm.purify.screening.lineage import sound_lineage
 from isopure_pm.purify.screening.yardstick import Yardstick
-from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.solving import Steps, given_for_step2
 from isopure_pm.purify.spec import Preparation
 
 CORE_TUMORS, CORE_CELLS = 200, 10_000_000
@@ -51,6 +51,9 @@ def extended(
         f"What the {len(whole.samples):,} tumours share was estimated from {len(core.data.samples):,} of "
         "them, and each was then solved by itself."
     )
+    with run.timed("verify"):
+        # Only the core knows which tumours gave the genes' levels.
+        run.confirmed = {"step2": steps.assess_levels(core.data, given_for_step2(core.step1, core.step2))}
     with run.timed("check"):
         steps.progress("Checking each tumour", 0, None)
         data = replace(core.data, **{name: getattr(whole, name) for name in OF_EACH_TUMOR})

@@ -24,7 +24,7 @@ from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.inputs import TumorInput
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.solving import Steps, Verdicts
 from isopure_pm.purify.state import FitState, Record
 from isopure_pm.runtime import spill
 
@@ -43,8 +43,8 @@ class Run:
     checksums: dict[str, str] = field(default_factory=dict)
     unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
     estimates: pd.Series | None = None
-    confirmed: dict[str, float] | None = None
-    """Step 1's optimality, where that was checked as it was solved."""
+    confirmed: Verdicts | None = None
+    """The optimality of the steps that were checked as they were solved."""
     findings: Findings = field(init=False)
 
     def screen(self, given: TumorInput) -> None:

@@ -3,21 +3,27 @@
 import gc
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import OF_CELLS
-from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
+from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, Declare, ModelData
 from isopure_pm.progress import Progress
 from isopure_pm.purify.spec import ModelSpec
 
 # Below this, what a collection would free is not worth its time.
 _CELLS_WORTH_COLLECTING = 4_000_000
+_CHECKED_GENES, _CHECKED_TUMORS = 500, 8
 FINISHED = "tuned, then general"
+
+Verdicts = dict[str, dict[str, float]]
+"""By step, as run.json holds them."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,11 @@ class Steps:
     def is_built_in(self) -> bool:
         """Whether a registered model's tuned solver gives the whole answer."""
         return not self.general and self.spec.checksum is None
+
+    @property
+    def declares_gene_levels(self) -> bool:
+        """Whether step 2's unknowns are all the genes' own. Its declaration then takes `genes` too."""
+        return self.spec.separable and 2 not in self.spec.users_steps
 
     @property
     def solver_name(self) -> str:
@@ -86,7 +97,7 @@ class Steps:
             _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
 
-    def confirm(self, data: ModelData, step1: xr.Dataset) -> dict[str, float] | None:
+    def confirm(self, data: ModelData, step1: xr.Dataset) -> Verdicts | None:
         """Step 1's optimality, if the declared model has the solver's maximum, density and purities.
 
         The gradient alone would miss a change that only widens or narrows the posterior.
@@ -104,7 +115,7 @@ class Steps:
             np.allclose(declared.get(name, np.nan), step1[name], atol=1e-6) for name in ("theta", *OF_CELLS)
         ]
         same.append(np.allclose(found.logp, step1["log_density"].sum(), rtol=1e-8, atol=1e-4))
-        return found.summary if found.converged and all(same) else None
+        return {"step1": found.summary} if found.converged and all(same) else None
 
     def verify(
         self,
@@ -113,18 +124,27 @@ class Steps:
         step2: xr.Dataset,
         *,
         shared_held: bool = False,
-        rows: tuple[slice | None, slice] = (slice(None), slice(None)),
-    ) -> dict[str, dict[str, float]]:
-        """Each step's logp, optimality residual and verdict under the declared PyMC model, on any `rows`."""
+        rows: slice = slice(None),
+        known: Verdicts | None = None,
+    ) -> Verdicts:
+        """Each step's logp, optimality residual and verdict under the declared PyMC model, on any `rows`.
+
+        The maxima that are `known` are not assessed again.
+        """
         self.progress("Checking against the PyMC model", 0, 2)
         from isopure_pm.inference.density import ChunkedDensity, Density
         from isopure_pm.inference.optimality import assess
 
-        results = {}
-        for step, solution, some in zip((1, 2), (step1, given_for_step2(step1, step2)), rows, strict=True):
-            if some is None:
+        results, data = dict(known or {}), whole.subset(rows)
+        for step, solution in ((1, step1), (2, given_for_step2(step1, step2))):
+            given, declare = solution.isel(sample=rows), self.spec.declaration(step)
+            if step == 2 and self.declares_gene_levels:
+                held = {"logp": 0.0, "residual": 0.0, "converged": True}
+                levels = results.get("step2") or (held if shared_held else self.assess_levels(data, given))
+                same = _has_declared_profiles(declare, data, given)
+                results["step2"] = levels | {"converged": levels["converged"] and same}
+            if f"step{step}" in results:
                 continue
-            data, given, declare = whole.subset(some), solution.isel(sample=some), self.spec.declaration(step)
             density = (
                 Density(declare(data, given), per_sample_only=shared_held)
                 if step in self.spec.users_steps
@@ -134,8 +154,17 @@ class Steps:
             del density
             if data.tumors.size > _CELLS_WORTH_COLLECTING:
                 gc.collect()  # PyTensor's graphs are cycles, and hold several copies of the input
-            self.progress("Checking against the PyMC model", step, 2)
+        self.progress("Checking against the PyMC model", 2, 2)
         return results
+
+    def assess_levels(self, data: ModelData, given: xr.Dataset) -> dict[str, float]:
+        """The optimality of step 2's gene levels, on genes spread over the file."""
+        from isopure_pm.inference.density import Density
+        from isopure_pm.inference.optimality import assess
+
+        genes = slice(None, None, -(-len(data.genes) // _CHECKED_GENES))
+        declare: Callable[..., Any] = self.spec.step2
+        return assess(Density(declare(data, given, genes)), given.isel(gene=genes), each_gene=True).summary
 
     def _refine(
         self, step: int, data: ModelData, tuned: xr.Dataset, given: xr.Dataset, *, shared_held: bool = False
@@ -173,6 +202,17 @@ class Steps:
             self.progress("Step 1, posterior", 0, None)
             return self.spec.with_posterior(model, data, found, shared_held=shared_held)
         return found
+
+
+def _has_declared_profiles(declare: Declare, data: ModelData, given: xr.Dataset) -> bool:
+    """Whether the declaration gives the same profiles and SDs, for a few tumours spread over the file."""
+    from isopure_pm.inference.density import Density
+
+    rows = slice(None, None, -(-len(data.samples) // _CHECKED_TUMORS))
+    some = given.isel(sample=rows)
+    density = Density(declare(data.subset(rows), some), per_sample_only=True)
+    declared = density.deterministics({name: some[name].values for name in density.domains})
+    return all(np.allclose(declared[name], some[name], rtol=1e-2, atol=1e-9) for name in ("c", "profile_sd"))
 
 
 def _import_pymc() -> None:

@@ -121,7 +121,7 @@ def test_the_declaration_catches_a_chunk_that_was_solved_wrongly(monkeypatch):
 
     def wrongly(*arguments):
         step1, step2 = solve(*arguments)
-        return step1, step2.assign(split=step2["split"] + 1)
+        return step1, step2.assign(c=step2["c"].roll(gene=1))
 
     monkeypatch.setattr(chunks, "_solve", wrongly)
     assert not iso.fit(COHORT.tumors, COHORT.normals).converged
@@ -167,7 +167,7 @@ def test_a_run_that_lost_its_scheduler_resumes(whole, cluster, tmp_path, caplog)
     kept[0].write_bytes(bytes(64) + kept[0].read_bytes()[64:])
 
     with caplog.at_level(logging.INFO):
-        other = replace(whole, step2=whole.step2.assign(tau=2 * whole.step2["tau"]))
+        other = replace(whole, step2=whole.step2.assign(centre_sd=2 * whole.step2["centre_sd"]))
         other.apply(COHORT.tumors, work_folder=tmp_path)
         assert "Resuming" not in caplog.text
         found = whole.apply(COHORT.tumors, work_folder=tmp_path)

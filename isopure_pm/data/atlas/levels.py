@@ -1,7 +1,7 @@
 """Each gene in pure cancers and in the other cells of tumours, as scripts/fit_levels.py sums them up.
 
-The cancers are the xenografts of Gao et al. 2015 and the Human Protein Atlas's cell lines. The other cells are
-from the breast tumours of Wu et al. 2021 and the Samsung Medical Center's colorectal ones.
+The cancers are the xenografts of Gao et al. 2015 and the Human Protein Atlas's cell lines. The other cells
+are from the breast tumours of Wu et al. 2021 and the Samsung Medical Center's colorectal ones.
 """
 
 from functools import cache
@@ -29,8 +29,10 @@ INTERFERON_GENES = frozenset(_INDUCED.split())
 
 @cache
 def shipped_levels() -> pd.DataFrame:
-    """By symbol: each compartment's CPM; and for pure cancers their CPM, `pure`, the SD of its log, `pure_sd`,
-    and the share of them that express it, `pure_often`."""
+    """By symbol: the CPM in each compartment and in `pure` cancers.
+
+    `pure_sd` is the SD of its log among those, and `pure_often` the share of them that express the gene.
+    """
     return pd.read_csv(LEVELS_FILE, sep="\t", index_col=0)
 
 

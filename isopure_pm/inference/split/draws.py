@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from isopure_pm.arrays import Floats
-from isopure_pm.runtime.kernels import kernel
 from isopure_pm.model.quadrature import NORMALISER
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles, Sources
+from isopure_pm.runtime.kernels import kernel
 
 # Twice the solver's points: its moments are ratios, in which the errors of a coarse grid cancel.
 _POINTS, _END, _STRETCH = 128, 2.2, 3.0

@@ -14,8 +14,8 @@ from isopure_pm.model.tissue_sources import FLOOR_CPM, Columns, Makeup
 
 _CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.8, 0.15, 0.15, 0.8
 _SPREAD_OF_HOST_SCALES = 0.4
-# For the host's own genes the cancer's priors are firm, or its spread would grow to take the host's surprises.
-_SPREADS_OF_TAU, _RESPONSE_KEPT = (0.3, 0.05), (1.0, 0.05)
+# For the host's own genes the cancer's priors are firm, or it would grow to take the host's surprises.
+_SPREADS_OF_TAU, _CANCER_KEEPS = (0.3, 0.05), (1.0, 0.05)
 # The cohort cannot tell an answer to lymphocytes from the lymphocytes' own RNA, so here the priors decide.
 _INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD, _INTERFERON_COMPARTMENT_SD = 0.3, 0.4, 0.6
 # A reference's zero only says that a gene is faint: it is raised by this part of the gene's level in tumours.
@@ -41,8 +41,8 @@ class GenePriors:
     mean: Floats
     sd: Floats
     """gene × coefficient."""
-    host_bounds: Floats
-    """gene × (`least_host_sd`, `most_host_sd`)."""
+    host_constants: Floats
+    """gene × (`least_host_sd`, `most_host_sd`, `floor_kept`)."""
 
 
 def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Floats) -> GenePriors:
@@ -73,7 +73,7 @@ def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Float
     at = Columns(len(compartments))
     mean, sd = np.zeros((at.count, seen.size)), np.full((at.count, seen.size), _SPREAD_OF_HOST_SCALES)
     mean[at.centre], sd[at.centre], sd[at.normal_gain] = np.log(centre), _CENTRE_SD, _NORMAL_GAIN_SD
-    answers, kept = names.isin(INTERFERON_GENES), _between(_RESPONSE_KEPT, hosts_own)
+    answers, kept = names.isin(INTERFERON_GENES), _between(_CANCER_KEEPS, hosts_own)
     mean[at.response] = kept * answers * _INTERFERON_RESPONSE
     sd[at.response] = kept * np.where(answers, _INTERFERON_RESPONSE_SD, _RESPONSE_SD)
     mean[at.compartment_cpm] = np.log(compartments)
@@ -85,7 +85,7 @@ def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Float
     mean[at.normal_sd] = np.log(_normal_sd(shares(data.panel) / unit))
     mean[at.compartment_sd] = np.log(_between(_COMPARTMENT_SCALES, lacking))
     bounds = _between(_LEAST_HOST_SDS, lacking), _between(_MOST_HOST_SDS, never)
-    return GenePriors(mean.T.copy(), sd.T.copy(), np.column_stack(bounds))
+    return GenePriors(mean.T.copy(), sd.T.copy(), np.column_stack([*bounds, kept]))
 
 
 def _between(ends: tuple[float, float], part: Floats) -> Floats:

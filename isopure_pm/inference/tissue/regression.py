@@ -58,7 +58,7 @@ def _posterior(tumors: Makeup, priors: GenePriors, genes: Ints, coefficients: Fl
 
     def add_likelihood(block: slice) -> None:
         some, at = tumors.part(slice(None), genes[block]), Columns(tumors.amounts.shape[1])
-        logs, bounds = coefficients[block].astype(np.float32, order="F"), priors.host_bounds[genes[block]]
+        logs, bounds = coefficients[block].astype(np.float32, order="F"), priors.host_constants[genes[block]]
         levels = GeneLevels.of(logs, bounds, some.amounts.shape[1])
         expected = Expected(some, levels)
         found = moments(*expected.sources.logged())
@@ -107,7 +107,7 @@ def _slope(tumors: Makeup, levels: GeneLevels, expected: Expected, found: Moment
 
 
 def _information(tumors: Makeup, levels: GeneLevels, expected: Expected) -> tuple[Singles, Singles]:
-    """gene × coefficient × coefficient, for the levels and for the scales, which tell little of each other."""
+    """gene × coefficient × coefficient, for the levels and for the scales. Each says little of the other."""
     sources = expected.sources
     from_cancer, from_host = sources.noise_variances
     weight = 1 / np.sqrt(from_cancer + from_host)

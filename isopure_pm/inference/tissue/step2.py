@@ -1,6 +1,7 @@
 """Step 2 of the tissue model: what the cohort says of each gene, and then each tumour's cancer profile."""
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class TissueStep2(Step2):
 
     prior_mean: Floats = variable("gene", "coefficient")
     prior_sd: Floats = variable("gene", "coefficient")
-    host_bounds: Floats = variable("gene", "bound")
+    host_constants: Floats = variable("gene", "host_constant")
     programmes: Floats = variable("programme", "gene", optional=True)
     """What a score of 1 adds to the log of the cancer's level."""
     centre_sd: Floats = variable("gene")
@@ -97,7 +98,7 @@ def _with_levels(data: ModelData, step1: TissueStep1, shared: TissueStep2, progr
     tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
     priors = gene_priors(data, tumors, shared.unit, step1.probe_background)
     coefficients, centre_sd = regress(tumors, priors, progress)
-    levels = GeneLevels.of(coefficients, priors.host_bounds, len(data.compartments))
+    levels = GeneLevels.of(coefficients, priors.host_constants, len(data.compartments))
     return replace(
         shared,
         coefficients=coefficients,
@@ -106,7 +107,7 @@ def _with_levels(data: ModelData, step1: TissueStep1, shared: TissueStep2, progr
         compartment_cpm=levels.compartment_cpm if len(data.compartments) else ABSENT,
         prior_mean=priors.mean,
         prior_sd=priors.sd,
-        host_bounds=priors.host_bounds,
+        host_constants=priors.host_constants,
         centre_sd=centre_sd,
     )
 
@@ -129,19 +130,24 @@ def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -
 def _solve_tumors(
     data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress
 ) -> TissueStep2:
-    shared, levels = _paired(data, step1, shared), GeneLevels.fitted(data, vars(shared))
+    shared = _paired(data, step1, shared)
+    levels = GeneLevels.fitted(data, vars(shared))
     count, genes = data.tumors.shape
-    found = {"c": np.empty((count, genes)), "profile_sd": np.empty((count, genes), np.float32)}
+    found: dict[str, Any] = {
+        "c": np.empty((count, genes)),
+        "profile_sd": np.empty((count, genes), np.float32),
+    }
     if shared.programmes is not ABSENT:
         found["programme_score"] = np.empty((count, len(shared.programmes)))
 
-    def solve(rows: Ints) -> None:
+    def solve(some: Ints, block: slice) -> None:
+        rows = some[block]
         for name, values in estimates(data.subset(rows), _given(step1, shared, rows), levels).items():
             found[name][rows] = values
 
     for rows in np.array_split(np.arange(count), -(-count // _TUMORS_PER_REPORT)):
         progress("Step 2, each tumour", rows[0], count)
-        map_blocks(lambda block, rows=rows: solve(rows[block]), rows.size, genes)  # type: ignore[misc]
+        map_blocks(partial(solve, rows), rows.size, genes)
     progress("Step 2, each tumour", count, count)
     return replace(shared, **found)
 
