@@ -18,6 +18,8 @@ _SPREAD_OF_HOST_SCALES = 0.4
 _SPREADS_OF_TAU, _CANCER_KEEPS = (0.3, 0.05), (1.0, 0.05)
 # The cohort cannot tell an answer to lymphocytes from the lymphocytes' own RNA, so here the priors decide.
 _INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD, _INTERFERON_COMPARTMENT_SD = 0.3, 0.4, 0.6
+# Pure cancers have no lymphocytes to answer, so in a tumour they may have this many times more of such genes.
+_INDUCTION = 5.0
 # A reference's zero only says that a gene is faint: it is raised by this part of the gene's level in tumours.
 _SPILL, _TRACE_CPM = 0.05, 0.05
 # Two atlases of tumours' cells, against one of healthy cells.
@@ -107,7 +109,8 @@ def _compartment_levels(data: ModelData, known: pd.DataFrame, atlas: pd.DataFram
 def _in_pure_cancers(data: ModelData, known: pd.DataFrame) -> tuple[Floats, Floats]:
     """Each gene's level, and the share that express it. A compartment that left the model is the cancer."""
     lineage = known[[name for name in COMPARTMENTS if name not in data.compartments]].fillna(0).sum(axis=1)
-    often = np.maximum(known["pure_often"].fillna(1), expressing(lineage))
+    induced = _INDUCTION * known["pure"].fillna(0) * known.index.isin(INTERFERON_GENES)
+    often = np.maximum(known["pure_often"].fillna(1), expressing(lineage + induced))
     return (known["pure"] + lineage).to_numpy(), np.asarray(often)
 
 

@@ -77,7 +77,7 @@ def test_a_held_out_gene_does_not_reach_the_draws(small):
 def test_step_2s_integrals_and_draws_agree_with_simulation():
     rng = np.random.default_rng(0)
     cancer = 3 * np.exp(np.clip(0.5 * rng.standard_t(3, 400_000), -50, 50))
-    total = cancer + 5 * np.exp(0.3 * rng.standard_t(15, cancer.size))
+    total = cancer + 5 * np.exp(0.3 * rng.standard_t(31, cancer.size))
 
     def at(values):
         return Sources(values, *(np.full(len(values), x, np.float32) for x in (3, 5, 0.5, 0.3, 0)))
