@@ -51,24 +51,16 @@ def parent_shares(data: ModelData, theta: Floats) -> Floats:
 
 
 class Markers:
-    """`from_host` is sample × marker: the part of each value that is not the cancer's, by step 2.
+    """On those of the signature's markers that the tumours have."""
 
-    Only the markers of normal tissue's subtypes use it, since a cancer has those of the cells it came from.
-    """
-
-    def __init__(
-        self,
-        data: ModelData,
-        step1: Mapping[Any, Any],
-        signature: xr.Dataset,
-        from_host: Floats | float = 1.0,
-    ) -> None:
+    def __init__(self, data: ModelData, step1: Mapping[Any, Any], signature: xr.Dataset) -> None:
+        signature = signature.isel(marker=signature.indexes["marker"].isin(data.genes))
         self.data, self.signature = data, signature
         self.priors = priors = CellTypePriors(
             *(float(signature[each.name]) for each in fields(CellTypePriors))
         )
         genes, theta = data.genes.get_indexer(signature["marker"].values), np.asarray(step1["theta"])
-        platform, of_normal = Platform.stored(step1), self["of_normal"]
+        platform = Platform.stored(step1)
 
         self.parent, self.levels = self["parent_of"], self["subtype_cpm"]
         self.by_parent = np.eye(len(data.compartments) + 1)[self.parent]
@@ -85,10 +77,11 @@ class Markers:
         steady = np.exp(platform.steady_level)[:, None]
         floor, background = FLOOR_CPM * steady / unit, self["background_cpm"] * steady / unit
         measured = data.tumors[:, genes] / totals / unit
-        measured = np.where(of_normal, from_host * (measured - background).clip(0) + background, measured)
         self.logged, self.floor = np.log(measured + floor), floor + background
         cancer = data.components.purity(theta)[:, None] * self["cancer_cpm"]
-        self.leaks = np.stack([cancer, _normal_tissue(data, step1, genes, unit, background)], 1) * ~of_normal
+        # At their own markers, normal tissue's subtypes stand for it.
+        normal = _normal_tissue(data, step1, genes, unit, background) * ~self["of_normal"]
+        self.leaks = np.stack([cancer, normal], axis=1)
         """sample × leak × marker."""
 
         # A marker says little where a leak or the background is expected to be most of it.

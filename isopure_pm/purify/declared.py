@@ -4,10 +4,10 @@ import pymc as pm
 
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.inference.handover import for_users
+from isopure_pm.model.cell_type_markers import Markers
 from isopure_pm.model.cell_types import cell_types
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.tissue.division import markers_of
 
 
 def declared_model(fit: FitState, step: int | str, model: ModelSource | None) -> pm.Model:
@@ -19,4 +19,4 @@ def declared_model(fit: FitState, step: int | str, model: ModelSource | None) ->
         return for_users(model_of(fit, model).declaration(step), fit.data, fit.given(step))
     if (division := fit.division) is None:
         raise NotInThisFit("This fit has no cell types. They need --model tissue, and gene IDs that we know.")
-    return for_users(lambda *_: cell_types(markers_of(fit, division)), fit.data, division)
+    return for_users(lambda *_: cell_types(Markers(fit.data, fit.step1, division)), fit.data, division)

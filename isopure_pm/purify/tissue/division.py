@@ -14,7 +14,6 @@ from isopure_pm.inference.tissue.intervals import LEVEL, PURITY, compartment_int
 from isopure_pm.model.cell_type_markers import Markers, parent_shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
-from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.tissue.signature import make_signature
 from isopure_pm.runtime import spill
@@ -36,19 +35,10 @@ def divide(fit: FitState, prepared: Mapping[str, Any], earlier: xr.Dataset | Non
         signature = earlier.drop_dims("sample")
     width = signature.sizes["subtype"] * (signature.sizes["marker"] + 4 * signature.sizes["subtype"])
     blocks = spill.blocks(len(fit.data.samples), max(width, len(fit.data.genes) // 4), _BLOCK_NUMBERS)
-    found = xr.concat([solve_cell_types(markers_of(fit, signature, rows)) for rows in blocks], "sample")
+    markers = (Markers(fit.data.subset(rows), fit.step1.isel(sample=rows), signature) for rows in blocks)
+    found = xr.concat(map(solve_cell_types, markers), "sample")
     found = signature.assign(found).assign_coords(sample=fit.data.coords["sample"])
     return with_shares(found, fit.data, fit.step1, fit.passing().composition.to_numpy())
-
-
-def markers_of(fit: FitState, signature: xr.Dataset, rows: slice = slice(None)) -> Markers:
-    """On those of the signature's markers that the tumours have."""
-    data, step1 = fit.data.subset(rows), fit.step1.isel(sample=rows)
-    genes = data.genes.get_indexer(signature["marker"].values)
-    signature, from_cancer = signature.isel(marker=genes >= 0), np.zeros(())
-    if signature["of_normal"].any():
-        from_cancer = Attribution(data, step1, fit.step2.isel(sample=rows)).cancer_share(genes[genes >= 0])
-    return Markers(data, step1, signature, 1 - from_cancer)
 
 
 def with_shares(found: xr.Dataset, data: ModelData, step1: xr.Dataset, composition: Floats) -> xr.Dataset:

@@ -77,6 +77,9 @@ def with_own_subtypes(
     lowest = np.quantile(lowest / platform.unit(table.loc[new]), _LOW_QUANTILE, axis=0)
     # The cancer has what the subtypes leave unexplained, if it shows in nearly every tumour.
     genes.loc[new, CANCER] = (in_tumors - signal.sum(axis=1))[new].clip(0, lowest)
+    # It may have any of normal tissue's markers, and step 1's m says how much of them.
+    epithelial = genes.index[genes["marker_of"].map(subtypes["compartment"]) == NORMAL]
+    genes.loc[epithelial, CANCER] = (in_tumors * step1["m"].values / (mean_share(data) + 1e-300))[epithelial]
     genes.loc[new, "marker_sd"] = _MARKER_SD
     return subtypes, levels, genes
 
