@@ -1,6 +1,7 @@
 """Each tumour's cancer profile, given the genes' levels, for both the declaration and the solver."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ def estimates(
     data: ModelData, given: Mapping[Any, Any], levels: GeneLevels, on: Operations = ON_ARRAYS
 ) -> dict[str, Any]:
     """`c`, `profile_sd` and any `programme_score`. A tumour's do not depend on the other tumours."""
-    tumors, found, shift = Makeup.of(data, given), {}, 0
+    tumors, found = Makeup.of(data, given), {}
     if "programmes" in given:
         # One Newton step from 0, under a standard normal prior. The programmes are nearly orthogonal.
         loadings = np.asarray(given["programmes"])
@@ -34,13 +35,21 @@ def estimates(
         scores = weighted_sum(slope, loadings.T, on.xp) / (
             weighted_sum(information, loadings.T**2, on.xp) + 1
         )
-        found["programme_score"], shift = scores, weighted_sum(scores, loadings, on.xp)
+        found["programme_score"], levels = scores, with_programmes(levels, given, scores, on.xp)
 
-    expected = Expected(tumors, levels, shift, on.xp)
+    expected = Expected(tumors, levels, on.xp)
     split = on.moments(*expected.sources.logged(on.xp))
     found["c"] = on.conserved(data.tumors, split.mean, data.components.purity(np.asarray(given["theta"])))
     found["profile_sd"] = _log2_sd(tumors, expected, split, given, on.xp)
     return found
+
+
+def with_programmes(levels: GeneLevels, given: Mapping[Any, Any], scores: Any, xp: Any = np) -> GeneLevels:
+    """What is expected of the cancers with these scores, sample × programme."""
+    shift = weighted_sum(scores, np.asarray(given["programmes"]), xp)
+    return replace(
+        levels, centre=levels.centre * xp.exp(shift), tau=levels.tau * np.asarray(given["tau_left"])
+    )
 
 
 def evidence_on_cancer(tumors: Makeup, levels: GeneLevels, on: Operations = ON_ARRAYS) -> tuple[Any, Any]:
@@ -48,10 +57,11 @@ def evidence_on_cancer(tumors: Makeup, levels: GeneLevels, on: Operations = ON_A
 
     The slope is bounded, so an outlier neither makes a programme nor moves one.
     """
-    expected = Expected(tumors, levels, xp=on.xp)
+    expected = Expected(tumors, levels, on.xp)
     sources = expected.sources
     slope = on.moments(*sources.logged(on.xp)).by_cancer * expected.cancer / sources.cancer
-    return slope, expected.cancer**2 / sum(sources.noise_variances)
+    # Where the cancer was expected to be hidden and is not, only the slope shows that the value tells of it.
+    return slope, (expected.cancer**2 / sum(sources.noise_variances) + slope**2) / 2
 
 
 def _log2_sd(tumors: Makeup, expected: Expected, split: Moments, given: Mapping[Any, Any], xp: Any) -> Any:

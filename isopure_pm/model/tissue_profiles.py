@@ -60,7 +60,7 @@ def gene_levels(data: ModelData, given: xr.Dataset, genes: Ints | slice = slice(
     with pm.Model(coords=coords) as model:
         coefficients = pm.Normal("coefficients", mean, sd, dims=("gene", "coefficient"))
         levels = GeneLevels.of(coefficients, bounds, len(data.compartments), pt)
-        pm.Potential("x", _log_density(Expected(tumors, levels, xp=pt).sources).sum(axis=0), dims="gene")
+        pm.Potential("x", _log_density(Expected(tumors, levels, pt).sources).sum(axis=0), dims="gene")
     return model
 
 

@@ -144,11 +144,11 @@ class Makeup:
 class Expected:
     """The median that each source gives these tumours, as sample × gene, and the `sources` that they make.
 
-    `shift` is what the cancer's programmes add to its log. `xp` is NumPy, or PyTensor's `tensor`.
+    `xp` is NumPy, or PyTensor's `tensor`.
     """
 
-    def __init__(self, tumors: Makeup, genes: GeneLevels, shift: Any = 0, xp: Any = np) -> None:
-        self.cancer = tumors.purity * genes.centre * xp.exp(tumors.infiltrate * genes.response + shift)
+    def __init__(self, tumors: Makeup, genes: GeneLevels, xp: Any = np) -> None:
+        self.cancer = tumors.purity * genes.centre * xp.exp(tumors.infiltrate * genes.response)
         self.normal = tumors.normal * genes.normal_gain
         self.host = self.normal + tumors.other + weighted_sum(tumors.amounts, genes.compartment_cpm, xp)
         floor, of_floor = FLOOR_CPM + tumors.count / 2, tumors.purity * genes.floor_kept

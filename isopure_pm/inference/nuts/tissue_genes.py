@@ -10,13 +10,13 @@ from isopure_pm.inference.split.draws import draw_cancer_shares, log_total
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import by_kind, kinds_of
 from isopure_pm.model.sources import Sources
+from isopure_pm.model.tissue_estimates import with_programmes
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, unit_of
 
 
 def profiles(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator) -> Floats:
     """draw × gene, as shares."""
-    shift = given["programme_score"].values @ given["programmes"].values if "programmes" in given else 0
-    return shares(tumor.tumors * draw_cancer_shares(sources_at(tumor, given, draws, shift=shift), rng))
+    return shares(tumor.tumors * draw_cancer_shares(sources_at(tumor, given, draws, programmes=True), rng))
 
 
 def log_probabilities(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, genes: Ints) -> Floats:
@@ -38,12 +38,19 @@ def sources_at(
     given: xr.Dataset,
     draws: xr.Dataset,
     genes: Ints | slice = slice(None),
-    shift: Floats | int = 0,
+    *,
+    programmes: bool = False,
 ) -> Sources:
-    """A variant's draws may say nothing of `activity`, and then it is the fit's."""
+    """A variant's draws may say nothing of `activity`, and then it is the fit's.
+
+    The tumour's `programmes` were read from its genes, so they are no part of a prediction of those.
+    """
     values = {name: each.values for name, each in given.items()}
     values |= {name: draws[name].values for name in ("theta", "activity") if name in draws}
     if "log_shown" in draws:
         host = by_kind(tumor, values["theta"])[:, kinds_of(tumor).host]
         values["activity"] = draws["log_shown"].values - np.log(host)
-    return Expected(Makeup.of(tumor, values, genes), GeneLevels.fitted(tumor, values, genes), shift).sources
+    levels = GeneLevels.fitted(tumor, values, genes)
+    if programmes and "programmes" in values:
+        levels = with_programmes(levels, values, values["programme_score"])
+    return Expected(Makeup.of(tumor, values, genes), levels).sources

@@ -35,7 +35,7 @@ _USUAL_TAU, _USUAL_PURE_SD, _PURE_SD_POWER = 0.5, 0.75, 0.7
 # The best mixture of the panel accounts for about half of a normal's variance.
 _UNEXPLAINED, _USUAL_NORMAL_SD, _NORMAL_POOLING = 0.5, 0.35, 2
 # Each pair is for a gene that cancers express, and for one that they do not.
-_COMPARTMENT_SCALES, _LEAST_HOST_SDS, _MOST_HOST_SDS = (0.35, 0.8), (0.28, 0.0), (0.2, 0.7)
+_COMPARTMENT_SCALES, _LEAST_HOST_SDS, _MOST_HOST_SDS = (0.35, 0.8), (0.22, 0.0), (0.2, 0.7)
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,8 @@ class TissueStep2(Step2):
     host_constants: Floats = variable("gene", "host_constant")
     programmes: Floats = variable("programme", "gene", optional=True)
     """What a score of 1 adds to the log of the cancer's level."""
+    tau_left: Floats = variable("gene", optional=True)
+    """The part of τ that the programmes leave."""
     centre_sd: Floats = variable("gene")
     """The standard error of the log of `centre`."""
     unit: Floats = variable("gene")
@@ -124,7 +126,8 @@ def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -
         evidence[:, block] = evidence_on_cancer(tumors, levels)
 
     map_blocks(weigh, *evidence.shape[1:])
-    return replace(shared, programmes=programmes.find_programmes(evidence[0], evidence[1], levels.tau))
+    loadings, left = programmes.find_programmes(evidence[0], evidence[1], levels.tau)
+    return replace(shared, programmes=loadings, tau_left=left)
 
 
 def _solve_tumors(
