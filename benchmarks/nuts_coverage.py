@@ -112,7 +112,7 @@ def _tissue_ranks(seed, tumors, settings):
     pooled, of_profiles = sampled.isel(chain=0).rename(sample="tumor", draw="sample"), []
     for n in range(len(data.samples)):
         tumor, own = data.subset([n]), given.isel(sample=[n])
-        sources = tissue_genes.sources_at(tumor, own, truth.isel(sample=[n]))
+        sources = tissue_genes.sources_at(tumor, own, truth.isel(sample=[n]), programmes=True)
         cancer, host = (
             median * np.exp(scale * rng.standard_t(freedom, median.shape))
             for median, scale, freedom in (
@@ -125,9 +125,8 @@ def _tissue_ranks(seed, tumors, settings):
         values = np.maximum(cancer + host - floor, 1e-3) * unit
         # The values need not sum to 1, so the unit and the panel are rescaled with them.
         total = values.sum()
-        own = own.assign(
-            steady_level=own["steady_level"] - np.log(total), normal_gain=own["normal_gain"] / total
-        )
+        coefficients = own["coefficients"] - np.log(total) * (own["coefficient"] == "log_normal_gain")
+        own = own.assign(steady_level=own["steady_level"] - np.log(total), coefficients=coefficients)
         drawn = tissue_genes.profiles(replace(tumor, tumors=values), own, pooled.isel(tumor=n), rng)
         of_profiles.append((drawn < shares(values * cancer / (cancer + host))).mean(axis=0))
     return {

@@ -1,34 +1,36 @@
 """How far cancer profiles can be trusted gene by gene. docs/profiles.md has the figures.
 
-    python benchmarks/profiles.py [blends] [alone] [interferon] [pairs] [luad] [speed]
+    python benchmarks/profiles.py [blends] [alone] [interferon] [pairs] [tumors] [dilutions] [speed]
 
 With no argument it runs them all. They read ../shared/data.
 """
 
 import sys
 import time
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from left_out import DATA, Solved, atlas_without, by_symbol, training
 
 import isopure_pm as iso
 from isopure_pm.benchmarking import Answer, read_known, score
 from isopure_pm.data.atlas.levels import INTERFERON_GENES
 from isopure_pm.inference import robust, tissue
+from isopure_pm.inference.tissue import programmes
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.spec import Preparation
 from isopure_pm.purify.tissue.preparation import prepare
 
-ROOT = Path(__file__).parents[1]
-DATA = ROOT.parent / "shared" / "data"
-sys.path.insert(0, str(ROOT / "scripts"))
+sys.path.append(str(DATA.parent))
 
-from fit_levels import fit_levels, using_levels  # noqa: E402
-from training_data import by_symbol, read_cohorts  # noqa: E402
+from fit_levels import fit_levels, using_levels
+from score_tumors import tumor_scores
 
-HOST_GENES = "PTPRC CD37 CD48 CORO1A IL10RA DOCK2 NCKAP1L MPEG1 MS4A7 FOLR2 SPARC BGN COL10A1 MMP11 GZMB CD4"
-Y_GENES = ["RPS4Y1", "DDX3Y", "KDM5D"]
+CANCER_TYPES = ("luad", "lusc", "coad", "gbm", "prad", "lihc", "paad")
+XENOGRAFTS = {"luad": "lung", "lusc": "lung", "coad": "colorectal", "paad": "pancreas"}
+LINEAGE_GENES = {"prad": "KLK3", "gbm": "GFAP", "lihc": "ALB"}
+ERRATIC_HOST_GENES = ["CXCL13", "CCL19", "CXCL9", "MS4A1", "SFRP2"]
 
 
 def per_million(table: pd.DataFrame) -> pd.DataFrame:
@@ -43,11 +45,15 @@ def blends() -> pd.DataFrame:
     found = {}
     for name, model in [
         ("lung-tissue", "tissue"),
+        ("lymphoblast-in-lung", "tissue"),
+        ("squamous-in-lung", "tissue"),
         ("lymphoblast-in-lung", "robust"),
         ("squamous-in-lung", "robust"),
     ]:
         folder = DATA / "blends" / name
-        fit = iso.fit(folder / "tumors.tsv.gz", folder / "normals.tsv.gz", model=model, intervals=False)
+        lineage = "b_plasma" if (name, model) == ("lymphoblast-in-lung", "tissue") else None
+        files = folder / "tumors.tsv.gz", folder / "normals.tsv.gz"
+        fit = iso.fit(*files, model=model, cancer_lineage=lineage, intervals=False)
         found[name, model] = score(read_known(folder), Answer.of(fit))
     return pd.DataFrame(found).T.filter(regex="rmse|gene_r|spread|profile_coverage")
 
@@ -113,36 +119,78 @@ def pairs() -> pd.DataFrame:
     return pd.DataFrame(found).T
 
 
-def luad() -> pd.DataFrame:
-    """With the shipped levels fitted again without this cohort."""
-    cohorts = read_cohorts(DATA)
-    cohort = cohorts.pop("luad")
-    found = {}
-    with using_levels(fit_levels(cohorts)):
-        for model, size in [("tissue", cohort.tumors.shape[1]), ("tissue", 120), ("robust", 120)]:
-            fit = iso.fit(cohort.tumors.iloc[:, :size], cohort.normals, model=model).passing()
-            found[model, size] = on_real_tumors(fit.tumors, fit.cancer_profiles, cohort.from_dna)
-    return pd.DataFrame(found)
+def left_out(cancer: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Priors from every second xenograft of the other lineages, and the xenografts that those never saw."""
+    folder = DATA / "pure" / "xenografts"
+    lineage = pd.read_csv(folder / "samples.tsv", sep="\t", index_col=0)["lineage"]
+    unseen = lineage.index[(np.arange(len(lineage)) % 2 == 1) | (lineage == XENOGRAFTS.get(cancer))]
+    return fit_levels(DATA, without=unseen), by_symbol(folder / "tumors.tsv.gz")[unseen]
 
 
-def on_real_tumors(bulk: pd.DataFrame, purified: pd.DataFrame, from_dna: pd.Series) -> dict[str, float]:
-    before, after = per_million(bulk), per_million(purified)
-    outliers = ((before > 100) & before.gt(20 * before.median(axis=1), axis=0)).to_numpy()
-    male = before.loc["RPS4Y1"] > 20
-    sexes = [
-        np.log2(table.loc[Y_GENES] + 1).T.groupby(male).mean().diff().iloc[1] for table in (before, after)
-    ]
-    kept = (after / before).loc[[*HOST_GENES.split(), "COL1A1", "CD274"]].median(axis=1)
-    known = from_dna.reindex(bulk.columns).dropna()
-    logs = np.log2(after.loc[before.mean(axis=1) > 5, known.index] + 1)
-    return {
-        "outliers that keep half their level": (after > before / 2).to_numpy()[outliers].mean(),
-        "least part kept of a Y gene's sex difference": (sexes[1] / sexes[0]).min(),
-        "left of 16 immune and stromal genes": kept[HOST_GENES.split()].median(),
-        "left of COL1A1": kept["COL1A1"],
-        "left of CD274": kept["CD274"],
-        "genes with |r| > 0.3 against DNA purity": (logs.corrwith(known, axis=1).abs() > 0.3).mean(),
+def tumors() -> pd.DataFrame:
+    """TCGA's cohorts, each under an atlas and priors that saw neither it nor its judges."""
+    dna = pd.read_csv(DATA / "references" / "tcga_dna.tsv.gz", sep="\t", index_col=0)
+    return pd.DataFrame({cancer: on_real_tumors(cancer, dna) for cancer in CANCER_TYPES})
+
+
+def on_real_tumors(cancer: str, dna: pd.DataFrame) -> dict[str, float]:
+    cohort, (levels, xenografts) = training()[0][cancer], left_out(cancer)
+    solved = Solved.of(cohort.tumors, cohort.normals, atlas_without(cancer))
+    data, bulk, purity = solved.data, per_million(cohort.tumors), solved.table["purity"]
+
+    def scored() -> tuple[pd.DataFrame, dict[str, float]]:
+        with using_levels(levels):
+            profiles = pd.DataFrame(
+                1e6 * tissue.solve_step2(data, solved.step1).c.T, data.genes, data.samples
+            )
+        scores = tumor_scores(bulk, profiles, purity, cohort.from_dna, dna, xenografts)
+        return profiles, scores | {"copy_r gained": scores["copy_r"] - scores["unpurified_copy_r"]}
+
+    profiles, scores = scored()
+    with patch.object(programmes, "programme_count", lambda tumors: 0):
+        scores["the same without programmes"] = scored()[1]["copy_r gained"]
+    kept = profiles.mean(axis=1) / bulk.mean(axis=1)
+    scores |= kept.reindex(ERRATIC_HOST_GENES).to_dict() | {
+        "lineage gene": kept.get(LINEAGE_GENES.get(cancer))
     }
+    for name, table in {"bulk": bulk, "purified": profiles}.items():
+        logs = logged(table)[bulk.median(axis=1) > 10]
+        logs = logs.sub(logs.mean(axis=1), axis=0)
+        axes = pd.DataFrame(np.linalg.svd(logs, full_matrices=False)[2][:3].T, logs.columns)
+        scores[f"{name}: SD of the median gene"] = logs.median().std()
+        scores[f"{name}: largest r of three PCs with purity"] = axes.corrwith(purity).abs().max()
+    return {name: value for name, value in scores.items() if not name.startswith("dosage")}
+
+
+def dilutions() -> pd.DataFrame:
+    """New tumours, and the same mixed half and half with a normal, against a fit of other tumours."""
+    return pd.concat({cancer: diluted_agreement(cancer) for cancer in ("luad", "lusc")})
+
+
+def diluted_agreement(cancer: str) -> pd.DataFrame:
+    cohort, found = training()[0][cancer], {}
+    panel, others = cohort.normals.iloc[:, ::2], cohort.normals.iloc[:, 1::2]
+    reference = Solved.of(cohort.tumors.iloc[:, :200], panel, atlas_without(cancer))
+    with using_levels(left_out(cancer)[0]):
+        shared = tissue.solve_step2(reference.data, reference.step1)
+
+    def purified(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        new = reference.apply(table)
+        step2 = tissue.apply_step2(new.data, reference.step1, shared, new.step1)
+        return step2.c, step2.profile_sd
+
+    new = per_million(cohort.tumors.iloc[:, 200:224])
+    whole, whole_sd = purified(new)
+    for host, normals in {"not in the panel": others, "in the panel": panel}.items():
+        diluted, diluted_sd = purified((new + per_million(normals.iloc[:, :24]).to_numpy()) / 2)
+        for values, seen in {"all above 0": whole > 0, "above 5 CPM": whole > 5e-6}.items():
+            sd = np.hypot(whole_sd, diluted_sd)[seen]
+            agree = np.abs(np.log2(diluted[seen] / whole[seen])) < 1.645 * sd
+            found[host, values] = {
+                "agree": agree.mean(),
+                "narrowest tenth": agree[sd < np.quantile(sd, 0.1)].mean(),
+            }
+    return pd.DataFrame(found).T
 
 
 def speed() -> pd.DataFrame:
@@ -164,6 +212,6 @@ def speed() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (blends, alone, interferon, pairs, luad, speed)}
+    parts = {part.__name__: part for part in (blends, alone, interferon, pairs, tumors, dilutions, speed)}
     for asked in sys.argv[1:] or parts:
         print(parts[asked]().round(3).to_string(), end="\n\n", flush=True)

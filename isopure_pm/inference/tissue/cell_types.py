@@ -6,14 +6,14 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.inference.tissue.newton import _descend
+from isopure_pm.inference.tissue.newton import descend
 from isopure_pm.model.cell_type_markers import LEAKS, Markers
 
 
 def solve_cell_types(markers: Markers) -> xr.Dataset:
     """The declaration's variables, and each reported type's fraction with the SD of its logit."""
     loss: Any = _Loss(markers)
-    point, _, hessian = _descend(loss, loss.start(), np.arange(len(markers.logged)))
+    point, _, hessian = descend(loss, loss.start(), np.arange(len(markers.logged)))
     fraction = np.exp(loss.log_fraction(point))
 
     in_type = np.eye(markers.signature.sizes["cell_type"])[markers["reported_in"]].T

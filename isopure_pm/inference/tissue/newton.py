@@ -33,17 +33,17 @@ def solve_compositions(landmarks: Landmarks, progress: Progress = silent) -> dic
 
 def _best_mode(loss: Loss) -> tuple[Floats, Floats, Floats]:
     """Where the cancer's own genes say far less than the first mode, another may hold an unknown host."""
-    found = _descend(loss, loss.start(), np.arange(len(loss.logged)))
+    found = descend(loss, loss.start(), np.arange(len(loss.logged)))
     rows, start = loss.diluted(found[0])
     if rows.size:
-        second = _descend(loss, start, rows)
+        second = descend(loss, start, rows)
         better = second[1] < found[1][rows]
         for kept, tried in zip(found, second, strict=True):
             kept[rows[better]] = tried[better]
     return found
 
 
-def _descend(loss: Loss, point: Floats, tumors: Ints) -> tuple[Floats, Floats, Floats]:
+def descend(loss: Loss, point: Floats, tumors: Ints) -> tuple[Floats, Floats, Floats]:
     """The minima, with the loss and its Hessian there."""
     rows, damping = np.arange(len(point)), np.full(len(point), _FIRST_DAMPING)
     level, gradient, hessian = loss(point, tumors)

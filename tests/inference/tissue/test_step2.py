@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.data.atlas.levels import INTERFERON_GENES
 from isopure_pm.inference import robust, tissue
+from isopure_pm.inference.tissue import programmes
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.tissue.compartments import with_atlas
 
@@ -77,3 +80,55 @@ def test_a_patients_own_normal_is_used_and_anothers_is_not():
     assert np.median(step2.own_weight) > 0.8 and np.allclose(step2.theta.sum(axis=1), 1)
     mispaired = solve(cohort.tumors, own.set_axis(np.roll(own.columns, 1), axis=1), **known)[1]
     assert np.median(mispaired.own_weight) < 0.2
+
+
+@pytest.mark.parametrize("count", [30, 1])
+def test_an_erratic_host_gene_leaves_and_a_lineage_s_gene_stays(cohort, count):
+    """No pure cancer of ours expresses either, so only the compartments' levels tell them apart."""
+    tumors, normals, rng = cohort.tumors.astype(float), cohort.normals.astype(float), np.random.default_rng(0)
+    depth = cohort.tumors.sum()
+    tumors.loc["CXCL13"] = 1e-3 * cohort.composition["lymphoid"] * depth * rng.lognormal(0, 1.2, 30)
+    tumors.loc["KLK3"] = 3e-3 * cohort.purity * depth * rng.lognormal(0, 0.5, 30)
+    normals.loc["CXCL13"] = normals.loc["KLK3"] = 1
+    tumors = tumors.iloc[:, :count]
+    from_cancer = (solve(tumors, normals)[0] * cohort.purity).sum(axis=1) / tumors.sum(axis=1)
+    assert from_cancer["CXCL13"] < 0.1 and from_cancer["KLK3"] > 0.9
+
+
+def test_genes_share_strength_through_a_programme(cohort, monkeypatch):
+    rng = np.random.default_rng(0)
+    fold = np.exp(np.outer(rng.normal(0, 0.5, len(cohort.tumors)), rng.normal(size=30)))
+    truth = cohort.cancer_profiles * fold
+    truth *= cohort.cancer_profiles.sum() / truth.sum()
+    tumors = truth * cohort.purity + cohort.normal_profiles * (1 - cohort.purity)
+
+    def error_between_patients():
+        return (logged(solve(tumors, cohort.normals)[0]) - logged(truth)).std(axis=1).mean()
+
+    together = error_between_patients()
+    monkeypatch.setattr(programmes, "programme_count", lambda tumors: 0)
+    assert together < 0.95 * error_between_patients()
+
+
+def test_the_cancer_s_own_genes_are_as_unsure_as_the_purity(cohort):
+    """A gene that only the cancer has is its measured level over the purity."""
+    tumors, normals = cohort.tumors.astype(float), cohort.normals.astype(float)
+    tumors["T001"] = 0.2 * tumors["T001"] + 0.8 * cohort.normal_profiles["T001"]
+    tumors.loc["KLK3"], normals.loc["KLK3"] = 3e-3 * cohort.tumors.sum(), 0
+    step2 = solve(tumors, normals)[1]
+    of_log2_purity = (1 - step2.theta[:, -1]) * step2.purity_logit_sd / np.log(2)
+    np.testing.assert_allclose(step2.profile_sd[:, -1], of_log2_purity, rtol=0.3, atol=0.02)
+    assert step2.profile_sd[0].min() > 0.1
+    known = solve(tumors, normals, known_purity=pd.Series(step2.theta[:, -1], tumors.columns))[1]
+    assert known.profile_sd[0, -1] < 0.3 * step2.profile_sd[0, -1]
+
+
+@settings(max_examples=4, deadline=None)
+@given(st.integers(0, 1000), st.sampled_from([1, 13]), st.floats(-4, 0))
+def test_any_shallow_spiky_cohort_is_split_into_parts_of_itself(cohort, seed, count, log_depth):
+    rng = np.random.default_rng(seed)
+    tumors = cohort.tumors.iloc[:, :count] * 10**log_depth * rng.lognormal(0, 0.5, (1500, count))
+    tumors = tumors.mask(rng.random(tumors.shape) < 0.002, 1000 * tumors).round()
+    profiles, step2 = solve(tumors, cohort.normals)
+    assert np.isfinite(step2.profile_sd).all() and np.allclose(step2.c.sum(axis=1), 1)
+    assert ((profiles >= 0) & (profiles * step2.theta[:, -1] <= tumors * (1 + 1e-6))).all(axis=None)

@@ -6,7 +6,9 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm import report
+from isopure_pm.arrays import shares
 from isopure_pm.data.atlas import COMPARTMENTS
+from isopure_pm.data.atlas.levels import shipped_levels
 from isopure_pm.model.data import ModelData
 from isopure_pm.purify.screening.findings import Findings
 from isopure_pm.purify.screening.lineage import sound_lineage
@@ -119,3 +121,15 @@ def test_lymphoblasts_in_lung(shared_data):
     with pytest.raises(iso.InputError, match="--cancer-lineage b_plasma"):
         iso.fit(tumors, normals)
     assert (iso.fit(tumors, normals, cancer_lineage="lymphoma").purity - truth["purity"]).abs().mean() < 0.05
+
+
+def test_a_lymphoma_keeps_the_genes_that_it_shares_with_t_cells(carcinomas, cancer_of, pure_cells):
+    """No solid cancer has them, and one tumour cannot overrule a prior."""
+    tumors, _ = cancer_of("b_plasma", [0.7])
+    fit = iso.fit(tumors, carcinomas.normals, cancer_lineage="b_plasma", intervals=False)
+    known = shipped_levels().reindex(tumors.index)
+    shared = (known["pure"] < 2) & (known[["b_plasma", "lymphoid"]].min(axis=1) > 50)
+    ratio = (fit.cancer_profiles["L0"] / tumors["L0"].sum() / shares(pure_cells["b_plasma"].to_numpy()))[
+        shared
+    ]
+    assert shared.sum() >= 3 and 0.7 < ratio.median() < 1.4

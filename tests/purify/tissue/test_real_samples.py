@@ -139,3 +139,24 @@ def test_a_few_variable_probes_are_refused_under_either_name(shared_data):
         iso.fit(*tables)
     with pytest.raises(iso.InputError, match=r"before it was filtered.*--model robust"):
         iso.fit(*(table.groupby(names).sum() for table in tables))
+
+
+def test_profiles_are_free_of_host_genes_and_keep_the_lineage_s(fit):
+    kept = (fit.cancer_profiles * fit.purity).sum(axis=1) / fit.tumors.sum(axis=1)
+    assert (kept[["CXCL13", "CCL19", "CXCL9", "MS4A1", "SFRP2", "CD3E"]] < 0.2).all()
+    assert (kept[["ESR1", "GATA3", "ERBB2", "ANKRD30A"]] > 0.7).all()
+
+
+def test_a_tumour_and_its_dilution_agree_within_their_sds(fit, breast):
+    tumors, normals, _ = breast
+    both = pd.concat(
+        [tumors.iloc[:, :8], (tumors.iloc[:, :8] + normals.iloc[:, 12:20].to_numpy()) / 2], axis=1
+    )
+    applied = fit.apply(both.set_axis([f"S{n}" for n in range(16)], axis=1), intervals=False)
+    (whole, diluted), sds = (
+        np.hsplit(table.to_numpy(), 2) for table in (applied.cancer_profiles, applied.cancer_profiles_sd)
+    )
+    seen = whole > 1
+    sd = np.hypot(*sds)[seen]
+    agree = np.abs(np.log2(diluted[seen] / whole[seen])) < 1.645 * sd
+    assert 0.85 < agree.mean() < 0.97 and agree[sd < np.quantile(sd, 0.1)].mean() > 0.8
