@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from prognosis_data import cohort_folder
+from harness import data_set
 from threadpoolctl import threadpool_limits
 
 from isopure_pm.data import read_expression
@@ -34,7 +34,7 @@ cat(spent[["elapsed"]], sum(spent[1:2]), fit$nzero[fit$index[1]])
 def main() -> None:
     if not shutil.which("Rscript"):
         sys.exit("Skipped: Rscript is not installed.")
-    folder = cohort_folder("beer")
+    folder = data_set("beer")
     tumors = read_expression(folder / "tumors.tsv.gz")
     outcomes = read_outcomes(folder / "samples.tsv", tumors.columns, time="os_months", event="os_event")
     rows = []

@@ -17,7 +17,7 @@ import isopure_pm
 from isopure_pm.api.profiles import profiles_or_source
 from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.names import listing
-from isopure_pm.data.screening.provenance import read_profiles, stamped_like
+from isopure_pm.data.screening.provenance import read_profiles, stamped_like, with_undetermined
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import CANCER
 from isopure_pm.prognosis.methods import MIXTURE
@@ -90,7 +90,7 @@ class StudyCohort:
             return found.reindex(columns=self.tumors.columns)
         model = ISOPURE.name if method == MIXTURE else _model_in(method)
         fit = self._fit(model, seed, progress)
-        profiles, parts = fit.cancer_profiles, fit.data.components
+        profiles, parts = with_undetermined(fit), fit.data.components
         if method == model:
             return profiles
         if method == MIXTURE:
@@ -161,7 +161,9 @@ def open_cohort(
         if name in (*built_in_methods(), *cohort.methods):
             raise InputError(f"{name!r} already names a method. Give these profiles another name.")
         table = read_profiles(
-            profiles_or_source(source), input_scale=input_scale, samples=cohort.tumors.columns
+            profiles_or_source(source, for_training=True),
+            input_scale=input_scale,
+            samples=cohort.tumors.columns,
         )
         if not (lacking := cohort.tumors.columns.difference(table.columns)).empty:
             raise InputError(f"The {name} profiles lack {listing(lacking)}. Every method needs every tumour.")

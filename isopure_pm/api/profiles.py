@@ -9,22 +9,26 @@ import pandas as pd
 from isopure_pm.data import read_expression
 from isopure_pm.data.names import unguard
 from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import stamped_like
+from isopure_pm.data.screening.provenance import stamped_like, with_undetermined
 from isopure_pm.data.screening.training import screen_cohort
 from isopure_pm.storage.result_folder import load
 
 _TABLE = "cancer_profiles.tsv"
 
 
-def of_saved_fit(source: Any) -> pd.DataFrame | None:
-    """The cancer profiles, if `source` is a fit's folder, its fit.nc or its cancer_profiles.tsv."""
+def of_saved_fit(source: Any, *, for_training: bool = False) -> pd.DataFrame | None:
+    """The cancer profiles, if `source` is a fit's folder, its fit.nc or its cancer_profiles.tsv.
+
+    Those `for_training` name their undetermined genes too, which takes a pass over the fit.
+    """
     if not isinstance(source, str | PathLike):
         return None
     path = Path(source).resolve()
     folder = path.parent if path.name in (_TABLE, "fit.nc") else path
     if not (folder / "fit.nc").is_file():
         return read_expression(path / _TABLE) if (path / _TABLE).is_file() else None
-    profiles = load(folder, posterior=False).cancer_profiles
+    fit = load(folder, posterior=False)
+    profiles = with_undetermined(fit) if for_training else fit.cancer_profiles
     if path.name != _TABLE:
         return profiles
     # Its owner may have cut the table down, so it is read; but the reader refuses junk and empty samples.
@@ -45,7 +49,7 @@ def checks_beside(table: Path) -> Screening:
     return Screening(fit.failed_samples, doubts, fit.checks_ignored)
 
 
-def profiles_or_source(source: Any) -> Any:
+def profiles_or_source(source: Any, *, for_training: bool = False) -> Any:
     """A saved fit's cancer profiles; anything else as it is."""
-    profiles = of_saved_fit(source)
+    profiles = of_saved_fit(source, for_training=for_training)
     return source if profiles is None else profiles

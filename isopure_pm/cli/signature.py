@@ -75,7 +75,7 @@ def train(
     settings = prognosis.Settings(
         mixing, folds, fold_repeats, seed, penalty, size, equalize_depth=equalize_depth
     )
-    table = _read_profiles(profiles, input_scale, clinical)
+    table = _read_profiles(profiles, input_scale, clinical, for_training=True)
     if genes_of is not None:
         other = _read_profiles(genes_of, genes_of_scale or input_scale)
         table = table.loc[link_genes(table.index, other.index, gene_map)["wanted"].unique()]
@@ -91,6 +91,10 @@ def train(
     files = export.training_files(signature, table, outcomes)
     write_files(files | {"report.html": training_page(signature, outcomes)}, out, overwrite=overwrite)
 
+    if signature.undetermined:
+        say(
+            f"Left out: {signature.undetermined:,} genes whose level in the cancer the fit did not determine."
+        )
     cohort = f"{signature.n_patients} patients with {signature.n_events} events"
     if not signature.empty:
         say(f"{len(signature.coefficients)} genes at penalty {signature.penalty:.3g}, from {cohort}.")
@@ -205,12 +209,14 @@ def _covariates(clinical: Path, samples: pd.Index, names: list[str] | None) -> p
     return table[list(dict.fromkeys(find_column(table, name).name for name in names))]
 
 
-def _read_profiles(path: Path, input_scale: str, clinical: Path | None = None) -> pd.DataFrame:
+def _read_profiles(
+    path: Path, input_scale: str, clinical: Path | None = None, *, for_training: bool = False
+) -> pd.DataFrame:
     """The clinical table's IDs show whether the samples are in the columns or the rows."""
     from isopure_pm.api.profiles import of_saved_fit
     from isopure_pm.data import read_expression, read_sample_table
 
-    if (profiles := of_saved_fit(path)) is not None:
+    if (profiles := of_saved_fit(path, for_training=for_training)) is not None:
         return profiles
     samples = None
     if clinical is not None:

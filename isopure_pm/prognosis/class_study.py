@@ -19,6 +19,7 @@ from isopure_pm.data.samples.labels import Classes, Label, two_classes
 from isopure_pm.data.samples.outcomes import account_for
 from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.kin import kin_groups
+from isopure_pm.data.screening.provenance import determined
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.methods import MIXTURE, baseline_of, screen_methods
 from isopure_pm.prognosis.scaling import Scaling
@@ -166,7 +167,9 @@ def compare_classes(
             f"Counting copies and one patient's samples once, the classes have {patients_by_class[0]} and "
             f"{patients_by_class[1]} patients. That takes {_SMALLEST_CLASS} of each, and one a fold."
         )
-    features = {name: _features(table[samples], name, equalize_depth) for name, table in profiles.items()}
+    features = {
+        name: _features(determined(table[samples]), name, equalize_depth) for name, table in profiles.items()
+    }
     keys, tasks = [], []
     for round_ in range(1, rounds + 1):
         rng = np.random.default_rng([seed, round_])

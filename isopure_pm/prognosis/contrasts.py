@@ -7,6 +7,7 @@ from scipy import stats
 from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.adjustment import stage_columns
 from isopure_pm.prognosis.signature import Signature
+from isopure_pm.stats.concordance import concordant_pairs, share_of_pairs
 from isopure_pm.stats.cox import fit_cox
 
 
@@ -21,6 +22,17 @@ def likelihood_ratio(added: pd.Series, held: pd.Series, outcomes: Outcomes) -> t
         return 0.0, 1.0
     statistic = max(2 * (large.log_likelihood - small.log_likelihood), 0.0)
     return statistic, float(stats.chi2.sf(statistic, 1))
+
+
+def c_index_gain(risk: pd.Series, against: pd.Series, outcomes: Outcomes) -> dict[str, float]:
+    """One score's C-index less another's, with a 95% interval that pairs them patient by patient."""
+    (ours, pairs), (theirs, _) = (
+        concordant_pairs(each.loc[outcomes.patients.index].to_numpy(), outcomes.time, outcomes.event)
+        for each in (risk, against)
+    )
+    gain, error = share_of_pairs(ours - theirs, pairs)
+    margin = stats.norm.ppf(0.975) * error
+    return {"c_index_gain": gain, "gain_lower": gain - margin, "gain_upper": gain + margin}
 
 
 def gene_overlap(first: Signature, second: Signature) -> dict[str, float]:

@@ -151,7 +151,7 @@ def _scaling_of(signature: Signature, cohort: pd.DataFrame, ignore: bool) -> tup
 
 def training_scores(signature: Signature, profiles: pd.DataFrame) -> Scores:
     """The scores of the training patients themselves, whose median is the threshold."""
-    screening = signature.screening
+    screening, profiles = signature.screening, profiles.loc[signature.scaling.genes.index]
     scores = score_standardized(
         signature, signature.scaling.standardize(screening.passing(profiles)), "training"
     )

@@ -2,16 +2,19 @@
 
 import logging
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.card import card
+from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.data.names import listing
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.kin import kin_groups
+from isopure_pm.data.screening.provenance import determined, with_undetermined
 from isopure_pm.data.screening.training import TrainingRecord, describe_kind, screen_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.leaving_out import leave_out
@@ -86,6 +89,8 @@ class Signature:
     """Marks of the training patients, whom a test leaves out."""
     screening: Screening = field(default_factory=Screening)
     """What the checks found among the training samples. signature.json does not hold it."""
+    undetermined: int = 0
+    """How many genes were left out because the fit had not determined them. Nor does it hold this."""
 
     @property
     def empty(self) -> bool:
@@ -93,10 +98,21 @@ class Signature:
         return self.coefficients.empty
 
     def table(self) -> pd.DataFrame:
-        """By gene: `coefficient`, `hazard_ratio_per_sd`, and the `centre` and `spread` of its logs."""
+        """By gene: `symbol`, `coefficient`, `hazard_ratio_per_sd`, and its logs' `centre` and `spread`."""
         genes = self.scaling.genes.loc[self.coefficients.index, ["centre", "spread"]]
         effects = {"coefficient": self.coefficients, "hazard_ratio_per_sd": np.exp(self.coefficients)}
-        return pd.DataFrame(effects).join(genes).rename_axis("gene")
+        # Only all the training genes together show whether numbers are Entrez IDs.
+        ids = self.scaling.genes.index
+        symbol = pd.Series(symbols(ids), ids, dtype=object).loc[genes.index]
+        return pd.DataFrame({"symbol": symbol, **effects}).join(genes).rename_axis("gene")
+
+    def labels(self) -> pd.Series:
+        """By gene, for reading: its symbol where its ID is not one."""
+        ids = self.coefficients.index.to_series()
+        if id_kind(self.scaling.genes.index).endswith("symbol"):
+            return ids
+        symbol = self.table()["symbol"]
+        return symbol.where(symbol.notna(), ids)
 
     def _repr_html_(self) -> str:
         kind = "" if self.trained_on is None else f", on {describe_kind(self.trained_on.model)}"
@@ -107,7 +123,7 @@ class Signature:
 
 
 def train_signature(
-    profiles: pd.DataFrame,
+    profiles: pd.DataFrame | Any,
     outcomes: Outcomes,
     settings: Settings | None = None,
     *,
@@ -118,7 +134,8 @@ def train_signature(
     """Fit a signature to the patients of `outcomes`. One patient's samples, and copies, share a fold.
 
     Args:
-        profiles: genes × samples, on the linear scale. A fit's `cancer_profiles` bring its checks along.
+        profiles: a fit, for its cancer profiles of the genes that it determined; or genes × samples, on the
+            linear scale. A fit's `cancer_profiles` bring its checks along.
         outcomes: from `read_outcomes`.
         settings: by default, the paper's.
         ignore_checks: train on samples that failed a check too. The signature records it.
@@ -137,6 +154,8 @@ def train_signature(
     """
     settings = settings or Settings()
     check_trainable(outcomes, settings)
+    given = profiles if isinstance(profiles, pd.DataFrame) else with_undetermined(profiles)
+    profiles = determined(given)
     screening = screen_cohort(of_patients(profiles, outcomes), ignore=ignore_checks)
     screening.warn()
     outcomes = leave_out(outcomes, screening.withheld)
@@ -144,6 +163,7 @@ def train_signature(
     profiles = of_patients(profiles, outcomes)
     kin = kin_groups(profiles, outcomes.patient_names)
     signature = fit_signature(profiles, outcomes, kin, settings, jobs=jobs, progress=progress)
+    signature = replace(signature, undetermined=len(given) - len(profiles))
     return with_record(signature, profiles, outcomes, kin, screening)
 
 

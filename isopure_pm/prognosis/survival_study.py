@@ -14,7 +14,7 @@ from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.kin import kin_groups
 from isopure_pm.data.screening.likeness import Likeness
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.contrasts import gene_overlap, likelihood_ratio, stage_enrichment
+from isopure_pm.prognosis.contrasts import c_index_gain, gene_overlap, likelihood_ratio, stage_enrichment
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
 from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.prognosis.learning_curve import learning_curve, subset_sizes
@@ -157,7 +157,7 @@ def compare_survival(
         pd.Index(list(trials), name="method"),
     )
     table = table.join(_over_seeds(by_seed)).join(
-        _against_baseline(baseline, signatures, groups, moved, test)
+        _against_baseline(baseline, signatures, evaluations, moved, test)
     )
     table = table.join(_matched_size(trials, baseline, signatures, jobs, progress))
     counts = ["high_risk", "shared_genes", "same_sign", "reclassified", "matched_genes"]
@@ -233,16 +233,19 @@ def _over_seeds(by_seed: pd.DataFrame) -> pd.DataFrame:
 def _against_baseline(
     baseline: str,
     signatures: dict[str, Signature],
-    groups: dict[str, pd.Series],
+    evaluations: dict[str, Evaluation],
     moved: dict[str, pd.Series],
     test: Outcomes,
 ) -> pd.DataFrame:
+    groups = {method: each.groups for method, each in evaluations.items()}
+    risks = {method: each.scores.table["risk_score"] for method, each in evaluations.items()}
     rows = [
         {
             "adds_to_baseline_p": likelihood_ratio(groups[method], groups[baseline], test)[1],
             "baseline_adds_p": likelihood_ratio(groups[baseline], groups[method], test)[1],
             **gene_overlap(signatures[method], signatures[baseline]),
             "reclassified": moved[method].sum(),
+            **c_index_gain(risks[method], risks[baseline], test),
         }
         for method in moved
     ]
@@ -253,6 +256,9 @@ def _against_baseline(
         "same_sign",
         "overlap_p",
         "reclassified",
+        "c_index_gain",
+        "gain_lower",
+        "gain_upper",
     ]
     return pd.DataFrame(rows, list(moved), columns, dtype=float)
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data.samples.outcomes import Outcomes
+from isopure_pm.data.screening.provenance import determined, model_of
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.evaluation import Performance, performance
 from isopure_pm.prognosis.gene_map import link_genes, translate
@@ -76,7 +77,13 @@ def pair_cohorts(
         if z.empty:
             raise InputError(f"The test cohort's {method} profiles are all alike. Leave that method out.")
         # Only genes that vary in the test cohort: any other would take weight and give nothing.
-        trials[method] = Trial(ours.loc[z.index], training, kin, z, test, own)
+        # The training fit alone says which are determined.
+        ours = determined(ours.loc[z.index])
+        if len(ours) < len(z):
+            notes.append(
+                f"Of those, {len(z) - len(ours):,} are undetermined under {model_of(ours)}, and left out."
+            )
+        trials[method] = Trial(ours, training, kin, z, test, own)
     notes = list(dict.fromkeys(notes))
     for note in notes:
         logger.info(note)

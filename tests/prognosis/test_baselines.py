@@ -64,7 +64,11 @@ def test_compartments_are_features_alone_and_beside_the_genes(study):
         composition = pd.DataFrame({"N1": 0.5 - stroma, "stroma": stroma, "cancer": 0.5})
         data = SimpleNamespace(components=Components(("N1",), ("stroma",)))
         fit = SimpleNamespace(
-            data=data, cancer_profiles=part.cancer, composition=composition, purity=composition["cancer"]
+            data=data,
+            genes=pd.DataFrame({"determined": True}, part.cancer.index),
+            cancer_profiles=part.cancer,
+            composition=composition,
+            purity=composition["cancer"],
         )
         return StudyCohort(part.tumors, fits={"toy": fit})
 

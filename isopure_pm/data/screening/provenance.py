@@ -1,5 +1,6 @@
 """The model and the failed checks behind purified profiles, carried in the table's `attrs`."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from isopure_pm.data import read_expression
 from isopure_pm.data.screening.findings import NO_PROFILE, Screening
+from isopure_pm.errors import InputError
 
 _KEY = "purification"
 _FEWEST_GENES = 20
@@ -55,6 +57,23 @@ def profiles_of(purification: Any) -> pd.DataFrame:
         return profiles
     model, checks = getattr(purification, "model", "your own"), getattr(purification, "checks", {})
     return stamp(profiles.copy(deep=False), model, checks.values())
+
+
+def with_undetermined(fit: Any) -> pd.DataFrame:
+    """A fit's profiles, whose mark also names the genes whose level in the cancer it could not tell."""
+    profiles, known = profiles_of(fit), fit.genes["determined"]
+    # As one string, since pandas copies `attrs` deeply at every step.
+    names = json.dumps(list(known.index[~known].astype(str)))
+    profiles.attrs[_KEY] = _mark(profiles) | {"undetermined": names}
+    return profiles
+
+
+def determined(profiles: pd.DataFrame) -> pd.DataFrame:
+    """Without the genes that `with_undetermined` marked."""
+    unknown = profiles.index.astype(str).isin(json.loads(_mark(profiles).get("undetermined", "[]")))
+    if unknown.size and unknown.all():
+        raise InputError("The fit determined none of these genes in the cancer. Use the unpurified tumours.")
+    return profiles.loc[~unknown] if unknown.any() else profiles
 
 
 def model_of(profiles: Any) -> str | None:

@@ -16,30 +16,52 @@ _SUBGROUP_COLUMNS += ["c_index", "adds_to_baseline_p"]
 
 
 def survival_verdict(study: SurvivalComparison) -> str:
-    """One sentence on which methods add to the baseline, allowing for how many were tried."""
+    """Which methods add to the baseline, allowing for how many were tried."""
     if study.signatures[study.baseline].empty:
         return f"The {study.baseline} signature is empty, so no method can be tested against it."
     tested = study.table.drop(study.baseline)
     if tested.empty:
         return "With one method there is nothing to compare."
+    p = tested["adds_to_baseline_p"].dropna()
+    if p.empty:
+        return f"Every other signature is empty, so none can be tested against the {study.baseline} one."
     # A signature that points the wrong way can add to a model too.
-    adds = (tested["adds_to_baseline_p"] < _LEVEL / len(tested)) & (tested["hazard_ratio"] > 1)
-    rule = f"likelihood-ratio p below {_LEVEL / len(tested):.3g}, first seed"
-    if not adds.any():
-        return f"No method's risk groups add to the {study.baseline} ones ({rule})."
-    return f"The risk groups of {', '.join(tested.index[adds])} add to the {study.baseline} ones ({rule})."
+    p = p[tested["hazard_ratio"] > 1]
+    nothing = f"No method's risk groups were shown to add to the {study.baseline} ones"
+    if p.empty:
+        return f"{nothing}: none has a hazard ratio above 1 under the first seed."
+    limit, rule = _limit(len(tested))
+    if (adds := p[p < limit]).empty:
+        best = f"The nearest is {p.idxmin()}, with a likelihood-ratio p of {p.min():.3g} under the first seed"
+        return f"{nothing}. {best}; it would have to be {rule}."
+    found = ", ".join(f"{method} (p = {value:.3g})" for method, value in adds.items())
+    return (
+        f"The risk groups of {found} add to the {study.baseline} ones, by a likelihood-ratio test under the "
+        f"first seed. A p had to be {rule}."
+    )
 
 
 def class_verdict(study: ClassComparison) -> str:
     tested = study.table.drop(study.baseline)
     if tested.empty:
         return "With one method there is nothing to compare."
-    clear = tested[tested["corrected_p"] < _LEVEL / len(tested)]
-    rule = f"corrected resampled t-test, p below {_LEVEL / len(tested):.3g}"
-    if clear.empty:
-        return f"No method's accuracy differs clearly from that of {study.baseline} ({rule})."
-    findings = [f"{m} is {'more' if d > 0 else 'less'} accurate" for m, d in clear["difference"].items()]
-    return f"Against {study.baseline}: {', '.join(findings)} ({rule})."
+    p, (limit, rule) = tested["corrected_p"].fillna(1), _limit(len(tested))
+    if not (p < limit).any():
+        return (
+            f"No method's accuracy was shown to differ from that of {study.baseline}. The nearest is "
+            f"{p.idxmin()}, with a corrected p of {p.min():.3g}; it would have to be {rule}."
+        )
+    findings = [
+        f"{method} is {'more' if difference > 0 else 'less'} accurate (corrected p = {p[method]:.3g})"
+        for method, difference in tested.loc[p < limit, "difference"].items()
+    ]
+    return f"Against {study.baseline}: {', '.join(findings)}. A p had to be {rule}."
+
+
+def _limit(methods: int) -> tuple[float, str]:
+    """Bonferroni's limit, and words for it."""
+    shared = f", which is {_LEVEL} shared among {methods} methods" if methods > 1 else ""
+    return _LEVEL / methods, f"under {_LEVEL / methods:.3g}{shared}"
 
 
 def survival_page(study: SurvivalComparison) -> str:

@@ -129,6 +129,8 @@ def plot_coefficients(signature: Signature, most: int = 25) -> Figure:
     shown = signature.coefficients.head(most)
     figure, axis = new_figure(6.5, 1.0 + 0.19 * len(shown))
     axis.barh(range(len(shown)), shown, color=[GROUP_COLOURS["high" if c > 0 else "low"] for c in shown])
-    axis.set_yticks(range(len(shown)), [plain(gene)[:40] for gene in shown.index], fontsize=8)
+    axis.set_yticks(
+        range(len(shown)), [plain(gene)[:40] for gene in signature.labels().head(most)], fontsize=8
+    )
     axis.set(ylim=(len(shown), -1), xlabel="Log hazard ratio per standard deviation")
     return figure
