@@ -31,9 +31,11 @@ def bridged(data: ModelData, note: Callable[[str], None]) -> ModelData:
     tumors, normals = (Platform.of(values, table).typical() for values in (some, data.panel[own]))
     # One sample's RNA can have decayed, so a few must differ by more.
     allowed = _OTHER_LENGTH_BIAS * (1 + 1 / min(len(some), 4 * len(own)))
+    # An array is no sum of single cells, though a fatty tissue on one can pass for that.
+    arrays = tumors.is_array & normals.is_array
     other_units = bool(
         abs(tumors.length_bias - normals.length_bias) > allowed
-        or abs(tumors.single_cell - normals.single_cell) > _OTHER_KIND
+        or (abs(tumors.single_cell - normals.single_cell) > _OTHER_KIND and not arrays)
     )
     if other_units:
         shift = (

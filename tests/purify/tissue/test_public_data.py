@@ -82,3 +82,9 @@ def test_normals_divided_by_other_lengths_than_the_atlas_s_change_little(shared_
     bridged, data, _ = solved(tumors, normals.div(length.to_numpy(), axis=0))
     assert "panel_shift" in data.gene_table
     assert (bridged["cancer"] - solved(tumors, normals)[0]["cancer"]).abs().mean() <= 0.04
+
+
+def test_fatty_normals_on_the_tumours_own_arrays_need_no_bridge(shared_data):
+    data = ModelData.from_frames(*read_shared(shared_data / "cohorts" / "breast-gse42568"))
+    table = prepare(data, Preparation({}, {}, lambda note: None)).gene_table
+    assert "panel_shift" not in table and "panel_sd" not in table
