@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from isopure_pm import __version__
 from isopure_pm.api.fit import load
-from isopure_pm.arrays import shares
 from isopure_pm.data.samples.labels import Classes
 from isopure_pm.data.screening.findings import Screening
 from isopure_pm.data.screening.provenance import carried_checks
@@ -18,7 +18,6 @@ from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import OTHER_HOST
-from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.differential import save_differential
@@ -26,6 +25,10 @@ from isopure_pm.storage.differential import save_differential
 _SOME_OTHER_HOST = 0.05
 # The test rests on each sample's composition, which these put in doubt.
 _CHECKS_OF_COMPOSITION = ("samples_fit", "told_from_normals")
+_NO_COMPARTMENTS = (
+    "This fit has no immune or stromal compartments, so whatever the normals lack counts as cancer. "
+    "A gene of the infiltrate can then pass for a change in the cancer cells."
+)
 
 
 class Differential(DifferentialState):
@@ -69,6 +72,7 @@ def differential(
     samples: Any,
     label: str,
     *,
+    label_as: str = "auto",
     covariates: str | Sequence[str] | None = None,
     positive: Classes = None,
     negative: Classes = None,
@@ -78,15 +82,19 @@ def differential(
     ignore_checks: bool = False,
     progress: Progress = silent,
 ) -> Differential:
-    """Test which genes differ in the cancer cells between two groups of tumours.
+    """Test which genes differ in the cancer cells between groups of tumours, or along a number.
 
     Args:
         fit: a `Fit` of any model, or its folder.
         samples: the sample table: a path, a DataFrame or AnnData.
-        label: its column with the groups.
+        label: its column with two groups, several, or a number.
+        label_as: "groups" or "number". "auto" takes numbers for groups if there are only two, or if they
+            are at most 6 whole numbers that typically have 3 samples or more.
         covariates: columns to adjust for, of numbers or of categories.
-        positive: the group, or groups, in which a gene with a positive effect is higher.
+        positive: the group, or groups, in which a gene with a positive effect is higher. Without
+            `negative`, it is compared with all the rest.
         negative: those that it is compared with. With two groups both are guessed, and the result says how.
+            Without `positive`, each of several groups is compared with this one alone.
         patient: the column that names each sample's patient. "auto" goes by its heading or by barcodes, and
             "none" takes all samples as unrelated.
         fdr: the false discovery rate at which genes are called.
@@ -95,7 +103,8 @@ def differential(
         progress: called with a stage's name, the units done and their total.
 
     Returns:
-        Each gene's effect with its interval and FDR, beside the same test on the bulk.
+        Each gene's effect with its interval and FDR, beside the same test on the bulk; and a test of purity
+        and of each kind of cell. For several groups the tests are overall, and `contrasts` has each pair.
 
     Raises:
         InputError: there are too few samples, or the label cannot be told from the covariates.
@@ -114,37 +123,33 @@ def differential(
             "with each sample's composition."
         )
     adjusted = [covariates] if isinstance(covariates, str) else [] if covariates is None else list(covariates)
+    mixtures = _mixtures(fit.passing())
     state = analyse(
-        _mixtures(fit),
+        mixtures,
         samples,
-        Question(label, adjusted, positive, negative, patient, hidden_factors),
+        Question(label, adjusted, positive, negative, patient, hidden_factors, label_as),
         _screening(fit, ignore_checks),
         fdr=fdr,
         origin={"model": fit.model, "fit_checksum": fit.checksum, "version": __version__},
+        cautions=() if len(fit.data.compartments) else (_NO_COMPARTMENTS,),
         progress=progress,
     )
-    return Differential(**vars(state))
+    contrasts = {groups: Differential(**vars(each)) for groups, each in state.contrasts.items()}
+    return Differential(**vars(state) | {"contrasts": contrasts})
 
 
 def _mixtures(fit: FitState) -> Mixtures:
-    """From step 1. Step 2 has fitted each tumour's own genes, and so holds part of any change."""
-    data, theta = fit.data, fit.step1["theta"].values
-    parts, host = data.components, data.as_fitted(fit.step1).host_shares
-    added, names = parts.compartments, parts.compartment_names
-    if parts.has_other and (other := theta[:, parts.other.start]).max() >= _SOME_OTHER_HOST:
-        host[parts.other] = shares(mean_other_tissue(data, fit.step1, other))
-        added, names = slice(added.start, parts.cancer), (*names, OTHER_HOST)
-    return Mixtures(
-        data.genes,
-        pd.Index(data.samples, dtype=object),
-        data.tumors,
-        parts.purity(theta),
-        theta[:, parts.normals],
-        host[parts.normals],
-        theta[:, added],
-        host[added],
-        names,
-    )
+    split, parts, theta = fit.attribution, fit.data.components, fit.composition.to_numpy()
+    # gene × kind: the normals as one, each compartment, and any other tissue.
+    host = pd.concat(split.host_by_kind(genes) for genes in split.blocks())
+    normal = [theta[:, parts.normals].sum(axis=1)] * bool(len(fit.data.panel))
+    amounts = np.column_stack([parts.purity(theta), *normal, theta[:, parts.compartments.start : parts.cancer]])
+    names = ["purity", *host.columns]
+    if parts.has_other:
+        names[-1:] = [OTHER_HOST] * bool(amounts[:, -1].max() >= _SOME_OTHER_HOST)
+    table = pd.DataFrame(amounts[:, : len(names)], pd.Index(fit.data.samples, dtype=object), names)
+    profiles = (host.to_numpy() / np.maximum(amounts[:, 1:].mean(axis=0), 1e-9)).T[: len(names) - 1]
+    return Mixtures(fit.data.genes, fit.data.tumors, split.from_cancer(), table, profiles)
 
 
 def _screening(fit: FitState, ignore: bool) -> Screening:

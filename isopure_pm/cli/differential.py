@@ -16,8 +16,12 @@ _SHOWN_GENES = 10
 def differential(
     folder: SavedFit,
     samples: Annotated[Path, typer.Argument(metavar="SAMPLES", help="A table with a row for each sample.")],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column with the two groups.")],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column with the groups, or a number.")],
     out: Out,
+    label_as: Annotated[
+        str,
+        typer.Option(metavar="KIND", help="Read the label as groups or as a number: auto, groups or number."),
+    ] = "auto",
     covariate: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Adjust for this column. Repeatable.")
     ] = None,
@@ -26,7 +30,7 @@ def differential(
         typer.Option(metavar="VALUE", help="The group in which “up” is higher. Repeat it to join groups."),
     ] = None,
     negative: Annotated[
-        list[str] | None, typer.Option(metavar="VALUE", help="The group to compare it with. Likewise.")
+        list[str] | None, typer.Option(metavar="VALUE", help="The group to compare it, or all others, with.")
     ] = None,
     patient: Annotated[
         str,
@@ -42,7 +46,7 @@ def differential(
     no_report: Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Test which genes differ in the cancer cells between two groups of tumours."""
+    """Test which genes differ in the cancer cells between groups of tumours, or along a number."""
     from isopure_pm.storage.differential import FILES
     from isopure_pm.storage.staging import check_destination
 
@@ -53,6 +57,7 @@ def differential(
             folder,
             samples,
             label,
+            label_as=label_as,
             covariates=covariate,
             positive=positive,
             negative=negative,
@@ -65,8 +70,9 @@ def differential(
         progress("Writing", 0, None)
         result.save(out, overwrite=overwrite, report=not no_report)
     if len(found := result.significant.head(_SHOWN_GENES)):
-        shown = found[["symbol", "log2_fold_change", "lower", "upper", "fdr"]]
-        show_table(shown.dropna(axis=1, how="all").fillna({"symbol": ""}))
+        show_table(found[result.leading_columns()].fillna({"symbol": ""}))
     for sentence in result.sentences():
         say(sentence)
+    for each in result.summary.get("contrasts", ()):
+        say("{positive} against {negative}: {up:,} up and {down:,} down.".format(**each))
     say(f"Results are in {out}" + ("" if no_report else f"; open {out / 'report.html'}"))

@@ -1,1 +1,1 @@
-"""Which genes differ in the cancer cells between two groups. docs/differential.md has the method."""
+"""What differs in the cancer cells between groups, or along a number. docs/differential.md has the method."""

@@ -1,18 +1,20 @@
-"""From a sample table to the groups that are compared: one value for each patient in each group."""
+"""From a sample table to what is compared: one value for each patient at each value of the label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import helmert
 
 from isopure_pm.arrays import Floats
 from isopure_pm.data import find_column, patients_of
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.covariates import describe_covariate, encode_covariate
-from isopure_pm.data.samples.labels import Classes, Label, two_classes
+from isopure_pm.data.samples.labels import Classes, groups_or_number
 from isopure_pm.data.vocabulary import categories
-from isopure_pm.differential.gene_tests import Groups
+from isopure_pm.differential.comparison import Comparison, Contrast
 from isopure_pm.errors import InputError
 
 FEWEST = 3
@@ -30,17 +32,19 @@ class Question:
     negative: Classes = None
     patient: str = "auto"
     hidden_factors: bool = True
+    label_as: str = "auto"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
-    label: Label
+    label: pd.Series
+    """By compared value: a number, or a category, of which the first is the baseline."""
     covariates: list[str]
     samples: pd.DataFrame
-    """By sample: `group`, `patient`, and why it is `left_out`, if it is."""
+    """By sample: its `group` or its number's `value`, its `patient`, and why it is `left_out`, if it is."""
     weights: pd.DataFrame
-    """Compared value × sample: a patient's samples in one group are averaged."""
-    groups: Groups
+    """Compared value, by its patient, × sample: a patient's samples with one label are averaged."""
+    comparison: Comparison
     notes: list[str]
 
 
@@ -50,7 +54,8 @@ def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, fail
     listed, sheet = samples.isin(sheet.index), sheet.reindex(samples)
     sheet.attrs["source"] = source
     classes = {"positive": question.positive, "negative": question.negative}
-    label = two_classes(find_column(sheet, question.label), source=source, **classes)
+    label, notes = groups_or_number(find_column(sheet, question.label), question.label_as, source, **classes)
+    is_number, patients = label.dtype.kind == "f", _patients(sheet, question.patient)
     columns = {
         str(column.name): column for column in (find_column(sheet, name) for name in question.covariates)
     }
@@ -61,42 +66,48 @@ def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, fail
         left_out.loc[left_out.isna() & which] = why
 
     leave_out(~listed, "not in the sample table")
-    leave_out(~samples.isin(label.values.index), f"in neither group of {label.name!r}")
+    is_two = not is_number and len(label.cat.categories) == 2
+    leave_out(label.isna(), f"{'in neither group of' if is_two else 'no value for'} {label.name!r}")
     for name, column in columns.items():
         leave_out(categories(column).isna(), f"no value for {name!r}")
-    side, patients = label.values.reindex(samples, fill_value=False), _patients(sheet, question.patient)
-    paired, unusable, why = _pairing(patients[left_out.isna()], side[left_out.isna()])
+    if not is_number:
+        sizes = _sizes(patients[left_out.isna()], label[left_out.isna()])
+        if (sizes >= FEWEST).sum() >= 2:
+            leave_out(label.isin(sizes.index[sizes < FEWEST]), f"its group has fewer than {FEWEST} patients")
+    kept = label[left_out.isna()] if is_number else _groups_left(label, label[left_out.isna()])
+    paired, unusable, why = (_repeats if is_number else _pairing)(patients[kept.index], kept)
     leave_out(samples.isin(unusable), why)
-
-    used = samples[left_out.isna()]
-    notes = [
+    notes += [
         f"Left out {count(len(names), 'sample')} ({listing(names)}): {reason}."
         for reason, names in left_out.groupby(left_out, sort=False).groups.items()
     ]
-    units = pd.MultiIndex.from_arrays([side[used], patients[used]])
-    codes, distinct = units.factorize(sort=True)
-    positive = np.array([is_positive for is_positive, _ in distinct], dtype=float)
-    _require_enough(label, positive, notes)
-    weights = np.zeros((len(distinct), len(samples)))
-    weights[codes, samples.get_indexer(used)] = 1 / np.bincount(codes)[codes]
-    if len(distinct) < len(used):
-        repeated = patients[used][units.duplicated()].unique()
-        notes.append(f"A patient's samples in one group were averaged, for {listing(repeated)}.")
-    pairs = np.arange(len(distinct)).reshape(2, -1) if paired else None
 
-    encoded = {
-        name: weights[:, left_out.isna()] @ encode_covariate(column[used], source)
-        for name, column in columns.items()
-    }
+    used = samples[left_out.isna()]
+    _require_enough(patients[used], kept[used], notes)
+    units = pd.DataFrame({"label": kept[used] if paired or not is_number else 0, "patient": patients[used]})
+    codes = units.groupby(["label", "patient"], observed=True).ngroup().to_numpy()
+    first = used[np.unique(codes, return_index=True)[1]]
+    weights = np.zeros((len(first), len(used)))
+    weights[codes, np.arange(len(used))] = 1 / np.bincount(codes)[codes]
+    if len(first) < len(used):
+        repeated, where = patients[used][units.duplicated()].unique(), "" if is_number else " in one group"
+        notes.append(f"A patient's samples{where} were averaged, for {listing(repeated)}.")
+    compared = pd.Series(weights @ kept[used], name=label.name) if is_number else kept[first]
+    compared = compared.reset_index(drop=True)
+
+    terms, contrasts = _slope(compared) if is_number else _contrasts(compared, question.negative is not None)
+    differences = _differences(patients[first]) if paired else None
+    encoded = {name: weights @ encode_covariate(column[used], source) for name, column in columns.items()}
     notes += [describe_covariate(column[used]) for column in columns.values()]
-    covariates = _adjustment(encoded, positive, label.name, paired, notes)
-    names = side.map({True: label.positive, False: label.negative}).where(samples.isin(label.values.index))
+    covariates = _adjustment(encoded, terms, str(label.name), differences, notes)
+    smallest = len(compared) / 2 if is_number else compared.value_counts().min()
+    described = {"value": label} if is_number else {"group": label.astype(object)}
     return Design(
-        label,
+        compared,
         list(columns),
-        pd.DataFrame({"group": names, "patient": patients, "left_out": left_out}).rename_axis("sample"),
-        pd.DataFrame(weights, [patient for _, patient in distinct], samples),
-        Groups(positive, covariates, pairs, question.hidden_factors),
+        pd.DataFrame(described | {"patient": patients, "left_out": left_out}).rename_axis("sample"),
+        pd.DataFrame(weights, patients[first].to_numpy(), used).reindex(columns=samples, fill_value=0.0),
+        Comparison(terms, contrasts, covariates, differences, smallest),
         notes,
     )
 
@@ -107,63 +118,116 @@ def _patients(sheet: pd.DataFrame, column: str) -> pd.Series:
     return patients_of(sheet.index, sheet, column=None if column.lower() == "auto" else column)
 
 
-def _pairing(patients: pd.Series, side: pd.Series) -> tuple[bool, pd.Index, str]:
+def _sizes(patients: pd.Series, groups: pd.Series) -> pd.Series:
+    return patients.groupby(groups, observed=False).nunique()
+
+
+def _groups_left(label: pd.Series, kept: pd.Series) -> pd.Series:
+    """Without the groups that are empty, unless the refusal has to name them."""
+    return kept.cat.remove_unused_categories() if kept.nunique() >= 2 else label[kept.index]
+
+
+def _pairing(patients: pd.Series, groups: pd.Series) -> tuple[bool, pd.Index, str]:
     """Whether to compare within patients, the samples that this leaves no place for, and why."""
-    negative, positive = set(patients[~side]), set(patients[side])
-    both = negative & positive
-    if len(both) >= max(FEWEST, min(len(negative), len(positive)) / 2):
-        return True, patients.index[~patients.isin(both)], "its patient is not in both groups, as most are"
-    in_larger = side == (len(positive) > len(negative))
-    why = "its patient is in the other group too, and such pairs are too few to compare by themselves"
-    return False, patients.index[patients.isin(both) & in_larger], why
+    sizes, is_shared = _sizes(patients, groups), groups.groupby(patients).transform("nunique") > 1
+    # The largest group may have many patients to spare, so it is held to the size of the next.
+    needed = np.maximum(np.minimum(sizes, sizes.nlargest(2).min()) / 2, FEWEST)
+    if (_sizes(patients[is_shared], groups[is_shared]) >= needed).all():
+        return True, patients.index[~is_shared], "its patient is in only one group, unlike most"
+    rank = groups.map(sizes[::-1].rank(method="first")).astype(float)
+    why = "its patient is in a smaller group too, and such pairs are too few to compare by themselves"
+    return False, patients.index[rank > rank.groupby(patients).transform("min")], why
 
 
-def _require_enough(label: Label, positive: Floats, notes: list[str]) -> None:
-    sizes = {label.positive: int(positive.sum()), label.negative: int((1 - positive).sum())}
-    if min(sizes.values()) < FEWEST:
-        found = " and ".join(f"{name!r} has {size}" for name, size in sizes.items())
+def _repeats(patients: pd.Series, number: pd.Series) -> tuple[bool, pd.Index, str]:
+    """Likewise for a number. If too few patients have several, each one's samples are averaged."""
+    varies = number.groupby(patients).transform("nunique") > 1
+    paired = patients[varies].nunique() >= max(FEWEST, patients.nunique() / 2)
+    return paired, patients.index[~varies & paired], "its patient has only one value, unlike most"
+
+
+def _require_enough(patients: pd.Series, label: pd.Series, notes: list[str]) -> None:
+    if label.dtype.kind == "f":
+        # One or two patients who differ from all others would decide a slope by themselves.
+        usual = label == next(iter(label.mode()), np.nan)
+        if patients.nunique() >= 2 * FEWEST and patients[~usual].nunique() >= FEWEST:
+            return
         problem = (
-            f"Too few samples: each group of {label.name!r} needs at least {FEWEST} patients, and {found}."
+            f"a slope along {label.name!r} needs {2 * FEWEST} patients, {FEWEST} of them away from its most "
+            f"common value, and there are {patients.nunique()} and {patients[~usual].nunique()}."
         )
-        raise InputError(" ".join([problem, *notes]))
+    elif (sizes := _sizes(patients, label)).min() < FEWEST:
+        found = " and ".join(f"{name!r} has {size}" for name, size in sizes[::-1].items())
+        problem = f"each group of {label.name!r} needs at least {FEWEST} patients, and {found}."
+    else:
+        return
+    raise InputError(" ".join(["Too few samples:", problem, *notes]))
+
+
+def _slope(number: pd.Series) -> tuple[Floats, list[Contrast]]:
+    span = float(np.ptp(number)) or 1.0
+    sides = (number - number.mean()).to_numpy() / span
+    return sides[:, None], [Contrast(np.ones(1), sides, np.full(len(sides), 1 / len(sides)), span=span)]
+
+
+def _contrasts(groups: pd.Series, has_baseline: bool) -> tuple[Floats, list[Contrast]]:
+    """Each group against each earlier one; or, if the user named a baseline, against that alone."""
+    names, member = groups.cat.categories, pd.get_dummies(groups).to_numpy(dtype=float)
+    each, mean = np.eye(len(names))[:, 1:], member / member.sum(axis=0)
+    contrasts = [
+        Contrast(
+            each[up] - each[down],
+            (member[:, up] - member[:, down]) / 2,
+            (mean[:, up] + mean[:, down]) / 2,
+            (names[up], names[down]),
+        )
+        for down, up in combinations(range(len(names)), 2)
+        if down == 0 or not has_baseline
+    ]
+    return member[:, 1:] - 1 / len(names), contrasts
+
+
+def _differences(patients: pd.Series) -> Floats:
+    each = np.eye(len(patients))
+    return np.vstack([helmert(len(own)) @ each[own] for own in patients.groupby(patients).indices.values()])
 
 
 def _adjustment(
-    encoded: dict[str, Floats], positive: Floats, label: str, paired: bool, notes: list[str]
+    encoded: dict[str, Floats], terms: Floats, label: str, differences: Floats | None, notes: list[str]
 ) -> Floats:
     """An orthogonal basis of the covariates, or a refusal if they leave too little of the label."""
-    side = _within(positive[:, None], paired)[:, 0]
-    bases = {name: _basis(_within(values, paired)) for name, values in encoded.items()}
+    paired, sides = differences is not None, _basis(terms, differences)
+    if sides.shape[1] < terms.shape[1]:
+        raise InputError(
+            f"Some values of {label!r} cannot be compared within the same patients. Compare two groups with "
+            "--positive and --negative, or pass --patient none."
+        )
+    bases = {name: _basis(values, differences) for name, values in encoded.items()}
     for name in (name for name, basis in bases.items() if not basis.size):
         notes.append(f"Covariate {name!r} does not vary{' within patients' * paired}, so it changes nothing.")
-    together = _basis(np.hstack([np.empty((len(side), 0)), *bases.values()]))
+    together = _basis(np.hstack([np.empty((len(terms), 0)), *bases.values()]), differences)
 
     def hides_label(basis: Floats) -> bool:
-        return bool(np.sum((side @ basis) ** 2) > _MOST_EXPLAINED * side @ side)
+        return bool(basis.size and np.linalg.norm(sides.T @ basis, 2) ** 2 > _MOST_EXPLAINED)
 
-    spare = (len(side) // 2 - 1 if paired else len(side) - 2) - together.shape[1]
+    rows = len(terms) - 1 if differences is None else len(differences)
     alone = [name for name, basis in bases.items() if hides_label(basis)]
-    if together.size and spare < FEWEST and not alone:
+    if together.size and rows - terms.shape[1] - together.shape[1] < FEWEST and not alone:
         raise InputError(
-            f"Too few samples: {len(side)} cannot carry {label!r} and {count(together.shape[1], 'term')} for "
+            f"Too few samples: {len(terms)} cannot carry {label!r} and {count(together.shape[1], 'term')} for "
             f"{listing(encoded)}. Adjust for less, or add samples."
         )
     if hides_label(together):
         raise InputError(
-            f"The label {label!r} cannot be told from the covariate {listing(alone or encoded)}: knowing "
-            "that gives the group of all samples, or nearly all. No test can say which one a gene follows."
+            f"The label {label!r} cannot be told from the covariate {listing(alone or encoded)}: knowing that "
+            "gives the label, or one of its groups, or nearly so. No test can say which one a gene follows."
         )
-    return together * np.sqrt(len(side))
+    return together * np.sqrt(len(terms))
 
 
-def _within(values: Floats, paired: bool) -> Floats:
-    """What is left after the overall mean, or each patient's."""
-    blocks = values.reshape(2 if paired else len(values), -1)
-    left = (blocks - blocks.mean(axis=0)).reshape(values.shape)
-    return np.where(np.abs(left) > 1e-10 * np.abs(values).max(axis=0), left, 0)
-
-
-def _basis(values: Floats) -> Floats:
-    values = values[:, values.any(axis=0)]
-    basis, strength, _ = np.linalg.svd(values / np.linalg.norm(values, axis=0), full_matrices=False)
+def _basis(values: Floats, differences: Floats | None) -> Floats:
+    """Of what is left after the overall mean, or each patient's."""
+    left = values - values.mean(axis=0) if differences is None else differences.T @ (differences @ values)
+    left = left[:, (np.abs(left) > 1e-10 * np.abs(values).max(axis=0)).any(axis=0)]
+    basis, strength, _ = np.linalg.svd(left / np.linalg.norm(left, axis=0), full_matrices=False)
     return basis[:, strength > 1e-7]

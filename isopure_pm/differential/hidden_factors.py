@@ -1,22 +1,26 @@
 """Variation that many genes share, and that goes with the label no more than chance would have it.
 
 Genes move in programmes. When one leans toward a group by chance, hundreds of genes lean together, and a list
-that is right on average is mostly wrong that time. Each such factor is found in the residuals; how far it
-leans is read from all the genes' effects; and it is adjusted for. A factor that leans beyond chance is a
-finding, and is left in.
+that is right on average is mostly wrong that time. The factors are found in the residuals; how far each leans
+is read from all the genes' effects; and they are adjusted for.
+
+A programme that really follows the label is seldom one factor, but a blend of several that each lean a
+little. So each gene's own blend is tested, and where that leans beyond chance the gene is not adjusted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import fdtrc
+from scipy.stats import false_discovery_control
 
 from isopure_pm.arrays import Floats
+from isopure_pm.differential.regression import Regression
 
 _MOST, _FREEDOM_EACH = 10, 6
 _ABOVE_NOISE = 1.15
-_CHANCE = 0.01
-_HUBER = 1.5
+_HUBER, _ROUNDS = 1.5, 8
+_PROGRAMME_FDR = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,29 +28,39 @@ class HiddenFactors:
     scores: Floats
     """factor × row, each of length 1, and at right angles to the label."""
     leans: Floats
-    """Each factor's length along the label."""
+    """factor × term: each factor's length along the label."""
+    beyond_chance: float = 0.0
+    """The p value below which a gene's blend of factors is a finding."""
 
     def __len__(self) -> int:
         return len(self.leans)
 
-    def columns(self, label: Floats) -> Floats:
-        """gene × factor × row, from what each gene's model leaves of the label."""
-        direction = label / (np.linalg.norm(label, axis=1, keepdims=True) + 1e-300)
-        return self.scores + self.leans[:, None] * direction[:, None]
+    def chance(self, plain: Regression) -> Floats:
+        """For each gene, the p value of the label in the part of it that the factors explain."""
+        loadings, terms = plain.residuals @ self.scores.T, self.leans.shape[1]
+        ratio = np.sum((loadings @ self.leans) ** 2, axis=1) / (np.sum(loadings**2, axis=1) + 1e-300)
+        return fdtrc(terms, plain.freedom, ratio * plain.freedom / terms)
+
+    def columns(self, plain: Regression) -> Floats:
+        """gene × factor × row, and 0 for the genes of a programme that follows the label."""
+        directions = plain.label_directions()
+        directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-300
+        adjusted = self.chance(plain) >= self.beyond_chance
+        return (self.scores + self.leans @ directions) * adjusted[:, None, None]
 
 
-def find_hidden_factors(residuals: Floats, along_label: Floats, freedom: float) -> HiddenFactors:
-    """From a regression of each gene: its residuals, and its length along the label."""
-    sd = np.sqrt((residuals**2).sum(axis=1) / freedom) + 1e-12
-    residuals, t = residuals / sd[:, None], along_label / sd
+def find_hidden_factors(plain: Regression) -> HiddenFactors:
+    """From a regression of many genes that is adjusted for none."""
+    sd, freedom = np.sqrt(plain.variance)[:, None], np.median(plain.freedom)
+    residuals, t = plain.residuals / sd, np.einsum("gtr,gr->gt", plain.label_directions(), plain.values) / sd
     strengths, scores = np.linalg.eigh(residuals.T @ residuals)
     # Marchenko and Pastur's edge: the largest singular value of pure noise.
     strong = strengths > (_ABOVE_NOISE * (np.sqrt(len(t)) + np.sqrt(freedom))) ** 2
-    size = int(min(strong.sum(), freedom // _FREEDOM_EACH, _MOST))
-    scores = scores.T[::-1][:size]
-    loadings, weights, leans = residuals @ scores.T, np.ones(len(t)), np.zeros(size)
-    for _ in range(8 * bool(size)):
-        leans = np.linalg.lstsq(loadings * weights[:, None], t * weights)[0]
-        weights = 1 / np.maximum(np.abs(t - loadings @ leans) / _HUBER, 1)
-    by_chance = np.abs(leans) * np.sqrt(freedom) < stdtrit(freedom, 1 - _CHANCE / (2 * max(size, 1)))
-    return HiddenFactors(scores[by_chance], leans[by_chance])
+    scores = scores.T[::-1][: int(min(strong.sum(), freedom // _FREEDOM_EACH, _MOST))]
+    loadings, weights = residuals @ scores.T, np.ones((len(t), 1))
+    for _ in range(_ROUNDS):
+        leans = np.linalg.lstsq(loadings * weights, t * weights)[0]
+        weights = 1 / np.maximum(np.sqrt(np.mean((t - loadings @ leans) ** 2, axis=1))[:, None] / _HUBER, 1)
+    factors = HiddenFactors(scores, leans)
+    findings = false_discovery_control(factors.chance(plain)) <= _PROGRAMME_FDR
+    return replace(factors, beyond_chance=_PROGRAMME_FDR * findings.mean())

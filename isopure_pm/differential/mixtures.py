@@ -1,4 +1,4 @@
-"""Measured tumours with their estimated compositions, as plain matrices."""
+"""Measured tumours as a fit divides them, in plain matrices."""
 
 from dataclasses import dataclass, replace
 
@@ -6,54 +6,40 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from isopure_pm.arrays import Floats, shares
+from isopure_pm.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mixtures:
-    """A row for each sample. Profiles are shares that sum to 1, and so is each sample's composition."""
-
     genes: pd.Index
-    samples: pd.Index
     tumors: Floats
     """sample × gene, linear, as measured."""
-    purity: Floats
-    normal_amounts: Floats
-    """sample × normal. There may be no normals."""
-    normal_profiles: Floats
-    compartment_amounts: Floats
-    """sample × compartment. There may be none."""
-    compartment_profiles: Floats
-    compartments: tuple[str, ...]
+    from_cancer: Floats
+    """sample × gene: the cancer's share of each value."""
+    amounts: pd.DataFrame
+    """sample × (purity, then each kind of host): shares of RNA."""
+    host_profiles: Floats
+    """kind of host × gene, as shares of that kind's RNA."""
 
     @property
-    def host_amounts(self) -> pd.DataFrame:
-        """sample × kind of host: all the normals as one, and each compartment."""
-        table = pd.DataFrame(self.compartment_amounts, self.samples, list(self.compartments))
-        if len(self.normal_profiles):
-            table.insert(0, "normal tissue", self.normal_amounts.sum(axis=1), allow_duplicates=True)
-        return table
+    def samples(self) -> pd.Index:
+        return self.amounts.index
 
-    def averaged(self, weights: Floats, names: pd.Index) -> "Mixtures":
+    def averaged(self, weights: Floats) -> "Mixtures":
         """A mean of mixtures is the mixture of their means. `weights` is new sample × sample."""
         totals = self.tumors.sum(axis=1)
         return replace(
             self,
-            samples=names,
-            tumors=np.asarray(csr_array(weights * np.outer(weights @ totals, 1 / totals)) @ self.tumors),
-            purity=weights @ self.purity,
-            normal_amounts=weights @ self.normal_amounts,
-            compartment_amounts=weights @ self.compartment_amounts,
+            tumors=csr_array(weights * np.outer(weights @ totals, 1 / totals)) @ self.tumors,
+            from_cancer=csr_array(weights) @ self.from_cancer,
+            amounts=pd.DataFrame(weights @ self.amounts.to_numpy(), columns=self.amounts.columns),
         )
 
     def as_bulk(self) -> "Mixtures":
         """As if every sample were all cancer."""
-        size, none = len(self.samples), np.empty((0, len(self.genes)))
-        amounts = np.empty((size, 0))
-        return Mixtures(
-            self.genes, self.samples, self.tumors, np.ones(size), amounts, none, amounts, none, ()
+        return replace(
+            self,
+            from_cancer=np.broadcast_to(1.0, self.tumors.shape),
+            amounts=pd.DataFrame({"purity": 1.0}, self.samples),
+            host_profiles=self.host_profiles[:0],
         )
-
-    def normal_mixture(self) -> Floats:
-        """sample × normal: the panel's weights in each sample's normal tissue."""
-        return shares(self.normal_amounts + 1e-12)

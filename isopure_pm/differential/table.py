@@ -1,13 +1,15 @@
-"""differential.tsv: the test in the cancer beside the test on the bulk, and what each gene is called."""
+"""The tables of genes: the test in the cancer beside the test on the bulk, and what each gene is called."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from isopure_pm.arrays import Ints
 from isopure_pm.data import symbols
-from isopure_pm.differential.gene_tests import Groups, compare_genes
+from isopure_pm.differential.comparison import Comparison
+from isopure_pm.differential.gene_tests import GeneTests, compare_genes
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
@@ -18,58 +20,111 @@ _FEWEST_GENES = 20
 _FLOOR_SHARE, _FLOOR_COUNTS = 0.01, (2, 5)
 _TESTED = ["log2_fold_change", "lower", "upper", "p", "t"]
 _COLUMNS = ["symbol", "log2_fold_change", "lower", "upper", "p", "fdr", "bulk_log2_fold_change", "bulk_fdr"]
-_COLUMNS += ["call", "determined", "composition_effect", "from_cancer", "mean_cpm", "t", "bulk_p"]
+_COLUMNS += ["call", "determined", "composition_effect", "from_cancer", "mean_cpm", "t", "bulk_p", "is_bound"]
 
 
-def gene_table(
-    mixtures: Mixtures, groups: Groups, *, is_counts: bool, fdr: float, progress: Progress = silent
-) -> tuple[pd.DataFrame, int]:
-    """A row for each gene, the smallest p first; and the number of hidden factors that were adjusted for."""
-    totals = mixtures.tumors.sum(axis=1)
-    floor = _FLOOR_SHARE / len(mixtures.genes)
+class GeneTables(NamedTuple):
+    """Each has a row for each gene, the smallest p first."""
+
+    overall: pd.DataFrame
+    """That of the contrast, if there is only one."""
+    contrasts: list[pd.DataFrame]
+    hidden_factors: int
+
+
+def gene_tables(
+    mixtures: Mixtures,
+    comparison: Comparison,
+    *,
+    is_counts: bool,
+    fdr: float,
+    hidden_factors: bool,
+    progress: Progress = silent,
+) -> GeneTables:
+    genes, floor = _expressed(mixtures, comparison, is_counts)
+
+    def compared(values: Mixtures, stage: str, hidden_factors: bool) -> GeneTests:
+        def advance(done: int) -> None:
+            progress(stage, done, len(genes))
+
+        advance(0)
+        return compare_genes(values, comparison, genes, floor, hidden_factors=hidden_factors, advance=advance)
+
+    cancer = compared(mixtures, "Testing the cancer", hidden_factors)
+    # Hidden factors would stand in for composition, and the bulk is there to show what ignoring it gives.
+    bulk = compared(mixtures.as_bulk(), "Testing the bulk", False)
+    mean_cpm = 1e6 / mixtures.tumors.sum(axis=1) @ mixtures.tumors / len(mixtures.tumors)
+    described = pd.DataFrame({"symbol": np.asarray(symbols(mixtures.genes), object), "mean_cpm": mean_cpm})
+
+    tables = []
+    for found, on_bulk in zip(cancer.contrasts, bulk.contrasts, strict=True):
+        table = described.join(found).join(on_bulk[["log2_fold_change", "p"]].add_prefix("bulk_"))
+        table["determined"] = table["from_cancer"] >= LEAST_FROM_CANCER
+        table.loc[~table["determined"], _TESTED] = np.nan
+        table["is_bound"] = table["is_bound"].eq(True) & table["determined"]
+        table["explained"] = table["by_composition"] / table["bulk_log2_fold_change"] > 0.5
+        tables.append(table)
+
+    def finished(table: pd.DataFrame, *more: str) -> pd.DataFrame:
+        table = _called(table, fdr, is_overall=bool(more))[[*_COLUMNS, *more]]
+        return table.set_axis(mixtures.genes.rename("gene")).sort_values("p", kind="stable")
+
+    contrasts = [finished(table) for table in tables]
+    if len(tables) == 1:
+        return GeneTables(contrasts[0], contrasts, cancer.hidden_factors)
+    overall = _overall(tables, comparison, cancer.overall, bulk.overall)
+    return GeneTables(finished(overall, "group", "against"), contrasts, cancer.hidden_factors)
+
+
+def adjusted(p: pd.Series) -> pd.Series:
+    """Benjamini and Hochberg's FDR, among those that were tested."""
+    found = p.copy()
+    found[p.notna()] = false_discovery_control(p.dropna().to_numpy())
+    return found
+
+
+def _expressed(mixtures: Mixtures, comparison: Comparison, is_counts: bool) -> tuple[Ints, float]:
+    """The genes to test, and the floor as a share."""
+    totals, floor = mixtures.tumors.sum(axis=1), _FLOOR_SHARE / len(mixtures.genes)
     if is_counts:
         floor = float(np.clip(floor, *np.divide(_FLOOR_COUNTS, np.quantile(totals, 0.1))))
-    smaller = min(groups.positive.sum(), (1 - groups.positive).sum())
     seen = (mixtures.tumors > 2 * floor * totals[:, None]).sum(axis=0)
-    genes = np.flatnonzero(seen >= max(3, smaller / 5))
+    genes = np.flatnonzero(seen >= max(3, comparison.smallest_group / 5))
     if len(genes) < _FEWEST_GENES:
         raise InputError(f"Only {len(genes)} genes are expressed; the test needs at least {_FEWEST_GENES}.")
+    return genes, floor
 
-    def compared(values: Mixtures, groups: Groups, stage: str) -> tuple[pd.DataFrame, int]:
-        progress(stage, 0, len(genes))
-        found, factors = compare_genes(
-            values, groups, genes, floor, lambda done: progress(stage, done, len(genes))
-        )
-        return found.reindex(range(len(mixtures.genes))).set_axis(mixtures.genes.rename("gene")), factors
 
-    table, factors = compared(mixtures, groups, "Testing the cancer")
-    # Hidden factors would stand in for composition, and the bulk is there to show what ignoring it gives.
-    bulk, _ = compared(mixtures.as_bulk(), replace(groups, hidden_factors=False), "Testing the bulk")
-    determined = table["from_cancer"] >= LEAST_FROM_CANCER
-    table.loc[~determined, _TESTED] = np.nan
-    table = table.assign(
-        symbol=symbols(mixtures.genes),
-        fdr=_adjusted(table["p"]),
-        bulk_log2_fold_change=bulk["log2_fold_change"],
-        bulk_p=bulk["p"],
-        bulk_fdr=_adjusted(bulk["p"]),
-        determined=determined,
-        mean_cpm=1e6 * (1 / totals) @ mixtures.tumors / len(totals),
+def _overall(
+    tables: list[pd.DataFrame], comparison: Comparison, p: pd.Series, bulk_p: pd.Series
+) -> pd.DataFrame:
+    """The p values of the label as a whole, with the rest of each gene's row from its strongest contrast."""
+    names = np.array([contrast.groups for contrast in comparison.contrasts], object)
+    stacked = pd.concat(
+        table.assign(group=group, against=against)
+        for table, (group, against) in zip(tables, names, strict=True)
     )
+
+    def first_by(column: str) -> pd.DataFrame:
+        ordered = stacked.sort_values([column, "from_cancer"], ascending=[True, False], kind="stable")
+        return ordered[~ordered.index.duplicated()].sort_index()
+
+    table = first_by("p").assign(p=p, bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
+    table.loc[~table["determined"], ["p", "group", "against"]] = np.nan
+    return table
+
+
+def _called(table: pd.DataFrame, fdr: float, *, is_overall: bool) -> pd.DataFrame:
+    table = table.assign(fdr=adjusted(table["p"]), bulk_fdr=adjusted(table["bulk_p"]))
     found = table["fdr"] <= fdr
     calls = {
         "not expressed": table["from_cancer"].isna(),
-        "undetermined": ~determined,
+        "undetermined": ~table["determined"],
+        "differs": found & is_overall,
         "up": found & (table["t"] > 0),
         "down": found,
     }
-    explained = table["by_composition"] / table["bulk_log2_fold_change"] > 0.5
-    table["call"] = np.select(list(calls.values()), list(calls), "not significant")
-    table["composition_effect"] = (table["bulk_fdr"] <= fdr) & ~found & explained
-    return table[_COLUMNS].sort_values("p", kind="stable"), factors
-
-
-def _adjusted(p: pd.Series) -> pd.Series:
-    """Benjamini and Hochberg's, among the genes that were tested."""
-    tested = p.dropna()
-    return pd.Series(false_discovery_control(tested.to_numpy()), tested.index).reindex(p.index)
+    return table.assign(
+        call=np.select(list(calls.values()), list(calls), "not significant"),
+        composition_effect=(table["bulk_fdr"] <= fdr) & ~found & table["explained"],
+    )

@@ -13,7 +13,7 @@ from isopure_pm.errors import InputError
 def typed_covariate(column: pd.Series, source: str, *, is_category: bool = False) -> pd.Series:
     """Floats if most cells are numbers, or else the categories' keys; missing where a cell is not known."""
     keys = categories(column).dropna()
-    if not (is_category or isinstance(column.dtype, pd.CategoricalDtype)) and _holds_numbers(keys):
+    if not (is_category or isinstance(column.dtype, pd.CategoricalDtype)) and holds_numbers(keys):
         values = numbers(column.loc[keys.index]).astype(float)
         if np.isinf(values).any():
             raise InputError(f"{source}, column {column.name!r}: a value is infinite. Correct it.")
@@ -41,11 +41,12 @@ def encode_covariate(column: pd.Series, source: str, *, is_category: bool = Fals
 def describe_covariate(column: pd.Series, *, is_category: bool = False) -> str:
     """How a column is read, so that a typing slip or a numbered category shows."""
     keys = categories(column)
-    if not is_category and _holds_numbers(keys):
+    if not is_category and holds_numbers(keys):
         return f"Covariate {column.name!r} is read as a number."
     levels = ", ".join(f"{level} ({count})" for level, count in keys.value_counts().items())
     return f"Covariate {column.name!r} is read as categories: {levels}."
 
 
-def _holds_numbers(keys: pd.Series) -> bool:
+def holds_numbers(keys: pd.Series) -> bool:
+    """Whether most of these categories' keys are numbers."""
     return bool(keys.astype(str).str.fullmatch(r"[-+−]?[\d.,' ]*\d(e[-+]?\d+)? ?%?").mean() > 0.5)

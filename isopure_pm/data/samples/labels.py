@@ -1,4 +1,4 @@
-"""A two-class label from a column of a sample table, as people type it."""
+"""A label from a column of a sample table, as people type it: two classes, several groups or a number."""
 
 import re
 from collections.abc import Sequence, Set
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from isopure_pm.data.samples.covariates import holds_numbers
+from isopure_pm.data.samples.table import numbers
 from isopure_pm.data.vocabulary import MISSING_OR_CLASS, NEGATIVE, NO, POSITIVE, YES, categories, category_key
 from isopure_pm.errors import InputError
 
@@ -20,6 +22,11 @@ _BASELINES = {"control", "ctrl", "normal", "healthy", "benign", "no", "n", "fals
 _BASELINES |= {"-", "absent", "never", "wt", "wild type", "wildtype", "low", "alive", "untreated", "early"}
 _CASES = {"case", "cancer", "carcinoma", "tumor", "tumour", "malignant", "disease", "diseased", "affected"}
 _CASES |= {"yes", "true", "positive", "pos", "+", "present", "high", "dead", "treated", "responder"}
+
+_MOST_GROUPS = 12
+# Whole numbers are codes of groups if there are at most so many, and the typical one has so many samples.
+_MOST_CODES, _FEWEST_OF_A_CODE = 6, 3
+_IN_WORDS = {"groups": "groups", "number": "a number"}
 
 Classes = str | Sequence[str] | None
 
@@ -36,6 +43,38 @@ class Label:
     patient_names: pd.Series | None = None
 
 
+class _Cells:
+    """A column's known cells, in groups of spellings that mean the same."""
+
+    def __init__(self, column: pd.Series, source: str, *asked: Classes) -> None:
+        self.place = f"{source}, column {column.name!r}"
+        wanted = {category_key(name) for classes in asked for name in _listed(classes)}
+        lone = categories(column).nunique() == 1
+        keys = categories(column, {MISSING_OR_CLASS} if lone or MISSING_OR_CLASS in wanted else ())
+        typed, self.keys = column[keys.notna()].astype(str).str.strip(), keys.dropna()
+        self.groups = _merge_spellings(set(self.keys))
+        self.spelling = {
+            key: typed[self.keys.isin(group).to_numpy()].mode().iloc[0]
+            for group in self.groups
+            for key in group
+        }
+        self.tally = self.keys.map(self.spelling).value_counts()
+        self.found = ", ".join(f"{name!r} ({n})" for name, n in self.tally.head(8).items()) or "no values"
+        self.found += ", ..." if len(self.tally) > 8 else ""
+
+    def named(self, classes: Classes) -> set[str]:
+        chosen: set[str] = set()
+        for name in _listed(classes):
+            matches = [group for group in self.groups if category_key(name) in group]
+            if not matches:
+                raise InputError(f"{self.place}: no sample is {name!r}. The column has {self.found}.")
+            chosen |= matches[0]
+        return chosen
+
+    def name(self, keys: set[str]) -> str:
+        return " or ".join(sorted({self.spelling[key] for key in keys}))
+
+
 def two_classes(
     column: pd.Series, *, positive: Classes = None, negative: Classes = None, source: str = "the sample table"
 ) -> Label:
@@ -44,29 +83,11 @@ def two_classes(
     Unless named, the positive class is the one that does not read as a baseline (control, no, non-...),
     or else the one that reads as a case (cancer, affected), or else the later by number or alphabet.
     """
-    place = f"{source}, column {column.name!r}"
-    asked = {category_key(name) for classes in (positive, negative) for name in _listed(classes)}
-    lone = categories(column).nunique() == 1
-    keys = categories(column, {MISSING_OR_CLASS} if lone or MISSING_OR_CLASS in asked else ())
-    typed, keys = column[keys.notna()].astype(str).str.strip(), keys.dropna()
-    groups = _merge_spellings(set(keys))
-    spelling = {key: typed[keys.isin(group).to_numpy()].mode().iloc[0] for group in groups for key in group}
-    tally = keys.map(spelling).value_counts()
-    found = ", ".join(f"{name!r} ({count})" for name, count in tally.head(8).items()) or "no values"
-    found += ", ..." if len(tally) > 8 else ""
-
-    def named(classes: Classes) -> set[str]:
-        chosen: set[str] = set()
-        for name in _listed(classes):
-            matches = [group for group in groups if category_key(name) in group]
-            if not matches:
-                raise InputError(f"{place}: no sample is {name!r}. The column has {found}.")
-            chosen |= matches[0]
-        return chosen
-
-    ones, zeros = named(positive), named(negative)
-    if ones & zeros:
-        raise InputError(f"{place}: {spelling[min(ones & zeros)]!r} is named as both classes. Choose one.")
+    cells = _Cells(column, source, positive, negative)
+    place, keys, groups, found = cells.place, cells.keys, cells.groups, cells.found
+    ones, zeros = cells.named(positive), cells.named(negative)
+    if both := ones & zeros:
+        raise InputError(f"{place}: {cells.spelling[min(both)]!r} is named as both classes. Choose one.")
     if not (ones and zeros):
         if len(groups) < 2:
             raise InputError(f"{place}: a label needs two classes, but it has {found}. Use another column.")
@@ -81,9 +102,47 @@ def two_classes(
         if not (ones and zeros):
             raise InputError(f"{place}: both values are named as one class. Name only one of them.")
     values = keys[keys.isin(ones | zeros)].isin(ones).rename(column.name)
-    names = [" or ".join(sorted({spelling[key] for key in side})) for side in (ones, zeros)]
     left_out = [str(sample) for sample in column.index[~column.index.isin(values.index)]]
-    return Label(str(column.name), values, names[0], names[1], left_out)
+    return Label(str(column.name), values, cells.name(ones), cells.name(zeros), left_out)
+
+
+def groups_or_number(
+    column: pd.Series, read_as: str, source: str, *, positive: Classes = None, negative: Classes = None
+) -> tuple[pd.Series, list[str]]:
+    """Floats, or categories with the baseline first; and a note on how numbers were read.
+
+    Among several groups, `positive` alone is set against all the rest, and `negative` alone is the baseline.
+    """
+    if read_as not in ("auto", "groups", "number"):
+        raise InputError(f"--label-as is {read_as!r}. Give auto, groups or number.")
+    cells = _Cells(column, source, positive, negative)
+    ones, zeros, notes = cells.named(positive), cells.named(negative), []
+    if read_as == "number" and (ones or zeros):
+        raise InputError("--positive and --negative name groups, so they do not go with --label-as number.")
+    if read_as == "auto" and not (ones or zeros) and len(cells.groups) > 2 and holds_numbers(cells.keys):
+        few = len(cells.groups) <= _MOST_CODES and cells.tally.median() >= _FEWEST_OF_A_CODE
+        coded = few and cells.keys.str.fullmatch(r"[+-]?\d+").all()
+        read_as, other = ("groups", "number") if coded else ("number", "groups")
+        notes.append(f"The label {column.name!r} is read as {_IN_WORDS[read_as]}; --label-as {other} changes that.")
+    if read_as == "number":
+        return numbers(column.loc[cells.keys.index]).astype(float).reindex(column.index).rename(column.name), notes
+
+    rest = sorted((group for group in cells.groups if not group & (ones | zeros)), key=_baseline_order)
+    if ones and rest and not zeros:
+        negative = [min(group) for group in rest]
+    if ones or not rest or len(cells.groups) <= 2:
+        two = two_classes(column, positive=positive, negative=negative, source=source)
+        names, values = [two.negative, two.positive], two.values.map({True: two.positive, False: two.negative})
+    elif len(rest) + bool(zeros) > _MOST_GROUPS:
+        raise InputError(
+            f"{cells.place}: {len(cells.groups)} groups are more than the {_MOST_GROUPS} that can be compared: "
+            f"{cells.found}. Name two with --positive and --negative, or write numbers without their units."
+        )
+    else:
+        groups = [zeros, *rest] if zeros else rest
+        names = [cells.name(group) for group in groups]
+        values = cells.keys.map({key: cells.name(group) for group in groups for key in group})
+    return values.reindex(column.index).astype(pd.CategoricalDtype(names)).rename(column.name), notes
 
 
 def _listed(classes: Classes) -> Sequence[object]:

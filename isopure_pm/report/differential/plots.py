@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from isopure_pm.differential.result import DifferentialState
-from isopure_pm.report.style import PALETTE, dot_size, new_figure, short_labels
+from isopure_pm.report.style import PALETTE, dot_size, new_figure, plain, short_labels
 
-_NAMED = 10
+_NAMED, _PANELS_ACROSS = 10, 5
 _GREY = "#c5cbd1"
 
 
@@ -20,14 +20,15 @@ def plot_volcano(result: DifferentialState) -> Figure:
         result: what `differential` returned.
 
     Returns:
-        Two panels, which set apart changes in the cancer from changes of composition.
+        Two panels, which set apart changes in the cancer from changes of composition. For several groups,
+        each gene has its overall p value and the fold change of its strongest contrast.
 
     Examples:
         >>> len(plot_volcano(iso.differential(fit, cohort.clinical, "label")).axes)
         2
     """
     table = result.table[result.table["bulk_p"].notna()]
-    found = table["call"].isin(["up", "down"])
+    found = table["fdr"] <= result.summary["fdr"]
     rest = ~found & ~table["composition_effect"]
     kinds = {
         "Not significant": (rest & table["determined"], _GREY),
@@ -35,6 +36,8 @@ def plot_volcano(result: DifferentialState) -> Figure:
         "Change of composition": (table["composition_effect"], PALETTE[4]),
         "Change in the cancer": (found, PALETTE[0]),
     }
+    unit = {"number": " for each unit", "several groups": ", strongest contrast"}
+    across = "log2 fold change" + unit.get(result.summary["label_kind"], "")
     figure, panels = new_figure(9.4, 4.6, 1, 2)
     for axes, prefix, title in zip(
         panels, ("", "bulk_"), ("In the cancer cells", "On the bulk"), strict=True
@@ -47,7 +50,7 @@ def plot_volcano(result: DifferentialState) -> Figure:
             )
         if (called := table[f"{prefix}fdr"] <= result.summary["fdr"]).any():
             axes.axhline(height[called].min(), color="grey", linewidth=0.8, linestyle="--")
-        axes.set(title=title, xlabel="log2 fold change", ylabel="−log10 p")
+        axes.set(title=title, xlabel=across, ylabel="−log10 p")
         axes.margins(x=0.12, y=0.07)
         leaders = height[found if not prefix else called].nlargest(3 * _NAMED).index
         _name_points(axes, table["symbol"][leaders], change[leaders], height[leaders])
@@ -70,21 +73,32 @@ def _name_points(axes: Any, symbols: pd.Series, x: pd.Series, y: pd.Series) -> N
 
 
 def composition_plot(result: DifferentialState) -> Figure:
-    """Each sample's shares, by group."""
+    """Each sample's shares against its label, with a panel for each component."""
     samples, components = result.samples[result.samples["left_out"].isna()], result.composition.index
-    shares = samples.iloc[:, -len(components) :].to_numpy(dtype=float)
-    groups = [result.summary["negative"], result.summary["positive"]]
-    figure, axes = new_figure(max(1.2 * len(components), 4), 3.2)
-    for side, (group, name) in enumerate(zip(groups, short_labels(groups, "group"), strict=True)):
-        values = shares[samples["group"] == group]
-        places = np.arange(len(components)) + 0.4 * side - 0.2
-        spread = places + np.linspace(-0.12, 0.12, len(values))[:, None]
-        style = {"color": PALETTE[2 + side], "markersize": dot_size(len(samples)), "label": name}
-        axes.plot(spread.ravel(), values.ravel(), ".", **style)
-        axes.hlines(np.median(values, axis=0), places - 0.17, places + 0.17, color="black", zorder=3)
-    axes.set_xticks(range(len(components)), short_labels(components, "component", 14))
-    axes.set(ylabel="Share of RNA", ylim=(-0.02, 1.02))
-    axes.legend(axes.lines, short_labels(groups, "group"), frameon=False, markerscale=2)
+    groups = result.groups if result.contrasts else result.groups[::-1]
+    columns = min(len(components), _PANELS_ACROSS)
+    rows = -(-len(components) // columns)
+    figure, panels = new_figure(1.8 * columns + 0.4, 1.7 * rows + 0.6, rows, columns, squeeze=False)
+    size, titles = dot_size(len(samples)), short_labels(components, "component", 22)
+    for axes, title, (_, shares), fdr in zip(
+        panels.flat, titles, samples.iloc[:, -len(components) :].items(), result.composition["fdr"], strict=False
+    ):
+        for place, group in enumerate(groups):
+            values = shares[samples["group"] == group]
+            spread = place + np.linspace(-0.25, 0.25, len(values))
+            axes.plot(spread, values, ".", color=PALETTE[place % len(PALETTE)], markersize=size)
+            axes.hlines(values.median(), place - 0.35, place + 0.35, color="black", zorder=3)
+        if groups:
+            slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if len(groups) > 2 else {}
+            axes.set_xticks(range(len(groups)), short_labels(groups, "group", 11), fontsize=7.5, **slant)
+        else:
+            axes.plot(samples["value"], shares, ".", color=PALETTE[0], markersize=size)
+        weight = "bold" if fdr <= result.summary["fdr"] else "normal"
+        axes.set_title(f"{title}\nFDR {fdr:.2g}", fontsize=8.5, fontweight=weight)
+    for axes in panels.flat[len(components) :]:
+        axes.remove()
+    figure.supxlabel(plain(result.summary["label"]), fontsize=10)
+    figure.supylabel("Share of RNA", fontsize=10)
     return figure
 
 
