@@ -36,7 +36,11 @@ LYMPHOCYTE_GENES = [
 
 
 def fitted(cancer: str, seed: int, **design: Any) -> tuple[Blend, iso.Fit]:
-    mixed = blend(cancer, seed, **design) if cancer in CANCERS else raised_in_real_tumors(seed, design["programme"])
+    mixed = (
+        blend(cancer, seed, **design)
+        if cancer in CANCERS
+        else raised_in_real_tumors(seed, design["programme"])
+    )
     # Lymphoblasts are B cells, and the fit asks to be told so.
     lineage = {"cancer_lineage": "b_plasma"} if "lymphoblast" in cancer else {}
     return mixed, iso.fit(mixed.tumors, mixed.normals, intervals=False, **lineage)
@@ -49,7 +53,9 @@ def measure(cancer: str, design: str, seed: int) -> dict[str, float]:
     table, changed = result.table.loc[mixed.effects.index], mixed.effects.any(axis=1)
     found, on_bulk = table["fdr"] <= 0.05, table["bulk_fdr"] <= 0.05
     effects = pd.concat(
-        result.contrasts.get((group, "control"), result).table.assign(true=true).query("true != 0 and determined")
+        result.contrasts.get((group, "control"), result)
+        .table.assign(true=true)
+        .query("true != 0 and determined")
         for group, true in mixed.effects.items()
     ).dropna(subset="true")
     return {
@@ -69,7 +75,11 @@ def blends(seeds: str = "2", first: str = "100") -> None:
     totals = {name: "sum" if name.endswith(("true", "false")) else "mean" for name in table}
     for levels in ([0, 1], [0]):
         summed = table.groupby(level=levels, sort=False).agg(totals)
-        print(summed.assign(false_share=summed["false"] / (summed["true"] + summed["false"])).round(3).to_string())
+        print(
+            summed.assign(false_share=summed["false"] / (summed["true"] + summed["false"]))
+            .round(3)
+            .to_string()
+        )
 
 
 def programme(seeds: str = "1", first: str = "100") -> None:
@@ -86,7 +96,9 @@ def programme(seeds: str = "1", first: str = "100") -> None:
             row |= {name: raised.sum(), f"false {name}": (~raised).sum()}
     table = pd.DataFrame(rows).T
     print(table.to_string(), table.sum().to_string(), sep="\n")
-    print(f"At worst {(table['with'] / table['without']).min():.2f} of the genes found without hidden factors.")
+    print(
+        f"At worst {(table['with'] / table['without']).min():.2f} of the genes found without hidden factors."
+    )
 
 
 def hot(folder: str | Path) -> None:
@@ -99,7 +111,8 @@ def hot(folder: str | Path) -> None:
     table = result.table[result.table["symbol"].isin(LYMPHOCYTE_GENES)]
     print(table[["symbol", "call", "from_cancer", "log2_fold_change", "fdr"]].to_string(index=False))
     print(*result.sentences(), "First: " + ", ".join(result.significant["symbol"].dropna()[:30]), sep="\n")
-    print(f"{(table['fdr'] <= 0.05).sum()} of {len(table)} called; {(table['bulk_fdr'] <= 0.05).sum()} on the bulk.")
+    called = (table[["fdr", "bulk_fdr"]] <= 0.05).sum()
+    print(f"{called['fdr']} of {len(table)} are called; {called['bulk_fdr']} on the bulk.")
 
 
 def shuffles(folder: str | Path) -> None:
@@ -139,4 +152,6 @@ if __name__ == "__main__":
         if task not in ("blends", "programme") and not given:
             run_fit("tcga-luad", Path(scratch))
             given = [scratch]
-        {"blends": blends, "programme": programme, "hot": hot, "shuffles": shuffles, "time": timed}[task](*given)
+        {"blends": blends, "programme": programme, "hot": hot, "shuffles": shuffles, "time": timed}[task](
+            *given
+        )

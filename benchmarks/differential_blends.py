@@ -111,7 +111,7 @@ def blend(
 
 
 def raised_in_real_tumors(seed: int, programme: float, size: int = 60) -> Blend:
-    """Tumours of tcga-luad with random labels, in which the cancer's part of a programme's genes is raised."""
+    """Tumours of tcga-luad with random labels, and a programme raised in the cancer's part of its genes."""
     rng = np.random.default_rng(seed)
     tumors, normals = tables("tcga-luad")
     fit = iso.fit(tumors.sample(size, axis=1, random_state=rng), normals, intervals=False).passing()

@@ -17,7 +17,7 @@ from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
-from isopure_pm.model.components import OTHER_HOST
+from isopure_pm.model.components import CANCER, OTHER_HOST
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.differential import save_differential
@@ -129,6 +129,7 @@ def differential(
         samples,
         Question(label, adjusted, positive, negative, patient, hidden_factors, label_as),
         _screening(fit, ignore_checks),
+        cell_types=_cell_types(fit.passing(), mixtures.amounts),
         fdr=fdr,
         origin={"model": fit.model, "fit_checksum": fit.checksum, "version": __version__},
         cautions=() if len(fit.data.compartments) else (_NO_COMPARTMENTS,),
@@ -143,13 +144,25 @@ def _mixtures(fit: FitState) -> Mixtures:
     # gene × kind: the normals as one, each compartment, and any other tissue.
     host = pd.concat(split.host_by_kind(genes) for genes in split.blocks())
     normal = [theta[:, parts.normals].sum(axis=1)] * bool(len(fit.data.panel))
-    amounts = np.column_stack([parts.purity(theta), *normal, theta[:, parts.compartments.start : parts.cancer]])
+    amounts = np.column_stack(
+        [parts.purity(theta), *normal, theta[:, parts.compartments.start : parts.cancer]]
+    )
     names = ["purity", *host.columns]
     if parts.has_other:
         names[-1:] = [OTHER_HOST] * bool(amounts[:, -1].max() >= _SOME_OTHER_HOST)
     table = pd.DataFrame(amounts[:, : len(names)], pd.Index(fit.data.samples, dtype=object), names)
     profiles = (host.to_numpy() / np.maximum(amounts[:, 1:].mean(axis=0), 1e-9)).T[: len(names) - 1]
     return Mixtures(fit.data.genes, fit.data.tumors, split.from_cancer(), table, profiles)
+
+
+def _cell_types(fit: FitState, amounts: pd.DataFrame) -> pd.DataFrame | None:
+    """Those that say more than the amounts do, under names of their own."""
+    if fit.cell_types is None:
+        return None
+    types = fit.cell_types.drop(columns=[CANCER, "normal"], errors="ignore").set_axis(amounts.index)
+    shared = types.columns.intersection(amounts.columns)
+    whole = [name for name in shared if np.allclose(types[name], amounts[name], atol=1e-6)]
+    return types.drop(columns=whole).rename(columns={name: f"{name} (cell type)" for name in shared})
 
 
 def _screening(fit: FitState, ignore: bool) -> Screening:

@@ -32,7 +32,7 @@ def analyse(
     cautions: tuple[str, ...] = (),
     progress: Progress = silent,
 ) -> DifferentialState:
-    """`cell_types` has finer shares to test beside the amounts. `origin` and `cautions` are for the summary."""
+    """`cell_types` has more shares to test. `origin` and `cautions` are for the summary."""
     if not 0 < fdr < 1:
         raise InputError(f"--fdr is {fdr:g}. Give a fraction between 0 and 1, such as 0.05.")
     design = _design(mixtures.samples, sheet, question, screening)
@@ -68,7 +68,10 @@ def analyse(
     }
 
     def state(
-        table: pd.DataFrame, by_component: pd.DataFrame, groups: tuple[str, ...], *contrasts: DifferentialState
+        table: pd.DataFrame,
+        by_component: pd.DataFrame,
+        groups: tuple[str, ...],
+        *contrasts: DifferentialState,
     ) -> DifferentialState:
         summary = _compared(design, groups) | _counts(table, by_component, fdr) | shared
         if contrasts:

@@ -33,7 +33,9 @@ def contrast_table(shares: pd.DataFrame, comparison: Comparison, contrast: Contr
 
 def overall_table(shares: pd.DataFrame, comparison: Comparison, groups: pd.Series) -> pd.DataFrame:
     """Likewise, for several groups at once. `groups` has each sample's."""
-    means = {f"mean in {name}": part.mean().to_numpy() for name, part in shares.groupby(groups, observed=True)}
+    means = {
+        f"mean in {name}": part.mean().to_numpy() for name, part in shares.groupby(groups, observed=True)
+    }
     return _tested(shares, comparison, np.eye(comparison.label.shape[1]), means)
 
 

@@ -214,13 +214,13 @@ def _adjustment(
     alone = [name for name, basis in bases.items() if hides_label(basis)]
     if together.size and rows - terms.shape[1] - together.shape[1] < FEWEST and not alone:
         raise InputError(
-            f"Too few samples: {len(terms)} cannot carry {label!r} and {count(together.shape[1], 'term')} for "
-            f"{listing(encoded)}. Adjust for less, or add samples."
+            f"Too few samples: {len(terms)} cannot carry {label!r} and {count(together.shape[1], 'term')} "
+            f"for {listing(encoded)}. Adjust for less, or add samples."
         )
     if hides_label(together):
         raise InputError(
-            f"The label {label!r} cannot be told from the covariate {listing(alone or encoded)}: knowing that "
-            "gives the label, or one of its groups, or nearly so. No test can say which one a gene follows."
+            f"The label {label!r} cannot be told from the covariate {listing(alone or encoded)}: knowing "
+            "that gives the label or one of its groups, or nearly. No test can say which one a gene follows."
         )
     return together * np.sqrt(len(terms))
 

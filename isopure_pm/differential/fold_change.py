@@ -1,4 +1,4 @@
-"""The fold change that, once undone in the cancer's part of each value, leaves nothing for the test to find."""
+"""The change that, once undone in the cancer's part of each value, leaves the test nothing to find."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.differential.comparison import Comparison
 from isopure_pm.differential.expected import Expected, Genes, corrected_amounts, fitted_amounts
 from isopure_pm.differential.fold_change import CEILING, log_fold_change
-from isopure_pm.differential.hidden_factors import find_hidden_factors
+from isopure_pm.differential.hidden_factors import find_hidden_factors, inflation
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.regression import Regression
 from isopure_pm.runtime.threads import thread_count
@@ -57,40 +57,53 @@ def compare_genes(
     estimators = [comparison.by_sample(comparison.estimator(each)) for each in comparison.contrasts]
     size = max(_BLOCK_CELLS // len(amounts), 1)
 
-    def test_block(start: int) -> Floats:
-        """(the label as a whole, then each contrast) × 5 measures × gene."""
+    def test_block(start: int) -> tuple[Floats, Floats]:
+        """Measures × gene: of the label as a whole, and of each contrast."""
         expected = Expected(Genes.of(mixtures, ranked[start : start + size], floors), amounts)
-        fitted = Regression(expected, comparison)
+        fitted, adjusted = Regression(expected, comparison), np.zeros(len(expected.total), bool)
         if hidden:
-            fitted = Regression(expected, comparison, hidden.columns(fitted))
-        found = [(*fitted.measure(fitted.direction(None)), fitted.variance, fitted.unit, fitted.freedom)]
+            columns, adjusted = hidden.columns(fitted)
+            fitted = Regression(expected, comparison, columns)
+        whole = (
+            *fitted.measure(fitted.direction(None)),
+            fitted.variance,
+            fitted.unit,
+            fitted.freedom,
+            adjusted,
+        )
+        each = []
         for contrast, estimator in zip(comparison.contrasts, estimators, strict=True):
             direction = fitted.direction(contrast.weights)
             change = log_fold_change(fitted, direction, contrast.sides)
-            found.append((*fitted.measure(direction), *change, fitted.by_composition @ estimator))
-        return np.array(found)
+            each.append((*fitted.measure(direction), *change, fitted.by_composition @ estimator))
+        return np.array(whole), np.array(each)
 
     blocks = []
     with threadpool_limits(1), ThreadPoolExecutor(thread_count()) as pool:
         for block in pool.map(test_block, range(0, len(genes), size)):
             blocks.append(block)
             advance(min(len(blocks) * size, len(genes)))
-    (length, raised, variance, unit, freedom), *measured = np.concatenate(blocks, axis=2)
+    whole, each = (np.concatenate(part, axis=-1) for part in zip(*blocks, strict=True))
+    length, raised, variance, unit, freedom, adjusted = whole
     variance, freedom = _moderated(variance * unit, freedom)
-    variance, terms = variance / unit, comparison.label.shape[1]
-    overall = fdtrc(terms, freedom, length**2 / (terms * raised * variance))
-    tables = []
-    for contrast, measures in zip(comparison.contrasts, measured, strict=True):
-        from_cancer = (contrast.average @ mixtures.from_cancer)[ranked]
-        tables.append(_contrast_table(measures, variance, freedom, from_cancer, contrast.span).set_axis(ranked))
+
+    def standard_error(length: Floats, raised: Floats, terms: int = 1) -> Floats:
+        own = raised * variance / unit
+        return np.sqrt(own * inflation(length**2 / (terms * own), terms, freedom, adjusted > 0))
+
+    terms, tables = comparison.label.shape[1], []
+    overall = fdtrc(terms, freedom, (length / standard_error(length, raised, terms)) ** 2 / terms)
+    for contrast, measures in zip(comparison.contrasts, each, strict=True):
+        error, from_cancer = standard_error(*measures[:2]), (contrast.average @ mixtures.from_cancer)[ranked]
+        tables.append(_contrast_table(measures, error, freedom, from_cancer, contrast.span).set_axis(ranked))
     return GeneTests(pd.Series(overall, ranked), tables, len(hidden or ()))
 
 
 def _contrast_table(
-    measures: Floats, variance: Floats, freedom: Floats, from_cancer: Floats, span: float
+    measures: Floats, error: Floats, freedom: Floats, from_cancer: Floats, span: float
 ) -> pd.DataFrame:
-    length, raised, change, slope, by_composition = measures
-    error, quantile = np.sqrt(raised * variance), stdtrit(freedom, 0.5 + LEVEL / 2)
+    length, _, change, slope, by_composition = measures
+    quantile = stdtrit(freedom, 0.5 + LEVEL / 2)
     t, size, is_bound = length / error, np.abs(change), np.abs(change) >= CEILING
     # A log's error is lopsided where one group's cancer has little of a gene. Toward 0 the test knows better.
     inward = quantile * error * np.divide(change, length, out=1 / slope, where=change != 0)

@@ -6,21 +6,26 @@ is read from all the genes' effects; and they are adjusted for.
 
 A programme that really follows the label is seldom one factor, but a blend of several that each lean a
 little. So each gene's own blend is tested, and where that leans beyond chance the gene is not adjusted.
+
+Factors too weak to be found lean too. They show as a surplus in the typical gene's statistic.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, fdtri
 from scipy.stats import false_discovery_control
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Bools, Floats
 from isopure_pm.differential.regression import Regression
 
 _MOST, _FREEDOM_EACH = 10, 6
 _ABOVE_NOISE = 1.15
 _HUBER, _ROUNDS = 1.5, 8
-_PROGRAMME_FDR = 0.05
+_PROGRAMME_FDR, _CHANCE = 0.05, 0.01
+"""Genes of one broad factor all have one p value, so an FDR alone would let it pass in one study of 20."""
+_MOST_INFLATION = 1.5
+"""A larger surplus is taken to mean that most genes really differ."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +46,12 @@ class HiddenFactors:
         ratio = np.sum((loadings @ self.leans) ** 2, axis=1) / (np.sum(loadings**2, axis=1) + 1e-300)
         return fdtrc(terms, plain.freedom, ratio * plain.freedom / terms)
 
-    def columns(self, plain: Regression) -> Floats:
-        """gene × factor × row, and 0 for the genes of a programme that follows the label."""
+    def columns(self, plain: Regression) -> tuple[Floats, Bools]:
+        """gene × factor × row; and the genes that are adjusted. The others' columns are 0."""
         directions = plain.label_directions()
         directions /= np.linalg.norm(directions, axis=2, keepdims=True) + 1e-300
         adjusted = self.chance(plain) >= self.beyond_chance
-        return (self.scores + self.leans @ directions) * adjusted[:, None, None]
+        return (self.scores + self.leans @ directions) * adjusted[:, None, None], adjusted
 
 
 def find_hidden_factors(plain: Regression) -> HiddenFactors:
@@ -63,4 +68,10 @@ def find_hidden_factors(plain: Regression) -> HiddenFactors:
         weights = 1 / np.maximum(np.sqrt(np.mean((t - loadings @ leans) ** 2, axis=1))[:, None] / _HUBER, 1)
     factors = HiddenFactors(scores, leans)
     findings = false_discovery_control(factors.chance(plain)) <= _PROGRAMME_FDR
-    return replace(factors, beyond_chance=_PROGRAMME_FDR * findings.mean())
+    return replace(factors, beyond_chance=min(_PROGRAMME_FDR * findings.mean(), _CHANCE))
+
+
+def inflation(f: Floats, terms: int, freedom: Floats, adjusted: Bools) -> Floats:
+    """A factor on each gene's variance, which makes the median F of the adjusted genes that of chance."""
+    surplus = np.median((f / fdtri(terms, freedom, 0.5))[adjusted]) if adjusted.any() else 1
+    return np.where(adjusted, np.clip(surplus, 1, _MOST_INFLATION), 1)

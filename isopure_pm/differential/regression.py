@@ -12,7 +12,7 @@ from isopure_pm.differential.expected import Expected
 
 # Prior SDs: of a host's level, over that level plus the gene's; and of how much more a covariate moves the
 # cancer than the host.
-_HOST_SD, _COVARIATE_SD = 1.0, 0.5
+_HOST_SD, _COVARIATE_SD = 2.0, 0.5
 _FREE = 30.0
 _TINY = 1e-12
 

@@ -109,8 +109,11 @@ def _overall(
         ordered = stacked.sort_values([column, "from_cancer"], ascending=[True, False], kind="stable")
         return ordered[~ordered.index.duplicated()].sort_index()
 
-    table = first_by("p").assign(p=p, bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
-    table.loc[~table["determined"], ["p", "group", "against"]] = np.nan
+    table = first_by("p").assign(bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
+    # A contrast in which the gene is the host's must not count, so then the others do, by Bonferroni's rule.
+    determined = sum(each["determined"].astype(int) for each in tables)
+    table["p"] = (table["p"] * determined).clip(upper=1).mask(determined == len(tables), p)
+    table.loc[~table["determined"], ["group", "against"]] = np.nan
     return table
 
 

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -60,6 +61,53 @@ def test_from_a_saved_fit_to_the_files(run, cohort, fit, tmp_path):
 
     status, printed = run(*arguments, "--out", tmp_path / "fit", "--overwrite")
     assert status == 2 and (tmp_path / "fit" / "fit.nc").exists()
+
+
+def test_several_groups_from_a_saved_fit_to_the_files(run, cohort, fit, tmp_path):
+    fit.save(tmp_path / "fit", report=False)
+    other = np.where(np.arange(30) % 2, "=a/../{b}", "<i>$x^$")
+    cohort.clinical["label"].mask(lambda label: label == "case", other).to_csv(tmp_path / "samples.csv")
+    out = tmp_path / "out"
+    status, printed = run(
+        "differential", tmp_path / "fit", tmp_path / "samples.csv", "--label", "label", "--out", out
+    )
+    assert status == 0 and "=a/../{b} against control" in printed
+
+    table, contrasts = (
+        pd.read_table(out / f"{name}.tsv", index_col="gene") for name in ("differential", "contrasts")
+    )
+    assert (cohort.genes["label"][table.index[table["call"] == "differs"]] != 0).mean() > 0.8
+    assert contrasts.groupby(["contrast", "group", "against"]).size().to_dict() == {
+        (1, "<i>$x^$", "control"): 1000,
+        (2, "'=a/../{b}", "control"): 1000,
+        (3, "'=a/../{b}", "<i>$x^$"): 1000,
+    }
+    assert sorted(path.name for path in out.glob("*.rnk")) == [f"ranked_{n}.rnk" for n in (1, 2, 3)]
+    assert len(pd.read_table(out / "composition_contrasts.tsv")) == 3 * len(
+        pd.read_table(out / "group_composition.tsv")
+    )
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "&lt;i&gt;$x^$" in page and "<i>$x" not in page
+
+
+def test_the_split_and_the_shares_are_the_fits(cohort, fit):
+    result = iso.differential(fit, cohort.purity.to_frame("truth"), "truth")
+    tested = result.table["from_cancer"].dropna()
+    np.testing.assert_allclose(tested, fit.from_cancer.mean(axis=1)[tested.index], atol=1e-6)
+    np.testing.assert_allclose(result.samples["cd8_t"], fit.cell_types["cd8_t"])
+    shares = result.composition
+    assert shares.index.is_unique and {"lymphoid", "treg", "fibroblast (cell type)"} < set(shares.index)
+    assert shares.loc["purity", "fdr"] < 1e-6 and 0.7 < shares.loc["purity", "difference"] < 1.3
+    assert len(result.significant) <= 5 < result.summary["bulk_significant"] / 20
+    assert "rises with truth" in result.report()
+
+
+@pytest.mark.parametrize("stored", ["1/isopure", "1/robust_applied", "2/tissue"])
+def test_fits_of_earlier_formats(stored):
+    fit = iso.load(Path(__file__).parents[1] / "storage" / "formats" / stored, posterior=False)
+    samples = pd.DataFrame({"label": np.arange(len(fit.purity)) % 2}, fit.purity.index)
+    tested = iso.differential(fit, samples, "label", ignore_checks=True).table.query("determined")
+    assert len(tested) > 10 and 0.3 < tested["p"].median() < 0.8
 
 
 @pytest.mark.parametrize("kind", ["tpm", "array", "no normals", "robust", "applied"])

@@ -123,19 +123,26 @@ def groups_or_number(
         few = len(cells.groups) <= _MOST_CODES and cells.tally.median() >= _FEWEST_OF_A_CODE
         coded = few and cells.keys.str.fullmatch(r"[+-]?\d+").all()
         read_as, other = ("groups", "number") if coded else ("number", "groups")
-        notes.append(f"The label {column.name!r} is read as {_IN_WORDS[read_as]}; --label-as {other} changes that.")
+        notes.append(
+            f"The label {column.name!r} is read as {_IN_WORDS[read_as]}; --label-as {other} changes that."
+        )
     if read_as == "number":
-        return numbers(column.loc[cells.keys.index]).astype(float).reindex(column.index).rename(column.name), notes
+        return numbers(column.loc[cells.keys.index]).astype(float).reindex(column.index).rename(
+            column.name
+        ), notes
 
     rest = sorted((group for group in cells.groups if not group & (ones | zeros)), key=_baseline_order)
     if ones and rest and not zeros:
         negative = [min(group) for group in rest]
     if ones or not rest or len(cells.groups) <= 2:
         two = two_classes(column, positive=positive, negative=negative, source=source)
-        names, values = [two.negative, two.positive], two.values.map({True: two.positive, False: two.negative})
+        names, values = (
+            [two.negative, two.positive],
+            two.values.map({True: two.positive, False: two.negative}),
+        )
     elif len(rest) + bool(zeros) > _MOST_GROUPS:
         raise InputError(
-            f"{cells.place}: {len(cells.groups)} groups are more than the {_MOST_GROUPS} that can be compared: "
+            f"{cells.place}: {len(cells.groups)} groups are more than the {_MOST_GROUPS} allowed: "
             f"{cells.found}. Name two with --positive and --negative, or write numbers without their units."
         )
     else:

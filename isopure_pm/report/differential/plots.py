@@ -81,7 +81,11 @@ def composition_plot(result: DifferentialState) -> Figure:
     figure, panels = new_figure(1.8 * columns + 0.4, 1.7 * rows + 0.6, rows, columns, squeeze=False)
     size, titles = dot_size(len(samples)), short_labels(components, "component", 22)
     for axes, title, (_, shares), fdr in zip(
-        panels.flat, titles, samples.iloc[:, -len(components) :].items(), result.composition["fdr"], strict=False
+        panels.flat,
+        titles,
+        samples.iloc[:, -len(components) :].items(),
+        result.composition["fdr"],
+        strict=False,
     ):
         for place, group in enumerate(groups):
             values = shares[samples["group"] == group]
