@@ -1,6 +1,7 @@
 """`differential`, and the result that users hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -136,7 +137,7 @@ def differential(
         progress=progress,
     )
     contrasts = {groups: Differential(**vars(each)) for groups, each in state.contrasts.items()}
-    return Differential(**vars(state) | {"contrasts": contrasts})
+    return replace(Differential(**vars(state)), contrasts=contrasts)
 
 
 def _mixtures(fit: FitState) -> Mixtures:

@@ -14,7 +14,7 @@ class Contrast:
     weights: Floats
     """On the label's terms."""
     sides: Floats
-    """By sample: 0.5 in the group, −0.5 in the other, else 0; or the number, with a range of 1."""
+    """By sample: ±0.5 in the two groups and 0 in others; or the number, centred, with a range of 1."""
     average: Floats
     """By sample: weights for a mean in which both groups count alike.
 

@@ -78,7 +78,7 @@ class DifferentialState:
         found, sizes = self.summary, self.summary.get("groups", {})
         patients = "within " * found["paired"] + count(found["patients"], "patient")
         if not sizes:
-            return "a slope for each unit, from {:g} to {:g} ({})".format(*found["range"], patients)
+            return "a slope for each unit, from {:.4g} to {:.4g} ({})".format(*found["range"], patients)
         if self.contrasts:
             return ", ".join(f"{name} ({size:,})" for name, size in sizes.items()) + f"; {patients}"
         if not found["paired"]:

@@ -105,15 +105,15 @@ def _overall(
         for table, (group, against) in zip(tables, names, strict=True)
     )
 
-    def first_by(column: str) -> pd.DataFrame:
-        ordered = stacked.sort_values([column, "from_cancer"], ascending=[True, False], kind="stable")
+    def first_by(*columns: str) -> pd.DataFrame:
+        ordered = stacked.sort_values(list(columns), kind="stable")
         return ordered[~ordered.index.duplicated()].sort_index()
 
-    table = first_by("p").assign(bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
+    table = first_by("p", "bulk_p").assign(bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
     # A contrast in which the gene is the host's must not count, so then the others do, by Bonferroni's rule.
     determined = sum(each["determined"].astype(int) for each in tables)
     table["p"] = (table["p"] * determined).clip(upper=1).mask(determined == len(tables), p)
-    table.loc[~table["determined"], ["group", "against"]] = np.nan
+    table.loc[table["from_cancer"].isna(), ["group", "against"]] = np.nan
     return table
 
 

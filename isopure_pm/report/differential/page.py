@@ -14,7 +14,7 @@ def differential_page(result: DifferentialState) -> str:
     """One self-contained HTML page."""
     table, summary = result.table, result.summary
     by_composition = table[table["composition_effect"]].nsmallest(_MOST_OF_COMPOSITION, "bulk_p")
-    on_bulk = ["bulk_log2_fold_change", "bulk_fdr", "from_cancer"]
+    on_bulk = [*["bulk_log2_fold_change"] * (not result.contrasts), "bulk_fdr", "from_cancer"]
     means = {side: f"mean in {summary[side]}" for side in ("positive", "negative") if side in summary}
     contrasts = pd.DataFrame(summary.get("contrasts", []))
     return render(

@@ -56,7 +56,7 @@ def plot_volcano(result: DifferentialState) -> Figure:
         _name_points(axes, table["symbol"][leaders], change[leaders], height[leaders])
     handles, names = panels[1].get_legend_handles_labels()
     figure.legend(
-        handles[::-1], names[::-1], loc="outside lower center", ncols=4, frameon=False, markerscale=3
+        handles[::-1], names[::-1], loc="outside lower center", ncols=2, frameon=False, markerscale=3
     )
     return figure
 
