@@ -89,8 +89,8 @@ def differential(
         fit: a `Fit` of any model, or its folder.
         samples: the sample table: a path, a DataFrame or AnnData.
         label: its column with two groups, several, or a number.
-        label_as: "groups" or "number". "auto" takes numbers for groups if there are only two, or if they
-            are at most 6 whole numbers that typically have 3 samples or more.
+        label_as: "groups" or "number". "auto" takes numbers for groups if they are categorical, or only two,
+            or at most 6 whole numbers that typically have 3 samples or more.
         covariates: columns to adjust for, of numbers or of categories.
         positive: the group, or groups, in which a gene with a positive effect is higher. Without
             `negative`, it is compared with all the rest.
@@ -124,6 +124,10 @@ def differential(
             "with each sample's composition."
         )
     adjusted = [covariates] if isinstance(covariates, str) else [] if covariates is None else list(covariates)
+    # Reading makes text of the table, and numbered clusters would then pass for a number.
+    table = getattr(samples, "obs", samples)
+    if label_as == "auto" and isinstance(table, pd.DataFrame) and label in table.select_dtypes("category"):
+        label_as = "groups"
     mixtures = _mixtures(fit.passing())
     state = analyse(
         mixtures,

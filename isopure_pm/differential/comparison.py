@@ -18,8 +18,7 @@ class Contrast:
     average: Floats
     """By sample: weights for a mean in which both groups count alike.
 
-    Were the cancer's share of a gene the higher of the two means, a host's gene that is unexplained in one group
-    would vouch for itself.
+    With the higher of the two means, a host's gene that is unexplained in one group would vouch for itself.
     """
     groups: tuple[str, str] | None = None
     """The group in which “up” is higher, and the other."""

@@ -70,11 +70,15 @@ def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, fail
     leave_out(label.isna(), f"{'in neither group of' if is_two else 'no value for'} {label.name!r}")
     for name, column in columns.items():
         leave_out(categories(column).isna(), f"no value for {name!r}")
+    kept = label
     if not is_number:
         sizes = _sizes(patients[left_out.isna()], label[left_out.isna()])
-        if (sizes >= FEWEST).sum() >= 2:
-            leave_out(label.isin(sizes.index[sizes < FEWEST]), f"its group has fewer than {FEWEST} patients")
-    kept = label[left_out.isna()] if is_number else _groups_left(label, label[left_out.isna()])
+        small = sizes.index[sizes < FEWEST]
+        # Small groups stay, to be refused, if that leaves no comparison or not the baseline asked for.
+        if len(sizes) - len(small) >= 2 and (question.negative is None or sizes.index[0] not in small):
+            leave_out(label.isin(small), f"its group has fewer than {FEWEST} patients")
+            kept = label.cat.remove_categories(small)
+    kept = kept[left_out.isna()]
     paired, unusable, why = (_repeats if is_number else _pairing)(patients[kept.index], kept)
     leave_out(samples.isin(unusable), why)
     notes += [
@@ -122,11 +126,6 @@ def _sizes(patients: pd.Series, groups: pd.Series) -> pd.Series:
     return patients.groupby(groups, observed=False).nunique()
 
 
-def _groups_left(label: pd.Series, kept: pd.Series) -> pd.Series:
-    """Without the groups that are empty, unless the refusal has to name them."""
-    return kept.cat.remove_unused_categories() if kept.nunique() >= 2 else label[kept.index]
-
-
 def _pairing(patients: pd.Series, groups: pd.Series) -> tuple[bool, pd.Index, str]:
     """Whether to compare within patients, the samples that this leaves no place for, and why."""
     sizes, is_shared = _sizes(patients, groups), groups.groupby(patients).transform("nunique") > 1
@@ -159,6 +158,7 @@ def _require_enough(patients: pd.Series, label: pd.Series, notes: list[str]) -> 
     elif (sizes := _sizes(patients, label)).min() < FEWEST:
         found = " and ".join(f"{name!r} has {size}" for name, size in sizes[::-1].items())
         problem = f"each group of {label.name!r} needs at least {FEWEST} patients, and {found}."
+        problem += " Name two groups with --positive and --negative." * (len(sizes) > 2)
     else:
         return
     raise InputError(" ".join(["Too few samples:", problem, *notes]))

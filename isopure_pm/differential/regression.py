@@ -52,7 +52,8 @@ class Regression:
         coefficients = np.einsum("gcr,gr->gc", influence, self.values)
         self.residuals = self.values - np.einsum("gc,gcr->gr", coefficients, slopes)
         self._free = np.maximum(1 - np.einsum("gcr,gcr->gr", influence, slopes), 1e-6)
-        self.freedom = self._free.sum(axis=1)
+        # The trace of (1 − hat)². That of 1 − hat would overstate it where the rows are few.
+        self.freedom = slopes.shape[2] - slopes.shape[1] + np.sum(inverse**2, axis=(1, 2))
         self.variance = np.sum(self.residuals**2, axis=1) / self.freedom + _TINY
         self._influence, self._covariance = influence[:, -terms:], inverse[:, -terms:, -terms:]
         scale = np.log(expected.amounts.sum(axis=1))

@@ -134,6 +134,12 @@ def test_pairs_remove_what_patients_differ_by():
     assert 0.85 < (table["log2_fold_change"] / effects)[effects != 0].median() < 1.15
 
 
+@pytest.mark.parametrize("seed", [0, 3])
+def test_three_pairs_make_no_false_finds(seed):
+    mixtures, sheet, effects = study(seed, 6, confounded=seed % 2, change=0)
+    assert finds(table_of(mixtures, sheet.assign(patient=list("112233"))), effects)[1] <= 1
+
+
 @pytest.mark.parametrize(("lean", "is_finding"), [(0.55, False), (2.5, True)])
 def test_a_programme_is_a_finding_only_if_it_leans_beyond_chance(lean, is_finding):
     rng = np.random.default_rng(2)

@@ -102,6 +102,11 @@ def test_the_split_and_the_shares_are_the_fits(cohort, fit):
     assert "rises with truth" in result.report()
 
 
+def test_numbered_clusters_are_groups_if_they_are_categorical(cohort, fit):
+    samples = pd.DataFrame({"cluster": pd.Categorical(np.arange(30) % 7)}, cohort.clinical.index)
+    assert len(iso.differential(fit, samples, "cluster").contrasts) == 21
+
+
 @pytest.mark.parametrize("stored", ["1/isopure", "1/robust_applied", "2/tissue"])
 def test_fits_of_earlier_formats(stored):
     fit = iso.load(Path(__file__).parents[1] / "storage" / "formats" / stored, posterior=False)

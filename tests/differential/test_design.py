@@ -106,6 +106,11 @@ def test_a_named_baseline_is_the_only_one():
     assert [each.groups for each in contrasts] == [("a", "b"), ("c", "b")]
 
 
+def test_a_named_baseline_is_never_dropped_for_being_small():
+    with pytest.raises(InputError, match="'d' has 1"):
+        design("aaabbbcccd", asked={"negative": "d"})
+
+
 def test_a_tiny_group_among_several_is_left_out_and_named():
     found = design("aaabbbcccd")
     assert list(found.label.cat.categories) == list("abc") and "'s9'" in found.notes[0]

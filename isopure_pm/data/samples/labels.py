@@ -143,7 +143,8 @@ def groups_or_number(
     elif len(rest) + bool(zeros) > _MOST_GROUPS:
         raise InputError(
             f"{cells.place}: {len(cells.groups)} groups are more than the {_MOST_GROUPS} allowed: "
-            f"{cells.found}. Name two with --positive and --negative, or write numbers without their units."
+            f"{cells.found}. Name two with --positive and --negative. "
+            "For a slope, write numbers without their units and pass --label-as number."
         )
     else:
         groups = [zeros, *rest] if zeros else rest
