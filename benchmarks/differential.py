@@ -85,7 +85,7 @@ def blends(seeds: str = "2", first: str = "100") -> None:
 def programme(seeds: str = "1", first: str = "100") -> None:
     """How many of the programme's genes are found, with hidden factors and without."""
     shares = (0.5, 0.65, 0.8)
-    kinds = [*product(CANCERS, shares, (False, True)), *product(["tcga-luad"], shares * 2, [False])]
+    kinds = [*product(CANCERS, shares, (False, True)), *product(["tcga-luad"], shares, [False])]
     rows = {}
     for seed, (cancer, share, confounded) in enumerate(kinds * int(seeds), int(first)):
         mixed, fit = fitted(cancer, seed, confounded=confounded, programme=share)
