@@ -10,7 +10,7 @@ from isopure_pm.runtime.threads import thread_count
 
 _BLOCKS_PER_THREAD = 4
 # Arrays of this size stay in the processor's cache.
-_BLOCK_CELLS = 60_000
+_BLOCK_CELLS = 150_000
 
 
 @cache

@@ -11,6 +11,9 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.quadrature import Moments, moments
 from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, weighted_sum
 
+# A tumour of another subtype has extreme scores, far beyond where the loadings were measured.
+_WIDEST_SHIFT = 4.0
+
 
 class Operations(NamedTuple):
     """On arrays, unless others are given."""
@@ -47,6 +50,7 @@ def estimates(
 def with_programmes(levels: GeneLevels, given: Mapping[Any, Any], scores: Any, xp: Any = np) -> GeneLevels:
     """What is expected of the cancers with these scores, sample × programme."""
     shift = weighted_sum(scores, np.asarray(given["programmes"]), xp)
+    shift = _WIDEST_SHIFT * xp.tanh(shift / _WIDEST_SHIFT)
     return replace(
         levels, centre=levels.centre * xp.exp(shift), tau=levels.tau * np.asarray(given["tau_left"])
     )

@@ -121,7 +121,8 @@ def connect_cluster(scheduler: Any) -> Iterator[Cluster]:
             f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that "
             "`dask scheduler` prints, such as tcp://HOST:8786."
         ) from None
-    logging.getLogger("distributed.client").addFilter(_is_news)
+    for name in ("distributed.client", "distributed.batched"):
+        logging.getLogger(name).addFilter(_is_news)
     try:
         yield Cluster(client)
     finally:
@@ -130,8 +131,8 @@ def connect_cluster(scheduler: Any) -> Iterator[Cluster]:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Closing a client that is trying to reconnect cancels the attempt, which Dask logs with a traceback."""
-    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+    """Dask logs a traceback for a message to a lost scheduler, and for a cancelled reconnection."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError | OSError))
 
 
 class _Call:

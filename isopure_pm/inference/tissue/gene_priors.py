@@ -12,7 +12,9 @@ from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.tissue_sources import FLOOR_CPM, Columns, Makeup
 
-_CENTRE_SD, _RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.8, 0.15, 0.15, 0.8
+_RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.15, 0.15, 0.8
+# The second is for a gene of normal tissue that other cancers lack: this one may keep all of it, or none.
+_CENTRE_SDS = (0.8, 1.5)
 _SPREAD_OF_HOST_SCALES = 0.4
 # For the host's own genes the cancer's priors are firm, or it would grow to take the host's surprises.
 _SPREADS_OF_TAU, _CANCER_KEEPS = (0.3, 0.05), (1.0, 0.05)
@@ -30,7 +32,7 @@ _PLATFORM_PART, _MOST_DIFFERENCE = 0.4, 2.0
 _HOST_REACH, _UNEXPLAINED_WEIGHT = 10.0, 0.3
 # Pure cancers lack a gene if they have under this part of the tumours' level, and express it rarely if under
 # this share of them do.
-_LACKING_PART, _RARELY = 0.3, 0.04
+_LACKING_PART, _RARELY = 0.3, 0.06
 _USUAL_TAU, _USUAL_PURE_SD, _PURE_SD_POWER = 0.5, 0.75, 0.7
 # The best mixture of the panel accounts for about half of a normal's variance.
 _UNEXPLAINED, _USUAL_NORMAL_SD, _NORMAL_POOLING = 0.5, 0.35, 2
@@ -51,12 +53,12 @@ def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Float
     """`unit` is the share at which 1 CPM shows in a typical tumour, and `background` an array's own."""
     seen = np.exp(np.log(tumors.measured + FLOOR_CPM).mean(axis=0, dtype=float)) - FLOOR_CPM + _TRACE_CPM
     names = symbols(data.genes)
-    known, atlas = shipped_levels().reindex(names), shipped_atlas().genes.reindex(names)
-    typical = np.exp(atlas["typical"].to_numpy())
+    known = shipped_levels().reindex(names)
+    typical = np.exp(shipped_atlas().genes["typical"].reindex(names).to_numpy())
     difference = np.nan_to_num(np.log(seen / (typical + _TRACE_CPM)))
     platform = np.exp(_PLATFORM_PART * difference.clip(-_MOST_DIFFERENCE, _MOST_DIFFERENCE))
 
-    compartments = _compartment_levels(data, known, atlas) + _SPILL * np.fmin(seen, typical) + _TRACE_CPM
+    compartments = _compartment_levels(data, known) + _SPILL * np.fmin(seen, typical) + _TRACE_CPM
     compartments = compartments * platform + background / unit
     pure, often = _in_pure_cancers(data, known)
     pure = np.where(np.isnan(pure), seen, pure * platform + background / unit) + _TRACE_CPM
@@ -74,7 +76,9 @@ def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Float
 
     at = Columns(len(compartments))
     mean, sd = np.zeros((at.count, seen.size)), np.full((at.count, seen.size), _SPREAD_OF_HOST_SCALES)
-    mean[at.centre], sd[at.centre], sd[at.normal_gain] = np.log(centre), _CENTRE_SD, _NORMAL_GAIN_SD
+    of_normal = lacking * np.minimum(np.median(tumors.normal, axis=0) / seen, 1)
+    mean[at.centre], sd[at.centre] = np.log(centre), _between(_CENTRE_SDS, of_normal)
+    sd[at.normal_gain] = _NORMAL_GAIN_SD
     answers, kept = names.isin(INTERFERON_GENES), _between(_CANCER_KEEPS, hosts_own)
     mean[at.response] = kept * answers * _INTERFERON_RESPONSE
     sd[at.response] = kept * np.where(answers, _INTERFERON_RESPONSE_SD, _RESPONSE_SD)
@@ -94,15 +98,15 @@ def _between(ends: tuple[float, float], part: Floats) -> Floats:
     return ends[0] + part * (ends[1] - ends[0])
 
 
-def _compartment_levels(data: ModelData, known: pd.DataFrame, atlas: pd.DataFrame) -> Floats:
+def _compartment_levels(data: ModelData, known: pd.DataFrame) -> Floats:
     """compartment × gene. Tumours' cells move the atlas's healthy ones, not a user's."""
-    if data.compartment_profiles is None:
+    if data.compartment_profiles is None or data.gene_table is None:
         return np.empty((0, len(known)))
     levels = data.compartment_profiles.copy()
     for name, row in zip(data.compartments, levels, strict=True):
         if name in COMPARTMENTS:
-            unchanged = ((row == atlas[name]) & known[name].notna()).to_numpy()
-            row[unchanged] += _TUMOR_CELLS_WEIGHT * (known[name].to_numpy() - row)[unchanged]
+            weight = _TUMOR_CELLS_WEIGHT * (1 - np.asarray(data.gene_table.get(f"supplied_{name}", 0)))
+            row += weight * np.nan_to_num(known[name].to_numpy() - row)
     return levels
 
 

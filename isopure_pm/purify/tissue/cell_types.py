@@ -68,6 +68,7 @@ def with_cell_types(
             weights = given.cells[members] * scores.loc[members, name].fillna(1).clip(upper=1)
             own = types[members] @ (weights / weights.sum())
             known.loc[own.index, name] = own if replacing else _refined(own, known[name], table, place)
+            table[f"supplied_{name}"] = data.genes.isin(own.index).astype(float)
             note(f"The compartment {name} is {'replaced' if replacing else 'refined'} by {_all(members)}.")
     if aside := list(home.index[home.isin([CANCER, NORMAL])]):
         note(f"Set aside, as the cancer or the kind of cell that it comes from: {_all(aside)}.")
@@ -113,7 +114,7 @@ def _as_compartment(name: str) -> str:
 
 
 def _blank_table(genes: pd.Index) -> pd.DataFrame:
-    zero = dict.fromkeys(["steady", "length_effect", "single_cell_effect", "cancer_cpm"], 0.0)
+    zero = dict.fromkeys(["steady", "length_effect", "single_cell_effect"], 0.0)
     return pd.DataFrame(
         zero | dict.fromkeys(["typical", "fall", "marker_sd"], np.nan) | {"marker_of": -1.0}, genes
     )

@@ -52,7 +52,7 @@ def test_one_tumour_with_no_normals(infiltrated, read):
 
 
 def test_a_fit_without_compartments_has_no_such_plots(fit):
-    for plot in (report.plot_compartments, report.plot_cell_purity):
+    for plot in (report.plot_compartments, report.plot_cell_purity, report.plot_cell_types):
         with pytest.raises(iso.InputError, match="This fit has no"):
             plot(fit)
 

@@ -23,6 +23,7 @@ OF_OTHER_RESULTS = {
     "plot_volcano",
     "plot_cell_purity",
     "plot_compartments",
+    "plot_cell_types",
     "plot_purity_by_stage",
 }
 
