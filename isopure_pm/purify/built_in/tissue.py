@@ -58,7 +58,8 @@ TISSUE = ModelSpec(
         "and adds immune and stromal compartments. Step 1 estimates the mixing proportions from marker genes "
         "of each kind of component; "
         "step 2 holds them fixed, regresses each gene on them across the cohort, and splits each measured "
-        "value between the cancer and the other cells under Student-t priors on their logs.",
+        "value between the cancer and the other cells under Student-t priors on their logs, which draw on "
+        "pure cancers and on the cohort's own programmes of genes.",
         shrinkage="Step 2 draws a gene toward the cohort's level as far as other cells hide it, so the least "
         "pure tumours look more typical than they are.",
     ),
