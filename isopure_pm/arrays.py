@@ -1,4 +1,4 @@
-"""Short names for the array types used in annotations, and the one operation that every layer needs."""
+"""Short names for the array types used in annotations, and the operations that every layer needs."""
 
 from typing import TypeAlias
 
@@ -13,3 +13,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 def shares(values: Floats) -> Floats:
     """Scaled to sum to 1 along the last axis."""
     return values / values.sum(axis=-1, keepdims=True)
+
+
+def evenly_spaced(order: Ints, most: int) -> Ints:
+    """At most so many of `order`, evenly spaced from its first to its last."""
+    return order[np.linspace(0, order.size - 1, min(order.size, most)).round().astype(int)]

@@ -24,6 +24,7 @@ _BLOCK = 256
 # On an array a silent gene typically shows twice what the faintest ones do.
 _BACKGROUND_QUANTILE, _BACKGROUND_FACTOR = 0.01, 2.0
 _FEWEST_FAINT = 0.05
+_PROBE_QUANTILE = 0.02
 # Sequencing's background is at most a few hundredths of a steady gene's level, and an array's can equal it.
 _ARRAY_BACKGROUND = 0.06
 # The measured slope is about 0 in bulk RNA, 0.4 where that has decayed, and 1 in summed single cells.
@@ -92,6 +93,11 @@ def steady_level_error(platform: Platform, genes: pd.DataFrame | None) -> Floats
     """The SD of each `steady_level`. Genes move together, so they count as the root of their number."""
     count = 1 if genes is None else max(int((genes["steady"] > 0).sum()), 1)
     return platform.strangeness / count**0.25
+
+
+def probe_floor(samples: Floats) -> Floats:
+    """Each probe's level in the samples with least of it. The fewer they are, the less of that counts."""
+    return np.asarray(np.quantile(samples, _PROBE_QUANTILE, axis=0) * (1 - 1 / (len(samples) + 1)) ** 2)
 
 
 def _measure(values: Floats, genes: pd.DataFrame | None) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.arrays import Floats, Ints, evenly_spaced, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import kinds_of
 from isopure_pm.model.other_tissue import other_tissue
@@ -181,5 +181,4 @@ def unit_of(data: ModelData, given: Mapping[Any, Any]) -> Floats:
 
 def level_tumors(purity: Floats, most: int = _LEVEL_TUMORS) -> Ints:
     """Those that the genes' levels are fitted to: evenly spaced by purity, whatever the input's order."""
-    places = np.linspace(0, purity.size - 1, min(purity.size, most))
-    return np.argsort(purity, kind="stable")[places.round().astype(int)]
+    return evenly_spaced(np.argsort(purity, kind="stable"), most)

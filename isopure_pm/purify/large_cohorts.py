@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from isopure_pm.arrays import Ints
+from isopure_pm.arrays import evenly_spaced
 from isopure_pm.model.data import OF_EACH_TUMOR, ModelData, depth_scale
 from isopure_pm.purify.checks import Check
 from isopure_pm.purify.checks.distances import PanelView
@@ -29,8 +29,8 @@ def core_of(data: ModelData) -> ModelData:
     """
     size = min(max(CORE_TUMORS, CORE_CELLS // len(data.genes)), len(data.tumors))
     order = data.own_order()
-    known = _spread(order[data.is_aided[order]], size // 2)
-    return data.subset(np.sort([*known, *_spread(order[~np.isin(order, known)], size - known.size)]))
+    known = evenly_spaced(order[data.is_aided[order]], size // 2)
+    return data.subset(np.sort([*known, *evenly_spaced(order[~np.isin(order, known)], size - known.size)]))
 
 
 def shared_by_all(seen: Evidence) -> Solved:
@@ -72,7 +72,3 @@ def extended(
         seen = Evidence(data, PanelView(data, step1["checked"].values), step1, step2)
         checks = [*checks, *(check for suite in steps.spec.applied_checks for check in suite(seen))]
     return seen, list({check.name: check for check in checks}.values())
-
-
-def _spread(order: Ints, count: int) -> Ints:
-    return order[np.linspace(0, order.size - 1, min(count, order.size)).round().astype(int)]

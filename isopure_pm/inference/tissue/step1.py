@@ -23,11 +23,9 @@ from isopure_pm.inference.tissue.selection import Levels, normal_genes
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.landmarks import LEFTOVER, Landmarks, kinds_of
 from isopure_pm.model.other_tissue import mean_other_tissue
-from isopure_pm.model.platform import Platform, steady_level_error
+from isopure_pm.model.platform import Platform, probe_floor, steady_level_error
 from isopure_pm.model.tissue_priors import Priors
 from isopure_pm.progress import Progress, silent
-
-_PROBE_QUANTILE = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,7 +222,7 @@ def _probe_background(levels: Levels, is_marker: Bools) -> Floats:
     if not levels.platform.is_array.all():
         return np.zeros(len(data.genes))
     samples = shares(np.vstack([data.tumors, data.panel]))
-    lowest = np.quantile(samples, _PROBE_QUANTILE, axis=0) * (1 - 1 / (len(samples) + 1)) ** 2
+    lowest = probe_floor(samples)
     return np.where(is_marker, lowest, np.minimum(lowest, usual))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats, Ints
+from isopure_pm.arrays import Floats, Ints, evenly_spaced
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.names import fold, listing, words
 from isopure_pm.errors import InputError
@@ -91,7 +91,7 @@ def without_lineage(data: ModelData, kind: str, note: Callable[[str], None]) -> 
 def spread_of(data: ModelData) -> Ints:
     """Enough of the tumours to judge the cohort by, whatever the file's order."""
     order = data.own_order()
-    return order[np.linspace(0, order.size - 1, min(order.size, _MOST_TUMORS)).round().astype(int)]
+    return evenly_spaced(order, _MOST_TUMORS)
 
 
 def first_look(data: ModelData) -> Floats:

@@ -13,12 +13,10 @@ from isopure_pm.data.genes.catalogue import id_kind
 from isopure_pm.model.cell_type_markers import CellTypePriors
 from isopure_pm.model.components import CANCER
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.platform import Platform
+from isopure_pm.model.platform import Platform, probe_floor
 from isopure_pm.purify.tissue.cell_types import NORMAL, PlacedTypes
 from isopure_pm.purify.tissue.compartments import mean_share
 from isopure_pm.purify.tissue.own_subtypes import parent_names, with_own_subtypes
-
-_PROBE_QUANTILE = 0.02
 
 
 def make_signature(
@@ -83,4 +81,4 @@ def _probe_background(data: ModelData, step1: xr.Dataset, genes: Ints) -> Floats
     if not platform.typical().is_array[0]:
         return np.zeros(genes.size)
     cpm = data.tumors[:, genes] / (data.tumors.sum(axis=1) * np.exp(platform.steady_level))[:, None]
-    return np.asarray(np.quantile(cpm, _PROBE_QUANTILE, axis=0) * (1 - 1 / (len(cpm) + 1)) ** 2)
+    return probe_floor(cpm)

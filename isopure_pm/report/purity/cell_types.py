@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from isopure_pm.arrays import evenly_spaced
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.sample_axes import MOST_DRAWN, WIDTH
@@ -57,7 +58,7 @@ def plot_cell_types(fit: FitState) -> Figure:
     label = "The median tumour's 90% interval" if many else "90% interval"
     axes.barh(places, upper - lower, 0.8, lower, color=INTERVAL_COLOUR, label=label)
     # Evenly over each type's order, so that a large cohort keeps its extremes.
-    rows = np.linspace(0, len(shares) - 1, min(len(shares), MOST_DRAWN)).round().astype(int)
+    rows = evenly_spaced(np.arange(len(shares)), MOST_DRAWN)
     dots = np.sort(shares[shown].to_numpy(), axis=0)[rows].clip(_LEAST_SHARE)
     heights = places + many * np.random.default_rng(0).uniform(-0.28, 0.28, dots.shape)
     style = {"color": PALETTE[0], "ms": dot_size(4 * len(rows)), "mew": 0, "clip_on": False}

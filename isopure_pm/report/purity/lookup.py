@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats, Ints
+from isopure_pm.arrays import Floats, Ints, evenly_spaced
 from isopure_pm.purify.state import FitState
 
 MOST_GENES, MOST_TUMORS = 25_000, 24
@@ -51,8 +51,7 @@ def lookup_data(fit: FitState) -> dict[str, Any]:
 
 
 def _spread_over(purity: Floats) -> Ints:
-    places = np.linspace(0, purity.size - 1, min(purity.size, MOST_TUMORS))
-    return np.argsort(purity, kind="stable")[places.round().astype(int)]
+    return evenly_spaced(np.argsort(purity, kind="stable"), MOST_TUMORS)
 
 
 def _few_kinds(rest: pd.DataFrame) -> pd.DataFrame:
