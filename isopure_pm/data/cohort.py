@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.expression.large import on_samples
 from isopure_pm.data.expression.matching import (
     by_position,
     check_overlap,
@@ -17,7 +16,7 @@ from isopure_pm.data.expression.matching import (
     on_genes,
     unmatched_genes,
 )
-from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.matrix import Matrix, on_samples
 from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import keyed_like, looks_transposed, orient, orient_pair
 from isopure_pm.data.expression.reading import CheckedMatrix, check_matrix

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from isopure_pm.data import single_cells
+from isopure_pm.data import cell_types
 from isopure_pm.data.cell_types import read_cell_types
 from isopure_pm.errors import InputError
 
@@ -31,7 +31,7 @@ def assert_means(found):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
 @pytest.mark.parametrize("scale", [np.asarray, np.log1p, lambda x: np.log2(x + 1), lambda x: x / 300])
 def test_cells_are_averaged_on_the_linear_scale_in_blocks(form, scale, tmp_path, monkeypatch):
-    monkeypatch.setattr(single_cells, "_BLOCK_NUMBERS", 1500)
+    monkeypatch.setattr(cell_types, "_BLOCK_NUMBERS", 1500)
     data = cells(form(scale(COUNTS)))
     assert_means(read_cell_types(data, GENES))
     data.write_h5ad(tmp_path / "cells.h5ad")

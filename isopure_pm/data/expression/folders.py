@@ -21,7 +21,7 @@ from isopure_pm.data.sources import gdc
 from isopure_pm.data.sources.opening import read_values
 from isopure_pm.data.sources.quantifiers import is_side_file, is_side_folder, output_rank, sample_name
 from isopure_pm.data.tables.files import Location, file_checksum
-from isopure_pm.data.tables.headings import names_annotation
+from isopure_pm.data.tables.header import names_annotation
 from isopure_pm.errors import InputError
 
 _DEEPEST = 5

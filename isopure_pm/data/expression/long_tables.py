@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isopure_pm.arrays import Ints
-from isopure_pm.data.expression.measures import measure_rank
+from isopure_pm.data.expression.columns import measure_rank
 from isopure_pm.data.genes.keys import is_summary_row
 from isopure_pm.data.limits import READ_COPIES, check_shape
 from isopure_pm.data.names import listing, tidy
 from isopure_pm.data.tables.cells import Cells
-from isopure_pm.data.tables.headings import names_annotation, names_genes, names_ids, names_samples
+from isopure_pm.data.tables.header import names_annotation, names_genes, names_ids, names_samples
 from isopure_pm.errors import InputError
 
 _FEWEST_GENES = 10

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.expression.large import on_rows
-from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.matrix import Matrix, on_rows
 from isopure_pm.data.expression.reading import CheckedMatrix, check_not_empty
 from isopure_pm.data.genes.matching import match_genes
 from isopure_pm.data.names import count, listing

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from isopure_pm.data.expression.matrix import Matrix
 from isopure_pm.data.genes.keys import gene_keys
-from isopure_pm.data.tables.headings import names_genes, names_samples
+from isopure_pm.data.tables.header import names_genes, names_samples
 
 _GENE_ID = re.compile(r"ENS[A-Z]*\d{6,}|.+_AT$|ILMN_\d|[NX][MR]_\d|A_\d\d_P\d|FBGN\d|WBGENE\d|GENE[_ ]?\d")
 # Families and housekeeping genes, of which any list of symbols holds a few.

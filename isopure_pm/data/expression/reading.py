@@ -11,9 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from isopure_pm.arrays import Floats
-from isopure_pm.data.expression.impostors import impostors
-from isopure_pm.data.expression.large import by_samples, take
-from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.columns import annotation_columns
+from isopure_pm.data.expression.matrix import Matrix, by_samples, take
 from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import orient
 from isopure_pm.data.expression.scale import to_linear
@@ -28,7 +27,7 @@ from isopure_pm.data.genes.keys import (
 from isopure_pm.data.limits import check_size
 from isopure_pm.data.names import count, listing, short_names
 from isopure_pm.data.sources.nanostring import is_control_probe
-from isopure_pm.data.tables.headings import names_annotation, names_ids
+from isopure_pm.data.tables.header import names_annotation, names_ids
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
@@ -131,7 +130,7 @@ def _samples(matrix: Matrix, notes: list[str]) -> tuple[list[int], list[str]]:
     annotation = {j for j, name in enumerate(matrix.columns) if names_annotation(name)}
     columns = [j for j in range(len(matrix.columns)) if j not in annotation]
     if columns and not (matrix.only_samples or matrix.columns_numbered):
-        annotation.update(impostors(matrix.values, matrix.columns, columns))
+        annotation.update(annotation_columns(matrix.values, matrix.columns, columns))
         columns = [j for j in columns if j not in annotation]
     if not columns:
         raise InputError(

@@ -7,9 +7,8 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools
 from isopure_pm.data.expression import scale_signs as signs
-from isopure_pm.data.expression.large import by_samples, telling_samples
+from isopure_pm.data.expression.matrix import by_samples, telling_samples
 from isopure_pm.data.names import count, listing
-from isopure_pm.data.sources.xena import pseudocount
 from isopure_pm.data.transforms import SCALES, log_scale
 from isopure_pm.errors import InputError
 
@@ -48,7 +47,7 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
     if transform.base:
         _check_logged(frame, input_scale, name)
     _check_kind(frame, input_scale, name)
-    if input_scale == "log2" and (added := pseudocount(values)):
+    if input_scale == "log2" and (added := signs.pseudocount(values)):
         notes.append(f"{name}: its lowest values show that it is log2(x + {added:.3g}).")
         transform = replace(transform, added=added)
     linear = transform.undo(values)

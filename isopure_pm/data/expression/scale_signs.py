@@ -161,3 +161,12 @@ def are_centred(values: Floats, genes: pd.Index) -> bool:
     return bool(
         values.shape[1] >= 3 and abs(centre) < 0.35 and level < min(1.2, 2 * spread) and high < -1.3 * low
     )
+
+
+def pseudocount(logs: Floats) -> float:
+    """What was added before taking these base-2 logarithms, if the zeros show it: they all lie on its log."""
+    lowest = logs.min()
+    for added in (1.0, 0.001):
+        if abs(lowest - np.log2(added)) <= 0.005 * (added < 1) and (logs == lowest).sum() >= 3:
+            return float(2.0**lowest)
+    return 0.0

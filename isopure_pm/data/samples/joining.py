@@ -8,7 +8,7 @@ from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.names import fold, without_alignment_path
 from isopure_pm.data.sources.quantifiers import without_file_endings
 from isopure_pm.data.sources.tcga import are_barcodes, rows_by_barcode
-from isopure_pm.data.tables.headings import names_ids, names_samples
+from isopure_pm.data.tables.header import names_ids, names_samples
 
 _PROCESSING = re.compile(r"([._-](unsorted|realigned|dedup|markdup|rmdup|recal|trimmed|merged|cel))+$", re.I)
 

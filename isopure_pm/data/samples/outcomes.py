@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats
-from isopure_pm.data.samples.codings import parse_events, parse_stages
-from isopure_pm.data.samples.follow_up import survival_times
+from isopure_pm.data.samples.codings import parse_events, parse_stages, survival_times
 from isopure_pm.data.samples.normals import known_normals
 from isopure_pm.data.samples.patients import patients_of
 from isopure_pm.data.samples.table import find_column, read_sample_table

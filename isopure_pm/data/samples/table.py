@@ -18,7 +18,7 @@ from isopure_pm.data.sources.opening import read_descriptions
 from isopure_pm.data.sources.tcga import are_barcodes, barcodes
 from isopure_pm.data.tables.cells import Cells, cells_from_frame
 from isopure_pm.data.tables.files import locate, read_obs
-from isopure_pm.data.tables.headings import names_genes, names_ids
+from isopure_pm.data.tables.header import names_genes, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
 from isopure_pm.data.vocabulary import MISSING_OR_CLASS, is_missing, missing_cells
 from isopure_pm.errors import InputError

@@ -1,15 +1,18 @@
-"""The values in GEO's series matrices and SOFT files."""
+"""GEO's series matrices and SOFT files: their values, and what they say of their samples."""
 
+import csv
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from isopure_pm.data.genes.catalogue import id_kind
 from isopure_pm.data.limits import check_shape
-from isopure_pm.data.names import fold
+from isopure_pm.data.names import fold, tidy
 from isopure_pm.data.tables.cells import Cells, cells_from_columns, cells_from_rows
 from isopure_pm.data.tables.delimited import cells_from_lines
 from isopure_pm.errors import InputError
@@ -21,6 +24,7 @@ _TABLE_MARK = re.compile(r'"?!(\w+)_table_(begin|end)', re.IGNORECASE)
 ACCESSION = re.compile(r"GSM\d+")
 _SYMBOL_HEADINGS = ("genesymbol", "symbol", "ilmngene", "identifier")
 _NO_VALUES = "GEO keeps those of sequencing studies in the series' supplementary files; use one of them."
+_SOFT_FIELD = re.compile(r"([!^]\w+) = ?(.*)")
 
 
 def is_geo(first_lines: Iterable[str]) -> bool:
@@ -120,3 +124,56 @@ def _under_symbols(table: Cells, platform: Cells) -> Cells:
     ids = cells_from_columns(table.name, {"gene" if side is genes else "probe": side for side in order})
     header = [*(ids.header or ()), *(table.header or ())[1:]]
     return replace(table, header=header, columns=ids.columns + table.columns[1:])
+
+
+def sample_cells(name: str, lines: Iterator[str]) -> Cells:
+    """A row for each sample: its title, source and characteristics, or a data set's subsets."""
+    fields: dict[str, dict[str, str]] = defaultdict(dict)
+    subset: dict[str, str] = {}
+    rows, entity = [], ""
+    for line in takewhile(
+        lambda line: "_matrix_table_begin" not in line[:30], filter(METADATA.match, map(tidy, lines))
+    ):
+        if not (field := _SOFT_FIELD.match(line.strip())):
+            separator = "\t" if "\t" in line else re.sub(r'[\w"!]', "", line)[:1].strip() or "\t"
+            rows.append(next(csv.reader([line], delimiter=separator)))
+        elif field[1].upper() == "^SAMPLE":
+            entity = field[2].strip()
+        elif field[1].lower().startswith("!sample_"):
+            _describe(fields[entity], field[1], field[2])
+        elif field[1].lower().startswith("!subset_"):
+            subset[field[1].lower().removeprefix("!subset_")] = field[2]
+            if subset.keys() >= {"description", "sample_id", "type"}:
+                for sample in ACCESSION.findall(subset["sample_id"]):
+                    fields[sample][subset["type"]] = subset["description"]
+                subset = {}
+    rows = [row for row in rows if row[0].lower().startswith("!sample_")]
+    accessions = next((row[1:] for row in rows if row[0].lower() == "!sample_geo_accession"), [])
+    for heading, *cells in rows:
+        for sample, cell in zip(accessions, cells, strict=False):
+            _describe(fields[sample], heading, cell)
+    fields.pop("", None)
+    if not fields:
+        raise InputError(f"{name} does not describe its samples. Give the series matrix, as GEO wrote it.")
+    headings = dict.fromkeys(heading for own in fields.values() for heading in own)
+    columns = {heading: [own.get(heading, "") for own in fields.values()] for heading in headings}
+    return cells_from_columns(name, {"sample": list(fields)} | columns)
+
+
+def _describe(sample: dict[str, str], field: str, text: str) -> None:
+    """Characteristics go under their own keys: GEO does not keep them in the same row for every sample."""
+    heading = field.lower().removeprefix("!sample_").removesuffix("_ch1")
+    if heading not in ("title", "source_name", "description", "characteristics") or not text.strip():
+        return
+    pairs = [(heading, text)]
+    if heading == "characteristics" and ":" in text:
+        parts = [part for part in text.split(";") if part.strip()]
+        parts = parts if all(": " in part for part in parts) else [text]
+        # A key may hold colons too, as `status (0:alive): 1` does.
+        split = (re.split(r": (?![^(]*\))|:$", part, maxsplit=1) for part in parts)
+        pairs = [(part[0], part[1]) if len(part) > 1 else part[0].partition(":")[::2] for part in split]
+    for key, value in pairs:
+        key = key.strip()
+        while key in sample or key == "sample":
+            key += " 2"
+        sample[key] = value.strip()

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from isopure_pm.data.limits import READ_COPIES
-from isopure_pm.data.sources import firehose, gdc, geo, geo_samples, nanostring
+from isopure_pm.data.sources import firehose, gdc, geo, nanostring
 from isopure_pm.data.tables.cells import Cells
 from isopure_pm.data.tables.delimited import cells_from_lines, text_lines, turned_cells
 from isopure_pm.data.tables.files import Location, locate, read_cells, reading
@@ -62,7 +62,7 @@ def _descriptions(
     if geo.is_platform(first):
         return geo.platform_cells(name, lines, copies=copies)
     if geo.is_geo(first):
-        return geo_samples.sample_cells(name, lines)
+        return geo.sample_cells(name, lines)
     if any(map(firehose.is_clinical, first)):
         return turned_cells(name, lines, copies=copies)
     return cells_from_lines(name, lines, copies=copies, share_read=share_read)

@@ -11,8 +11,15 @@ import pyarrow.compute as pc
 
 from isopure_pm.data.limits import check_shape
 from isopure_pm.data.names import tidy, unguard
-from isopure_pm.data.tables.header import Header, Row, filled_length, find_header, is_comment
-from isopure_pm.data.tables.headings import names_genes, names_samples
+from isopure_pm.data.tables.header import (
+    Header,
+    Row,
+    filled_length,
+    find_header,
+    is_comment,
+    names_genes,
+    names_samples,
+)
 from isopure_pm.data.tables.packing import PackedColumns
 from isopure_pm.errors import InputError
 from isopure_pm.runtime import spill

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.names import listing
-from isopure_pm.data.tables.headings import names_annotation, names_ids
+from isopure_pm.data.tables.header import names_annotation, names_ids
 from isopure_pm.data.tables.numerals import decimal_mark, is_number, parse
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
