@@ -22,13 +22,12 @@ import pandas as pd
 import isopure_pm as iso
 from isopure_pm.discovery import Grid
 from isopure_pm.purify.uncertainty import Uncertainty
-from isopure_pm.storage.discovery import biomarker
-from isopure_pm.storage.discovery.split_folder import SplitFolder
+from isopure_pm.storage import discovery, prognosis
+from isopure_pm.storage.discovery import SplitFolder
 from isopure_pm.storage.intervals import files_to_update
 from isopure_pm.storage.manifest import MANIFEST, our_files
 from isopure_pm.storage.netcdf import read_groups
-from isopure_pm.storage.prognosis import signature
-from isopure_pm.storage.prognosis.files import save_signature
+from isopure_pm.storage.prognosis import save_signature
 
 FORMAT_1 = Path(__file__).parents[1] / "tests/storage/formats/1"
 HANG_SECONDS = 60
@@ -47,11 +46,11 @@ def read_run(path):
 
 
 def read_survival(path):
-    return repr(signature.signature_record(signature.load_signature(path)))
+    return repr(prognosis.signature_record(prognosis.load_signature(path)))
 
 
 def read_biomarker(path):
-    return biomarker.biomarker_text(biomarker.load_signature(path))
+    return discovery.biomarker_text(discovery.load_signature(path))
 
 
 def read_checkpoint(path):
@@ -67,7 +66,7 @@ def stored_files(scratch):
     """Each kind's path and reader."""
     old = shutil.copytree(FORMAT_1, scratch / "old")
     iso.load(old / "isopure").save(scratch / "fit", report=False)
-    save_signature(signature.load_signature(old / "survival"), scratch / "survival")
+    save_signature(prognosis.load_signature(old / "survival"), scratch / "survival")
     counts = (
         pd.DataFrame(np.random.default_rng(0).poisson(100, (200, 48))).add_prefix("S").add_prefix("G", axis=0)
     )

@@ -93,7 +93,7 @@ def benchmark(
     fitters = {name: partial(_fit, model, seed) for name, model in zip(names, chosen, strict=True)}
     trials = run_trials(fitters, cohorts, seed, progress)
     if out is not None:
-        from isopure_pm.report.benchmark.page import benchmark_page
+        from isopure_pm.report.benchmark import benchmark_page
 
         save_trials(trials, Path(out), overwrite=overwrite, page=benchmark_page(trials))
     return trials.scores

@@ -48,7 +48,7 @@ class Differential(DifferentialState):
             >>> "Volcano" in iso.differential(fit, cohort.clinical, "label").report()
             True
         """
-        from isopure_pm.report.differential.page import differential_page
+        from isopure_pm.report.differential import differential_page
 
         return differential_page(self)
 

@@ -19,8 +19,7 @@ from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.settings import DiscoverySettings, Values
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
-from isopure_pm.storage.discovery.files import save_discovery
-from isopure_pm.storage.discovery.split_folder import SplitFolder
+from isopure_pm.storage.discovery import SplitFolder, save_discovery
 
 
 class Discovery(DiscoveryState):
@@ -43,7 +42,7 @@ class Discovery(DiscoveryState):
 
     def report(self) -> str:
         """The text of report.html: one self-contained page."""
-        from isopure_pm.report.discovery.page import discovery_page
+        from isopure_pm.report.discovery import discovery_page
 
         return discovery_page(self)
 

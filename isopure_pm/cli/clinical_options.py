@@ -41,7 +41,7 @@ Jobs = Annotated[int | None, typer.Option(min=1, show_default="all cores", help=
 
 def check_out(out: Path, overwrite: bool, command: str, *inputs: Path | None) -> None:
     """Refuse now a destination that cannot be written, or whose old result the command reads."""
-    from isopure_pm.storage.prognosis.files import NAMES
+    from isopure_pm.storage.prognosis import NAMES
     from isopure_pm.storage.staging import check_destination
 
     names = [*NAMES[command], "summary.json", "report.html"] if command in NAMES else []

@@ -85,9 +85,9 @@ def survival(
     from isopure_pm.baselines import open_cohort, paired_profiles
     from isopure_pm.prognosis.gene_map import link_genes
     from isopure_pm.prognosis.survival_study import check_study
-    from isopure_pm.report.prognosis.comparison_pages import survival_page, survival_verdict
+    from isopure_pm.report.comparison import survival_page, survival_verdict
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "survival", *(train_fit or ()), *(test_fit or ()))
     settings = prognosis.Settings(mixing, folds, seed=seed, equalize_depth=equalize_depth)
@@ -171,9 +171,9 @@ def two_classes(
     from isopure_pm import prognosis
     from isopure_pm.baselines import open_cohort
     from isopure_pm.prognosis.class_study import check_class_study
-    from isopure_pm.report.prognosis.comparison_pages import class_page, class_verdict
+    from isopure_pm.report.comparison import class_page, class_verdict
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "class", *(fit or ()))
     cohort = open_cohort(
@@ -227,9 +227,9 @@ def purity(
     from isopure_pm.api.profiles import checks_beside
     from isopure_pm.data import read_purity, read_sample_table
     from isopure_pm.prognosis import pathologist_agreement
-    from isopure_pm.report.prognosis.comparison_pages import agreement_page
+    from isopure_pm.report.comparison import agreement_page
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import with_checks, write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "purity", estimates)
     source = estimates / "purity.tsv" if estimates.is_dir() else estimates

@@ -85,7 +85,7 @@ def discover(
 ) -> None:
     """Find and validate a gene signature for a two-class label. Run it again to resume after a stop."""
     import isopure_pm
-    from isopure_pm.storage.discovery.files import FILES, PURIFICATION_FOLDER
+    from isopure_pm.storage.discovery import FILES, PURIFICATION_FOLDER
     from isopure_pm.storage.staging import check_destination, checkpoint_folder
 
     names = [*FILES, *[REPORT] * report, *[f"{PURIFICATION_FOLDER}/fit.nc"] * (normals is not None)]
@@ -162,8 +162,7 @@ def predict(
     """Classify new samples with a discovered signature."""
     import isopure_pm
     from isopure_pm.api.profiles import profiles_or_source
-    from isopure_pm.storage.discovery.biomarker import load_signature
-    from isopure_pm.storage.discovery.files import PURIFICATION_FOLDER
+    from isopure_pm.storage.discovery import PURIFICATION_FOLDER, load_signature
     from isopure_pm.storage.file_set import with_checks, write_files
     from isopure_pm.storage.staging import check_destination
 

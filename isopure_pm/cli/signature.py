@@ -67,9 +67,9 @@ def train(
     """Fit an elastic-net Cox model, with the training median as its threshold."""
     from isopure_pm import prognosis
     from isopure_pm.prognosis.gene_map import link_genes
-    from isopure_pm.report.prognosis.signature_pages import training_page
+    from isopure_pm.report.survival import training_page
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "train", profiles, genes_of)
     settings = prognosis.Settings(
@@ -129,9 +129,9 @@ def test(
 ) -> None:
     """Risk groups, hazard ratio, C-index and Kaplan-Meier curves in a test cohort."""
     from isopure_pm import prognosis
-    from isopure_pm.report.prognosis.signature_pages import evaluation_page
+    from isopure_pm.report.survival import evaluation_page
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "test", folder, profiles, reference)
     signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale, clinical)
@@ -177,8 +177,8 @@ def score(
 ) -> None:
     """Risk scores and groups for patients whose outcomes are not known."""
     from isopure_pm import prognosis
+    from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
-    from isopure_pm.storage.prognosis import files as export
 
     shared.check_out(out, overwrite, "score", folder, profiles, reference)
     signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale)

@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "Discovery": "api.discovery",
     "discover": "api.discovery",
-    "load_signature": "storage.discovery.biomarker",
+    "load_signature": "storage.discovery",
 }
 
 

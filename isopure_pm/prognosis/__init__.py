@@ -36,7 +36,7 @@ __all__ = [
 ]
 
 # These are built on this package, so they live above it, and are imported on first use.
-_HOMES = {"load_signature": "storage.prognosis.signature", "save_signature": "storage.prognosis.files"}
+_HOMES = {"load_signature": "storage.prognosis", "save_signature": "storage.prognosis"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,11 +10,7 @@ import lazy_loader
 
 # __init__.pyi lists the functions. All is imported on first use, so that no command waits for matplotlib.
 _function, _, _FUNCTIONS = lazy_loader.attach_stub(__name__, __file__)
-_MODULES = {
-    "comparison_plots": "prognosis.comparison_plots",
-    "discovery_plots": "discovery.plots",
-    "survival_plots": "prognosis.survival_plots",
-}
+_MODULES = {"comparison_plots": "comparison", "discovery_plots": "discovery", "survival_plots": "survival"}
 __all__ = [*_FUNCTIONS, *_MODULES]
 
 

@@ -20,14 +20,14 @@ _SHOWN_PIXELS_PER_INCH = 96
 
 
 def render(template_name: str, **context: Any) -> str:
-    """Fill a template from any `templates/` under this package. All text is escaped."""
+    """Fill one of `templates/`. All text is escaped."""
     return _environment().get_template(template_name).render(version=__version__, **context)
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(sorted(Path(__file__).parent.glob("**/templates"))),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,9 +1,13 @@
-"""How many cores to use, and holding every library to that."""
+"""How many cores to use, holding every library to that, and spreading tumours over them."""
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from isopure_pm.runtime import cgroups
 from isopure_pm.runtime.memory import LEAST_ADDRESS_SPACE, address_space_limit
@@ -13,6 +17,9 @@ _LIMIT = "LOKY_MAX_CPU_COUNT"
 _BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # Stacks, and a buffer in each of NumPy's and SciPy's BLAS.
 _ADDRESS_SPACE_A_THREAD = 250e6
+_BLOCKS_PER_THREAD = 4
+# Arrays of this size stay in the processor's cache.
+_BLOCK_CELLS = 150_000
 
 
 def thread_count() -> int:
@@ -66,3 +73,27 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
         for name in values:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    # Numba's kernels call SciPy's BLAS, which must be loaded before it can be limited.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
+
+
+def map_tumors(work: Callable[[slice], object], count: int) -> None:
+    """Call `work`, which should release the GIL and write only its own rows, on blocks of `count` tumours."""
+    threads = thread_count()
+    size = -(-count // (threads * _BLOCKS_PER_THREAD))
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, blocks))
+
+
+def map_blocks(work: Callable[[slice], object], count: int, width: int) -> None:
+    """Likewise on small blocks of `count` rows, each `width` long. The blocks do not depend on the cores."""
+    size = max(_BLOCK_CELLS // width, 1)
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    map_tumors(lambda some: [work(block) for block in blocks[some]], len(blocks))

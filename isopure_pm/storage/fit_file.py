@@ -1,4 +1,4 @@
-"""fit.nc: a fit's whole state, as labelled arrays and JSON. Opening one runs no code."""
+"""fit.nc, a fit's whole state, and posterior.nc, its draws as ArviZ reads them. Opening them runs no code."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +16,8 @@ from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
 FORMAT, VERSION = "isopure-pm fit", 3
+POSTERIOR_FORMAT, POSTERIOR_VERSION = "isopure-pm posterior", 2
+"""Version 1 lacks `theta`, which `composition` gives again, and the facts' `allowances`."""
 
 
 def write_fit(fit: FitState, path: Path) -> None:
@@ -145,3 +147,11 @@ def _table(facts: dict[str, Any]) -> pd.DataFrame:
     # pandas 3's "str" would turn a missing cell into the text "None" under pandas 2.
     dtypes = ["string" if dtype == "str" else dtype for dtype in facts["dtypes"]]
     return table.astype(dict(zip(facts["columns"], dtypes, strict=True)))
+
+
+def write_posterior(uncertainty: Uncertainty, path: Path) -> None:
+    write_groups(path, POSTERIOR_FORMAT, POSTERIOR_VERSION, uncertainty.annotated_groups(), uncertainty.facts)
+
+
+def read_posterior(path: Path) -> Uncertainty:
+    return Uncertainty.from_facts(*read_groups(path, POSTERIOR_FORMAT, POSTERIOR_VERSION))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from isopure_pm.errors import InputError
-from isopure_pm.storage.seal import read_json
+from isopure_pm.storage.checksum import read_json
 from isopure_pm.storage.tables import write_json
 
 MANIFEST = "isopure-pm-files.json"

@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
+from isopure_pm.storage.checksum import check_seal, seal_file
 from isopure_pm.storage.hdf5_output import hdf5_output
 from isopure_pm.storage.hdf5_trial import can_be_parsed
 from isopure_pm.storage.plain_netcdf import is_plain, read_plain, write_plain
-from isopure_pm.storage.seal import check_seal, seal_file
 
 _BLOCK_VALUES = 2**17
 

@@ -11,11 +11,10 @@ import pandas as pd
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
-from isopure_pm.storage.fit_file import read_fit, write_fit
+from isopure_pm.storage.fit_file import read_fit, read_posterior, write_fit, write_posterior
 from isopure_pm.storage.gene_tables import write_gene_tables
 from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
-from isopure_pm.storage.posterior_file import read_posterior, write_posterior
 from isopure_pm.storage.staging import recover, staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 

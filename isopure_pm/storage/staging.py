@@ -1,5 +1,6 @@
-"""Result folders: check one before the work, and fill it all at once after."""
+"""Result folders: check one before the work, and fill it all at once after, one writer at a time."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -7,16 +8,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
-from isopure_pm.storage.locking import locked
 from isopure_pm.storage.manifest import MANIFEST, files_under, our_files, write_manifest
 from isopure_pm.storage.swap import WORK, settle, swap_in
 
 CHECKPOINT = ".isopure-pm-checkpoint"
 _OPEN_IN_ANOTHER_PROGRAM = 32
+LEASE_SECONDS = 60.0
+# NFS without its lock service, Lustre without `flock`, and others; 524 is the kernel's own ENOTSUPP.
+_NO_LOCKS = {errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, 524}
 
 
 def check_destination(
@@ -132,3 +135,35 @@ def _writing(folder: Path) -> Iterator[None]:
         if getattr(error, "winerror", None) == _OPEN_IN_ANOTHER_PROGRAM:
             remedy = f"Close {error.filename} in the program that has it open."
         raise InputError(f"Cannot write to {folder}: {cause}. {remedy}") from error
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold `folder`, or raise `filelock.Timeout` if another run does."""
+    work = folder / WORK
+    if work.is_symlink():
+        raise InputError(f"{work} is a link that isopure-pm did not make. Remove it.")
+    work.mkdir(parents=True, exist_ok=True)
+    lock = _acquire(work)
+    try:
+        yield
+    finally:
+        # While it is held, or a newcomer's lock could go with it. Windows refuses, and removes it on release.
+        with suppress(OSError):
+            (work / "lock").unlink()
+        lock.release()
+        with suppress(OSError):
+            work.rmdir()
+
+
+def _acquire(work: Path) -> BaseFileLock:
+    lock: BaseFileLock = FileLock(work / "lock", timeout=0, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        # A file that its holder keeps renewing. One that a killed job left is taken once it has lapsed.
+        lock = SoftFileLease(work / "lease", lease_duration=LEASE_SECONDS, timeout=1.5 * LEASE_SECONDS)
+        lock.acquire()
+    return lock

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isopure_pm.data.names import guard
+from isopure_pm.storage.checksum import seal_json
 from isopure_pm.storage.numerals import numeral_rows, numerals
-from isopure_pm.storage.seal import seal_json
 
 _BLOCK_CELLS = 250_000
 _CELLS_WORTH_COMPILING = 1_000_000

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from isopure_pm.discovery import Predictor, load_signature
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.errors import InputError
-from isopure_pm.storage.seal import read_json
+from isopure_pm.storage.checksum import read_json
 
 
 @pytest.mark.parametrize(

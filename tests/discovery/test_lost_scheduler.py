@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from isopure_pm.storage.discovery.split_folder import SplitFolder
+from isopure_pm.storage.discovery import SplitFolder
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

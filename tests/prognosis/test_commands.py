@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from isopure_pm.prognosis import evaluate, read_outcomes, score_patients
-from isopure_pm.storage.prognosis.files import NAMES
+from isopure_pm.storage.prognosis import NAMES
 
 COLUMNS = "--time", "time", "--event", "event"
 

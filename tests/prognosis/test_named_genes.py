@@ -16,8 +16,7 @@ from isopure_pm.prognosis import (
     save_signature,
     train_signature,
 )
-from isopure_pm.report.prognosis.signature_pages import training_page
-from isopure_pm.report.prognosis.survival_plots import plot_coefficients
+from isopure_pm.report.survival import plot_coefficients, training_page
 
 RARE = "GENE00301"
 

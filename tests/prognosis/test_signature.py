@@ -19,7 +19,7 @@ from isopure_pm.prognosis import (
     train_signature,
 )
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.storage.seal import read_json
+from isopure_pm.storage.checksum import read_json
 
 
 def shuffled(clinical, seed):

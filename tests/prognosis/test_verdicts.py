@@ -9,7 +9,7 @@ from sksurv.metrics import concordance_index_censored
 
 from isopure_pm.prognosis import Outcomes
 from isopure_pm.prognosis.contrasts import c_index_gain
-from isopure_pm.report.prognosis.comparison_pages import class_verdict, survival_verdict
+from isopure_pm.report.comparison import class_verdict, survival_verdict
 
 
 def comparison(**columns):

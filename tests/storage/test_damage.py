@@ -16,9 +16,9 @@ import pytest
 import xarray as xr
 
 import isopure_pm as iso
+from isopure_pm.storage.checksum import SEAL_BYTES, read_json
 from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.netcdf import read_groups, write_groups
-from isopure_pm.storage.seal import SEAL_BYTES, read_json
 from isopure_pm.storage.tables import write_json
 
 STORED = Path(__file__).parent / "formats" / "1"

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from isopure_pm import InputError
-from isopure_pm.storage import locking
+from isopure_pm.storage import staging
 from isopure_pm.storage.manifest import MANIFEST
 from isopure_pm.storage.staging import check_destination, checkpoint_folder, recover, staged_folder
 
@@ -252,7 +252,7 @@ def test_a_file_system_without_locks(out, no_locks):
 
 @pytest.mark.parametrize("no_locks", [errno.ENOLCK], indirect=True)
 def test_without_locks_a_live_run_is_respected_and_a_dead_one_is_not(out, no_locks, monkeypatch, tmp_path):
-    monkeypatch.setattr(locking, "LEASE_SECONDS", 2.0)
+    monkeypatch.setattr(staging, "LEASE_SECONDS", 2.0)
     with staged_folder(out, overwrite=True) as stage:
         put(stage, NEW)
         killed = shutil.copytree(out, tmp_path / "killed")

@@ -5,8 +5,8 @@ from numba import njit
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.inference.published.simplex import add_prior, mix, prior_step, weighted_gram, working_set
-from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.components import Components
+from isopure_pm.runtime.threads import map_tumors
 
 EDGE = 1e-12
 """Stands for zero in a returned simplex, so that the declared model's gradient is finite there."""

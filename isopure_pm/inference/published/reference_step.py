@@ -11,8 +11,8 @@ from numba import njit
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.inference.published.simplex import mix
-from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.components import Components
+from isopure_pm.runtime.threads import map_tumors
 
 _MAX_PRODUCTS = 30
 _RELATIVE_TOLERANCE = 1e-4

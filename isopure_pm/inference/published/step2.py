@@ -9,9 +9,9 @@ from isopure_pm.inference.published.composition import move_inside
 from isopure_pm.inference.published.profiles import solve_profile
 from isopure_pm.inference.published.solution import PublishedStep1, PublishedStep2
 from isopure_pm.inference.published.step1 import off_the_edge
-from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.threads import map_tumors
 
 _MAX_ROUNDS = 100
 _NU_TOLERANCE = 1e-4

@@ -15,11 +15,11 @@ from isopure_pm.inference.robust.solution import RobustStep1, RobustStep2
 from isopure_pm.inference.robust.tumors import EDGE, chunks
 from isopure_pm.inference.solution import ABSENT
 from isopure_pm.inference.split.profiles import split_tumors
-from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.robust_sources import robust_sources
 from isopure_pm.model.sources import Sources
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.threads import map_tumors
 
 _FINER_FLOOR = 0.1
 # The best mixture of the panel accounts for about half of a normal's variance.

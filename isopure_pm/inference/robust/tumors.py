@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.amounts import solve_amounts
 from isopure_pm.inference.robust.likelihood import ROWS, Constants, gather
-from isopure_pm.inference.threads import map_tumors
 from isopure_pm.model.data import ModelData
+from isopure_pm.runtime.threads import map_tumors
 
 Singles = NDArray[np.float32]
 

@@ -9,11 +9,11 @@ import numpy as np
 from isopure_pm.arrays import Floats
 from isopure_pm.inference.solution import Step2, variable
 from isopure_pm.inference.split.modes import modes
-from isopure_pm.inference.threads import map_blocks
 from isopure_pm.model.conservation import cancer_odds, conserved
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.quadrature import Moments, moments
 from isopure_pm.model.sources import Singles, Sources
+from isopure_pm.runtime.threads import map_blocks
 
 
 @dataclass(frozen=True, kw_only=True)

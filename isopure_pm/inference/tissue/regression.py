@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.inference.threads import map_blocks
 from isopure_pm.inference.tissue.gene_priors import GenePriors
 from isopure_pm.model.quadrature import Moments, moments
 from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles
 from isopure_pm.model.tissue_sources import Columns, Expected, GeneLevels, Makeup
 from isopure_pm.progress import Progress
+from isopure_pm.runtime.threads import map_blocks
 
 _MOST_ROUNDS, _SMALL_GAIN = 60, 0.003
 _LONGEST_STEP, _LONGER, _SHORTER = 1.5, 1.5, 0.4

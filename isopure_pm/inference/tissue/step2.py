@@ -10,7 +10,6 @@ import xarray as xr
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.samples.own_normals import own_normals
 from isopure_pm.inference.solution import ABSENT, Step2, variable
-from isopure_pm.inference.threads import map_blocks
 from isopure_pm.inference.tissue import programmes
 from isopure_pm.inference.tissue.gene_priors import gene_priors
 from isopure_pm.inference.tissue.intervals import PURITY
@@ -21,6 +20,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.model.tissue_estimates import estimates, evidence_on_cancer
 from isopure_pm.model.tissue_sources import Columns, GeneLevels, Makeup, level_tumors
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.threads import map_blocks
 
 _TUMORS_PER_REPORT = 64
 

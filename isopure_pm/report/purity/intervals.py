@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
-from isopure_pm.report.purity.sample_axes import MOST_DRAWN, draw_band
+from isopure_pm.report.purity.samples import MOST_DRAWN, draw_band
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure
 
 _FEWEST_TO_RANK, _MOST_RANKED = 3, 2_000_000

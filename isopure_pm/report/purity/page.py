@@ -6,27 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from isopure_pm import report
 from isopure_pm.data.names import count
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
-from isopure_pm.report.purity import (
-    cell_types,
-    composition,
-    intervals,
-    plots,
-    profile_plots,
-    sampler_plots,
-    stages,
-)
-from isopure_pm.report.purity.changes import MAP_GENES, Changes
-from isopure_pm.report.purity.composition import Compartments
-from isopure_pm.report.purity.estimates import agreement, measures
+from isopure_pm.report.purity.changes import FEWEST_FOR_CORRELATION, MAP_GENES, Changes
+from isopure_pm.report.purity.composition import Compartments, cell_type_summary
 from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
-from isopure_pm.report.purity.profile_plots import FEWEST_FOR_CORRELATION
-from isopure_pm.report.purity.sample_axes import MOST_DRAWN
+from isopure_pm.report.purity.plots import agreement, measures
 from isopure_pm.report.purity.samples import (
+    MOST_DRAWN,
     MOST_LISTED,
     all_checks,
     listed_samples,
@@ -34,16 +25,11 @@ from isopure_pm.report.purity.samples import (
     reference_purities,
     sample_table,
 )
+from isopure_pm.report.purity.stages import purity_by_stage
 
 _LISTED_EACH_WAY = 50
 # The page is sent on, so it names files without the folders that they were in.
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
-_PLOTS = {
-    name: function
-    for module in (cell_types, composition, intervals, plots, profile_plots, sampler_plots, stages)
-    for name, function in vars(module).items()
-    if name.startswith("plot_")
-}
 _TOPICS = {
     "sound_samples": "Samples that fail",
     "sound_normals": "Normals that fail",
@@ -81,7 +67,7 @@ def purity_page(fit: FitState) -> str:
         "purity.html",
         fit=fit,
         count=count,
-        plots=_PLOTS,
+        plots=report,
         shrinkage=base_of(fit).words.shrinkage,
         failed=[(topic, check) for topic, check in checks if not check.passed],
         passed=[(topic, check) for topic, check in checks if check.passed],
@@ -95,12 +81,12 @@ def purity_page(fit: FitState) -> str:
         sureness=sureness(fit),
         split="common_share" in samples and samples["common_share"].notna().any(),
         sources=error_sources(fit),
-        has_stages=bool(stages.purity_by_stage(fit)),
+        has_stages=bool(purity_by_stage(fit)),
         agreements=[found for measure in measures(fit) if (found := agreement(samples, measure))],
         normals=_normals(fit),
         compartments=compartments,
         listed_compartments=_by_sample(compartments, listed.index),
-        cell_types=cell_types.summary(fit),
+        cell_types=cell_type_summary(fit),
         lineage=named_lineage(fit),
         origins=_origins(fit),
         changes=changes,

@@ -1,5 +1,6 @@
-"""Plots with one mark for each sample: its purities, its fit, and the user's own estimates."""
+"""Each sample's purities and misfit, and how they agree with the user's own estimates."""
 
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
@@ -7,17 +8,84 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from isopure_pm.data.samples.purity import says_rna
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
-from isopure_pm.report.purity.estimates import CELLS, RNA, Measure, compared, measures
 from isopure_pm.report.purity.intervals import cell_level, level_name
-from isopure_pm.report.purity.sample_axes import MOST_DRAWN, MOST_NAMED, draw_band, in_order, sample_axes
-from isopure_pm.report.purity.samples import reference_purities, sample_table
+from isopure_pm.report.purity.samples import (
+    MOST_DRAWN,
+    MOST_NAMED,
+    draw_band,
+    in_order,
+    reference_purities,
+    sample_axes,
+    sample_table,
+)
 from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
 
+_FEWEST_FOR_CORRELATION = 4
 _GREY, _GRID, _OWN_PART = "#c3c9ce", "#eef0f2", "#5ea6d1"
 _DOT, _CELL_DOT, _CELL_INTERVAL = "#004e7c", "#00634a", "#a8dccd"
 _PURITY = "Purity: the share of the RNA from cancer cells"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One of the two purities: its name, and its columns in `purity_table`."""
+
+    name: str
+    value: str
+    lower: str
+    upper: str
+
+
+RNA = Measure("Purity", "purity", "lower", "upper")
+CELLS = Measure("Cell purity", "cell_purity", "cell_lower", "cell_upper")
+
+
+def measures(fit: FitState) -> list[Measure]:
+    """Those that the fit has, with first the one that the user's estimates are of."""
+    if CELLS.value not in fit.purity_table:
+        return [RNA]
+    of_rna = fit.estimates is not None and says_rna(fit.estimates.name)
+    return [RNA, CELLS] if of_rna else [CELLS, RNA]
+
+
+@dataclass(frozen=True)
+class EstimateAgreement:
+    """A purity against the user's estimates. A figure that these samples cannot give is None."""
+
+    measure: Measure
+    samples: int
+    mean_difference: float
+    mean_absolute_difference: float
+    pearson: float | None
+    spearman: float | None
+    inside: int | None
+    """How many of the estimates lie inside their sample's interval."""
+
+
+def compared(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have an estimate. A purity that was given would only be compared with itself."""
+    return table[table["estimate"].notna() & ~table["given"] & ~table["cells_given"]]
+
+
+def agreement(table: pd.DataFrame, measure: Measure = RNA) -> EstimateAgreement | None:
+    rows = compared(table)
+    if rows.empty:
+        return None
+    ours, theirs = rows[measure.value], rows["estimate"]
+    correlated = len(rows) >= _FEWEST_FOR_CORRELATION and min(ours.std(), theirs.std()) > 1e-9
+    inside = theirs.between(rows[measure.lower], rows[measure.upper]) if measure.lower in rows else None
+    return EstimateAgreement(
+        measure,
+        len(rows),
+        float((ours - theirs).mean()),
+        float((ours - theirs).abs().mean()),
+        float(ours.corr(theirs)) if correlated else None,
+        float(ours.rank().corr(theirs.rank())) if correlated else None,
+        None if inside is None else int(inside.sum()),
+    )
 
 
 def plot_purity(fit: FitState) -> Figure:

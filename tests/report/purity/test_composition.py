@@ -9,8 +9,7 @@ import pytest
 import isopure_pm as iso
 from isopure_pm import report
 from isopure_pm.report.purity.composition import Compartments
-from isopure_pm.report.purity.sample_axes import averaged
-from isopure_pm.report.purity.samples import MOST_LISTED, listed_samples
+from isopure_pm.report.purity.samples import MOST_LISTED, averaged, listed_samples
 
 
 @pytest.fixture(scope="module")

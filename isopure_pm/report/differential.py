@@ -1,4 +1,4 @@
-"""The plots of a test for differential expression."""
+"""The page of a test for differential expression, and its plots."""
 
 from typing import Any
 
@@ -7,10 +7,37 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from isopure_pm.differential.result import DifferentialState
+from isopure_pm.differential.table import LEAST_FROM_CANCER
+from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, dot_size, new_figure, plain, short_labels
 
+_MOST_GENES, _MOST_OF_COMPOSITION = 300, 50
 _NAMED, _PANELS_ACROSS = 10, 5
 _GREY = "#c5cbd1"
+
+
+def differential_page(result: DifferentialState) -> str:
+    """One self-contained HTML page."""
+    table, summary = result.table, result.summary
+    by_composition = table[table["composition_effect"]].nsmallest(_MOST_OF_COMPOSITION, "bulk_p")
+    on_bulk = [*["bulk_log2_fold_change"] * (not result.contrasts), "bulk_fdr", "from_cancer"]
+    means = {side: f"mean in {summary[side]}" for side in ("positive", "negative") if side in summary}
+    contrasts = pd.DataFrame(summary.get("contrasts", []))
+    return render(
+        "differential.html",
+        result=result,
+        summary=summary,
+        least_from_cancer=LEAST_FROM_CANCER,
+        genes=result.significant.head(_MOST_GENES)[[*result.leading_columns(), *on_bulk]],
+        by_composition=by_composition[["symbol", *on_bulk, "call"]].dropna(axis=1, how="all"),
+        composition=result.composition.drop(columns=["p", "within_host_p"]).rename(columns=means),
+        contrasts=contrasts.rename(columns={"positive": "group", "negative": "against"})
+        .assign(shares=[", ".join(each.summary["changed_components"]) for each in result.contrasts.values()])
+        .set_axis(pd.RangeIndex(1, len(contrasts) + 1, name="contrast")),
+        volcano=plot_volcano(result),
+        composition_plot=composition_plot(result),
+        p_values=p_value_plot(result),
+    )
 
 
 def plot_volcano(result: DifferentialState) -> Figure:

@@ -1,16 +1,21 @@
-"""Plots of a biomarker discovery. Each takes the result of `discover` and returns a figure."""
+"""The page of a biomarker discovery, and its plots. Each takes the result of `discover`."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import roc_curve
 
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.result import DiscoveryState
+from isopure_pm.discovery.winner import describe
+from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain
+from isopure_pm.stats.classification import MEASURES
 
+LEADERS = 50
 _BLUE, _RED, _GREY = PALETTE[0], PALETTE[1], PALETTE[6]
 _BOXES: dict[str, Any] = {
     "orientation": "horizontal",
@@ -18,6 +23,42 @@ _BOXES: dict[str, Any] = {
     "showfliers": False,
     "medianprops": {"color": _BLUE, "linewidth": 2},
 }
+
+
+def discovery_page(result: DiscoveryState) -> str:
+    """One self-contained HTML page."""
+    models, summary = result.models, result.summary
+    leaders = pd.concat([models[models["best"]], models[~models["best"]].head(LEADERS)])
+    leaders = leaders[[*Model._fields, "test_auc", "overfitting", "consistency", "mcc"]]
+    unscored = result.unscored.groupby(["status", "reason"]).agg(
+        selectors=("selector", lambda names: ", ".join(names.unique())),
+        models=("splits", "size"),
+        fits=("splits", "sum"),
+    )
+    controls = result.controls
+    negative = controls["analysis"] == "negative control"
+    positive = controls["analysis"] == "positive control"
+    return render(
+        "discovery.html",
+        result=result,
+        summary=summary,
+        best=describe(result.signature.model),
+        measures=pd.DataFrame([{name: summary[f"validation_{name}"] for name in MEASURES}], dtype=float),
+        genes=result.genes,
+        leaders=leaders,
+        controls=controls[
+            ["analysis", "label", "splits", "mean_test_auc", "best_test_auc", "validation_auc", "top_genes"]
+        ],
+        passed_negatives=int((controls.loc[negative, "validation_auc_lower"] > 0.5).sum()),
+        negatives=int(negative.sum()),
+        missed_positives=list(controls.loc[positive & ~(controls["validation_auc_lower"] > 0.5), "label"]),
+        unscored=unscored.reset_index(),
+        roc=roc_plot(result),
+        leaderboard=leaderboard_plot(result),
+        choices=choices_plot(result),
+        stability=stability_plot(result),
+        control_plot=controls_plot(result),
+    )
 
 
 def roc_plot(result: DiscoveryState) -> Figure:

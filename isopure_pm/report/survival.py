@@ -1,6 +1,7 @@
-"""Plots of one signature: its training, its scores, and survival by risk group."""
+"""The pages of `signature`, and their plots: training, scores, and survival by risk group."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,43 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from isopure_pm.prognosis import Evaluation, Outcomes, Signature, kaplan_meier
 from isopure_pm.prognosis.evaluation import performance
+from isopure_pm.prognosis.leaving_out import leave_out
+from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain
 
+_MOST_PANELS = 12
 GROUP_COLOURS = {"low": PALETTE[0], "high": PALETTE[1]}
+
+
+def training_page(signature: Signature, outcomes: Outcomes) -> str:
+    return render(
+        "signature_training.html",
+        signature=signature,
+        dropped=leave_out(outcomes, signature.screening.withheld).dropped,
+        curve=None if signature.curve is None else plot_cross_validation(signature),
+        coefficients=None if signature.empty else plot_coefficients(signature),
+    )
+
+
+def evaluation_page(signature: Signature, evaluation: Evaluation) -> str:
+    everyone = pd.DataFrame([asdict(evaluation.overall)], ["all patients"])
+    figures = pd.DataFrame(everyone.to_dict("records") + evaluation.subgroups.to_dict("records"))
+    figures.index = pd.Index([*everyone.index, *evaluation.subgroups.index], name="patients in")
+    estimated = evaluation.subgroups.dropna(subset="hazard_ratio")
+    largest = estimated["patients"].astype(int).nlargest(_MOST_PANELS).index
+    shown = [name for name in estimated.index if name in largest]
+    has_curves = not signature.empty and evaluation.overall.patients > 1
+    return render(
+        "signature_test.html",
+        signature=signature,
+        evaluation=evaluation,
+        result=evaluation.overall,
+        figures=figures,
+        scores=evaluation.scores.table.join(evaluation.outcomes.patients.astype({"event": "Int64"})),
+        curves=plot_survival(evaluation) if has_curves else None,
+        forest=plot_hazard_ratios(figures) if shown else None,
+        subgroup_curves=plot_subgroup_survival(evaluation, shown) if shown else None,
+    )
 
 
 def plot_survival(evaluations: Evaluation | Mapping[str, Evaluation], subgroup: str | None = None) -> Figure:

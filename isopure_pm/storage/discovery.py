@@ -1,26 +1,57 @@
-"""A biomarker as one JSON file."""
+"""The folder of a discovery, its biomarker as one JSON file, and the splits of an unfinished run."""
 
+import io
 import json
+import logging
+import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.discovery.biomarker import Biomarker
-from isopure_pm.discovery.evaluation import checked_scores
+from isopure_pm.discovery.checkpoints import analysis_keys
+from isopure_pm.discovery.evaluation import Job, SplitResult, checked_scores
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.grid_file import load_method
 from isopure_pm.discovery.interface import Predictor, plain_state
 from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.discovery.preparation import Normaliser
+from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.errors import InputError
 from isopure_pm.stats.tmm import Tmm
-from isopure_pm.storage.envelope import Envelope
-from isopure_pm.storage.seal import seal_json
+from isopure_pm.storage.checksum import SEAL_BYTES, BrokenSeal, check_seal, seal_file, seal_json
+from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, fill_stage, with_checks
+from isopure_pm.storage.staging import staged_folder
 
+PURIFICATION_FOLDER = "purification"
+_TABLES = {
+    "models.tsv": "models",
+    "signature.tsv": "genes",
+    "stability.tsv": "stability",
+    "validation.tsv": "validation",
+    "controls.tsv": "controls",
+    "unscored.tsv": "unscored",
+    "sides.tsv": "sides",
+}
+FILES = (*_TABLES, "summary.json", "checks.tsv", FILE_NAME)
 _ENVELOPE = Envelope("isopure-pm biomarker", "discover")
 _PLAIN_FIELDS = ("positive", "negative", "genes", "lengths", "from_counts", "purified")
+logger = logging.getLogger(__name__)
+
+
+def save_discovery(result: DiscoveryState, folder: str | Path, *, overwrite: bool, page: str | None) -> None:
+    """Write the tables, the signature, any purification and any report, all or nothing."""
+    files: Files = {name: getattr(result, attribute) for name, attribute in _TABLES.items()}
+    files = with_checks(files, result.summary, result.screening) | {
+        FILE_NAME: biomarker_text(result.signature)
+    }
+    with staged_folder(folder, overwrite=overwrite) as stage:
+        fill_stage(files if page is None else files | {"report.html": page}, stage)
+        if save := getattr(result.purification, "save", None):
+            save(stage / PURIFICATION_FOLDER)
 
 
 def biomarker_text(signature: Biomarker) -> str:
@@ -83,3 +114,46 @@ def _from_content(content: dict[str, Any], own: Predictor | None, path: Path) ->
     # Scoring its own background shows that the parts still fit each other.
     checked_scores(predictor, signature.state, background.loc[signature.genes].to_numpy()[None])
     return signature
+
+
+class SplitFolder:
+    def __init__(self, folder: Path, job: Job) -> None:
+        self.folder, self.keys = folder, analysis_keys(job)
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def _path(self, analysis: int, split: int) -> Path:
+        return self.folder / f"{self.keys[analysis]}-{split}.npz"
+
+    def has(self, analysis: int, split: int) -> bool:
+        """Whether the split is there and whole. A damaged file counts as missing, and is computed again."""
+        if not self._path(analysis, split).exists():
+            return False
+        try:
+            self.load(analysis, split)
+        except BrokenSeal:
+            logger.warning("The checkpoint of split %d is damaged, so that split runs again.", split + 1)
+            return False
+        return True
+
+    def load(self, analysis: int, split: int) -> SplitResult:
+        content = self._path(analysis, split).read_bytes()
+        if not check_seal(io.BytesIO(content)):
+            raise BrokenSeal("its checksum is missing")
+        with np.load(io.BytesIO(content[:-SEAL_BYTES]), allow_pickle=False) as saved:
+            text = json.loads(saved["text"].tobytes())
+            return SplitResult(
+                saved["metrics"], text["problems"], saved["genes"], saved["set_sizes"], text["seconds"]
+            )
+
+    def save(self, analysis: int, split: int, result: SplitResult) -> None:
+        path = self._path(analysis, split)
+        text = np.frombuffer(
+            json.dumps({"problems": result.problems, "seconds": result.seconds}).encode(), np.uint8
+        )
+        partial = path.with_suffix(f".{os.getpid()}.partial")
+        with partial.open("wb") as file:
+            np.savez_compressed(
+                file, metrics=result.metrics, genes=result.genes, set_sizes=result.set_sizes, text=text
+            )
+        seal_file(partial)
+        partial.replace(path)

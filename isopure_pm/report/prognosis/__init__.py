@@ -1,1 +1,0 @@
-"""The reports of survival signatures and comparisons."""

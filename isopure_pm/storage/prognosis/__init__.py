@@ -1,1 +1,0 @@
-"""The files of survival signatures and comparisons."""
