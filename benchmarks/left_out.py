@@ -15,10 +15,9 @@ from harness import ROOT, data_set
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.inference.tissue import TissueStep1, apply_step1, solve_step1
 from isopure_pm.inference.tissue.intervals import draw_purity
-from isopure_pm.model.data import OF_EACH_TUMOR, ModelData
-from isopure_pm.model.tissue_priors import Priors
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.inference.tissue.preparation import prepare
+from isopure_pm.model.data import OF_EACH_TUMOR, ModelData, Preparation
+from isopure_pm.model.tissue.priors import Priors
 
 sys.path.append(str(ROOT / "scripts"))
 from atlas_dosage import dosage_slopes
@@ -66,7 +65,7 @@ class Solved:
     ) -> "Solved":
         genes = tumors.index.intersection(normals.index)
         data = ModelData.from_frames(tumors.loc[genes], normals.loc[genes], known_cells=known_cells)
-        data = prepare(data, Preparation({}, {"atlas": atlas}, lambda note: None))
+        data = prepare(data, Preparation(atlas=atlas))
         return cls(data, solve_step1(data, priors=Priors(**atlas.calibration)))
 
     def apply(self, tumors: pd.DataFrame) -> "Solved":

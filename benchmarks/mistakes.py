@@ -10,21 +10,22 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import harness
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data import align_to_reference, load_cohort
+from isopure_pm.data import align_to_reference
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import silent
+from isopure_pm.purify.pipeline import quality_control, read_input
 from isopure_pm.purify.registry import MODELS
-from isopure_pm.purify.screening.cohort import screen_cohort
-from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.screening.yardstick import Yardstick
-from isopure_pm.purify.spec import Preparation
+from isopure_pm.purify.run import Run
+from isopure_pm.purify.settings import Settings
+from isopure_pm.qc.samples import QCReference
 
 LARGEST_ERROR = 0.07
 OTHER_TISSUES = {
@@ -82,10 +83,9 @@ def mistakes(name: str, tumors: pd.DataFrame, normals: pd.DataFrame) -> Iterator
         yield f"400 genes, {kind}", (tumors.loc[genes], normals.loc[genes])
 
 
-def screened(given: Tables, model: str, **options: object) -> tuple[ModelData, Yardstick, Findings]:
-    read, found = load_cohort(*given), Findings(lambda note: None)
-    data = ModelData.from_frames(read.tumors, read.normals)
-    return *screen_cohort(data, MODELS[model], Preparation({}, options, found.note), found), found
+def screened(given: Tables, model: str, **options: Any) -> tuple[ModelData, QCReference]:
+    run = Run(Settings(tumors=given[0], normals=given[1], model=model, **options), None, silent)
+    return quality_control(run, read_input(run)), run.qc_reference
 
 
 def purities(data: ModelData, model: str) -> pd.Series:
@@ -96,7 +96,7 @@ def purities(data: ModelData, model: str) -> pd.Series:
 def try_mistakes(name: str, model: str, most: int) -> Iterator[tuple[str, str, bool]]:
     tumors, normals = tables(name)
     tumors, normals = renamed(tumors.iloc[:, :most], "T"), renamed(normals, "N")
-    data, yardstick, _ = screened((tumors, normals), model)
+    data, qc_reference = screened((tumors, normals), model)
     clean = purities(data, model)
     for mistake, given in mistakes(name, tumors, normals):
         try:
@@ -108,20 +108,20 @@ def try_mistakes(name: str, model: str, most: int) -> Iterator[tuple[str, str, b
         off = float(np.abs(found.to_numpy() - expected.to_numpy()).mean())
         yield mistake, f"off by {off:.3f}", off <= LARGEST_ERROR
     new = align_to_reference(in_other_units(name, normals), data.genes).tumors
-    scored = yardstick.reasons(new.to_numpy().T).count("")
+    scored = qc_reference.reasons(new.to_numpy().T).count("")
     yield "apply to normals in other units", f"{scored} of {new.shape[1]} get a number", not scored
 
 
 def try_clean(name: str, model: str) -> tuple[str, bool]:
     options = {"cancer_lineage": LINEAGES[name]} if name in LINEAGES and model == "tissue" else {}
     try:
-        data, yardstick, found = screened(tables(name), model, **options)
+        data, qc_reference = screened(tables(name), model, **options)
     except InputError as error:
         return f"refused: {error}", False
-    if found.submitted:
-        return f"{len(found.submitted) - len(data.tumors)} withheld", False
+    if withheld := tables(name)[0].shape[1] - len(data.tumors):
+        return f"{withheld} withheld", False
     left_out = tables(name)[1].shape[1] - len(data.panel)
-    nearest = yardstick.strain(data.tumors).max(axis=None)
+    nearest = qc_reference.limit_ratios(data.tumors).max(axis=None)
     return f"the oddest tumour is at {nearest:.2f} of a limit; {left_out} normals left out", True
 
 

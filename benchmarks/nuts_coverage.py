@@ -25,8 +25,8 @@ from isopure_pm.inference.nuts.sampler import sample_cohort
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model import posterior
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM
-from isopure_pm.model.tissue_sources import unit_of
+from isopure_pm.model.sources import CANCER_DOF, HOST_DOF
+from isopure_pm.model.tissue.sources import unit_of
 from isopure_pm.purify.registry import find_model
 
 NORMALS, GENES, DEPTH = 3, 150, 1_000_000
@@ -116,8 +116,8 @@ def _tissue_ranks(seed, tumors, settings):
         cancer, host = (
             median * np.exp(scale * rng.standard_t(freedom, median.shape))
             for median, scale, freedom in (
-                (sources.cancer, sources.cancer_scale, CANCER_FREEDOM),
-                (sources.host, sources.host_scale, HOST_FREEDOM),
+                (sources.cancer, sources.cancer_scale, CANCER_DOF),
+                (sources.host, sources.host_scale, HOST_DOF),
             )
         )
         unit = unit_of(tumor, own)

@@ -18,9 +18,8 @@ from isopure_pm.benchmarking import Answer, read_known, score
 from isopure_pm.data.atlas.levels import INTERFERON_GENES
 from isopure_pm.inference import robust, tissue
 from isopure_pm.inference.tissue import programmes
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.inference.tissue.preparation import prepare
+from isopure_pm.model.data import ModelData, Preparation
 
 sys.path.append(str(DATA.parent))
 
@@ -198,7 +197,7 @@ def speed() -> pd.DataFrame:
     folder = DATA / "cohorts" / "tcga-lusc"
     tumors, normals = (by_symbol(folder / f"{name}.tsv.gz") for name in ("tumors", "normals"))
     plain = ModelData.from_frames(tumors, normals.loc[tumors.index])
-    prepared = prepare(plain, Preparation({}, {}, lambda _: None))
+    prepared = prepare(plain, Preparation())
     found = {}
     for name, solver, data in (("robust", robust, plain), ("tissue", tissue, prepared)):
         for some in (data.subset(slice(6)), data):

@@ -24,13 +24,13 @@ from sksurv.util import Surv
 import isopure_pm as iso
 from isopure_pm.baselines import open_cohort
 from isopure_pm.data import read_expression
-from isopure_pm.data.screening.kin import kin_groups
-from isopure_pm.data.screening.provenance import determined, model_of
+from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.prognosis import Outcomes, Settings, read_outcomes
 from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.prognosis.methods import screen_methods
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.signature import fit_signature
+from isopure_pm.qc.provenance import determined, model_of
 from isopure_pm.stats.concordance import concordant_pairs, share_of_pairs
 from isopure_pm.stats.splits import stratified_folds
 
@@ -73,7 +73,7 @@ class Cohort:
 
     @property
     def kin(self) -> pd.Series:
-        return kin_groups(self.bulk, self.outcomes.patient_names)
+        return cv_groups(self.bulk, self.outcomes.patient_names)
 
 
 def purify(name: str) -> dict[str, pd.DataFrame] | None:

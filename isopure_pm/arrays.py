@@ -9,6 +9,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
+MAD_TO_SD = 1.4826
+
 
 def shares(values: Floats) -> Floats:
     """Scaled to sum to 1 along the last axis."""

@@ -17,15 +17,15 @@ import isopure_pm
 from isopure_pm.api.profiles import profiles_or_source
 from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.names import listing
-from isopure_pm.data.screening.provenance import read_profiles, stamped_like, with_undetermined
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import CANCER
 from isopure_pm.prognosis.methods import MIXTURE
 from isopure_pm.prognosis.scaling import SHARE
 from isopure_pm.prognosis.subtraction import clarke
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.built_in.published import ISOPURE
+from isopure_pm.purify.built_in import ISOPURE
 from isopure_pm.purify.registry import MODELS
+from isopure_pm.qc.provenance import read_profiles, stamped_like, with_undetermined
 
 if TYPE_CHECKING:
     from isopure_pm.api.fit import Fit

@@ -10,11 +10,11 @@ from training_data import References, TrainingCohort
 
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.inference.tissue import solve_step1
-from isopure_pm.inference.tissue.score import LARGEST_Z, centred, log_levels
+from isopure_pm.inference.tissue.compartments import with_atlas
+from isopure_pm.inference.tissue.readings import LARGEST_Z, centred, log_levels
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import kinds_of
-from isopure_pm.model.tissue_priors import Priors
-from isopure_pm.purify.tissue.compartments import with_atlas
+from isopure_pm.model.tissue.markers import kinds_of
+from isopure_pm.model.tissue.priors import Priors
 
 PENALTY = 0.0005
 """As a part of the features' total variance."""

@@ -17,15 +17,16 @@ from atlas_genes import AMBIENT, WHOLE_GENOME, harmonised
 from scipy.optimize import least_squares
 from training_data import TrainingCohort, by_symbol, read_cohorts
 
+from isopure_pm.arrays import MAD_TO_SD
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
 from isopure_pm.data.atlas.cell_types import MARKERS_FILE, SUBTYPES
 from isopure_pm.inference.tissue import solve_step1
 from isopure_pm.inference.tissue.cell_types import solve_cell_types
-from isopure_pm.model.cell_type_markers import Markers
+from isopure_pm.inference.tissue.compartments import with_atlas
+from isopure_pm.inference.tissue.signature_matrix import make_signature
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.platform import MAD_TO_SD, Platform
-from isopure_pm.purify.tissue.compartments import with_atlas
-from isopure_pm.purify.tissue.signature import make_signature
+from isopure_pm.model.platform import Platform
+from isopure_pm.model.tissue.cell_type_markers import CellTypeMarkers
 
 # Model-labelled: the states of each subtype, as patterns of their names in the breast and lung atlases.
 STATES = {
@@ -110,7 +111,7 @@ def in_bulk(table: pd.DataFrame, cohorts: list[Solved]) -> pd.DataFrame:
     """One round: divide the tumours, then fit each gene's gain over single cells, its leak and its noise."""
     parts, subtypes = [], list(SUBTYPES.index)
     for data, step1 in cohorts:
-        markers = Markers(data, step1, make_signature(data, step1, table))
+        markers = CellTypeMarkers(data, step1, make_signature(data, step1, table))
         found = solve_cell_types(markers)
         normal = np.exp(found["leak_level"].values[:, 1:]) * markers.leaks[:, 1]
         columns = {

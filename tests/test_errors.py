@@ -8,7 +8,7 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.errors import naming_flags, worded
-from isopure_pm.purify.checks import Check
+from isopure_pm.qc.verdicts import Check
 
 
 @pytest.fixture(autouse=True)

@@ -11,8 +11,6 @@ import pandas as pd
 from isopure_pm import __version__
 from isopure_pm.api.fit import load
 from isopure_pm.data.samples.labels import Classes
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import carried_checks
 from isopure_pm.differential.analysis import analyse
 from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
@@ -21,6 +19,8 @@ from isopure_pm.errors import InputError
 from isopure_pm.model.components import CANCER, OTHER_HOST
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
+from isopure_pm.qc.provenance import carried_checks
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.storage.differential import save_differential
 
 _SOME_OTHER_HOST = 0.05

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isopure_pm.api.predictive import Predictive
-from isopure_pm.api.workplace import workplace
+from isopure_pm.errors import InputError, NotInThisFit
+from isopure_pm.model.tissue.cell_type_markers import CellTypeMarkers
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
-from isopure_pm.purify.applying import purify_new_tumors
-from isopure_pm.purify.compartment_input import CompartmentInput
+from isopure_pm.purify.chunks import Workplace
 from isopure_pm.purify.display import card
-from isopure_pm.purify.fitting import purify_cohort
-from isopure_pm.purify.inputs import TumorInput
-from isopure_pm.purify.intervals import measure_intervals
+from isopure_pm.purify.pipeline import purify
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.predictive import predictive_check
 from isopure_pm.purify.sampling.restating import restated
+from isopure_pm.purify.settings import Settings
 from isopure_pm.purify.state import FitState
-from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
+from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.runtime.cluster import connect_cluster
 from isopure_pm.storage import result_folder
+from isopure_pm.storage.chunk_folder import ChunkFolder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,9 +44,7 @@ class Fit(FitState):
     """
 
     @classmethod
-    def _of(cls, state: FitState, intervals: bool = False) -> Fit:
-        if intervals:
-            state = replace(state, default_intervals=DefaultIntervals(measure_intervals))
+    def _of(cls, state: FitState) -> Fit:
         return cls(**{field.name: getattr(state, field.name) for field in fields(state)})
 
     def _repr_html_(self) -> str:
@@ -67,9 +68,21 @@ class Fit(FitState):
             >>> sorted(variable.name for variable in fit.pymc_model(step=1).free_RVs)
             ['m', 'offset', 'theta']
         """
-        from isopure_pm.purify.declared import declared_model
+        if step not in (1, 2, "cell_types"):
+            raise InputError(f"There is no step {step!r}; the steps are 1, 2 and 'cell_types'.")
+        require_current(self)
+        from isopure_pm.inference.handover import for_users
+        from isopure_pm.model.tissue.cell_type_model import cell_types
 
-        return declared_model(self, step, model)
+        if not isinstance(step, str):
+            return for_users(model_of(self, model).declare().of_step(step), self.data, self.given(step))
+        if (division := self.division) is None:
+            raise NotInThisFit(
+                "This fit has no cell types. They need --model tissue, and gene IDs that we know."
+            )
+        return for_users(
+            lambda *_: cell_types(CellTypeMarkers(self.data, self.step1, division)), self.data, division
+        )
 
     def apply(
         self,
@@ -114,19 +127,7 @@ class Fit(FitState):
             >>> fit.apply(cohort.tumors[["T001"]]).cancer_profiles.shape
             (200, 1)
         """
-        given = TumorInput(
-            tumors,
-            input_scale,
-            purity,
-            purity_column,
-            estimates,
-            estimates_column,
-            sample_sheet,
-            ignore_checks,
-        )
-        with workplace(scheduler, work_folder) as place:
-            state = purify_new_tumors(self, given, model=model, place=place, progress=progress)
-        return self._of(state, intervals)
+        return _purified(Settings(**Settings.among(locals())), self, progress)
 
     def sample(
         self,
@@ -368,7 +369,7 @@ def fit(
         restarts: the number of starts for step 1; all but the first are random.
         ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
         intervals: give each purity a 90% interval. They are measured when first read or saved.
-        scheduler: a Dask scheduler's address, a cluster or a client, to solve chunks of tumours on.
+        scheduler: a Dask scheduler's address, a cluster or a client, to solve a large cohort's chunks on.
         work_folder: where a very large cohort is kept meanwhile; by default, the temporary folder.
             A run that lost its scheduler resumes from there. It is best the folder for `save`.
         progress: called with a stage's name, the units done and their total.
@@ -385,32 +386,7 @@ def fit(
         >>> bool(fit.purity.corr(cohort.purity) > 0.95)
         True
     """
-    with workplace(scheduler, work_folder) as place:
-        state = purify_cohort(
-            TumorInput(
-                tumors,
-                input_scale,
-                purity,
-                purity_column,
-                estimates,
-                estimates_column,
-                sample_sheet,
-                ignore_checks,
-            ),
-            normals,
-            model=model,
-            no_normals=no_normals,
-            compartments=CompartmentInput(cell_types, cell_type_column, cancer_lineage),
-            origins=origins,
-            normal_column=normal_column,
-            normal_value=normal_value,
-            solver=solver,
-            seed=seed,
-            restarts=restarts,
-            place=place,
-            progress=progress,
-        )
-    return Fit._of(state, intervals)
+    return _purified(Settings(**Settings.among(locals())), None, progress)
 
 
 def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
@@ -429,3 +405,11 @@ def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
         True
     """
     return Fit._of(result_folder.load(folder, posterior=posterior))
+
+
+def _purified(settings: Settings, saved: Fit | None, progress: Progress) -> Fit:
+    folder = None if settings.work_folder is None else Path(settings.work_folder)
+    # It connects first, so that a wrong address is known before a large table is read.
+    with nullcontext() if settings.scheduler is None else connect_cluster(settings.scheduler) as cluster:
+        place = Workplace(cluster, None if folder is None else ChunkFolder(folder), folder)
+        return Fit._of(purify(settings, saved, place, progress))

@@ -8,9 +8,9 @@ import pandas as pd
 
 from isopure_pm.data import read_expression
 from isopure_pm.data.names import unguard
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import stamped_like, with_undetermined
-from isopure_pm.data.screening.training import screen_cohort
+from isopure_pm.qc.profiles import screen_cohort
+from isopure_pm.qc.provenance import stamped_like, with_undetermined
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.storage.result_folder import load
 
 _TABLE = "cancer_profiles.tsv"
@@ -43,10 +43,7 @@ def checks_beside(table: Path) -> Screening:
     if table.name != "purity.tsv" or not table.with_name("fit.nc").is_file():
         return Screening()
     fit = load(table.parent, posterior=False)
-    doubts = {
-        check.name: check.sentence for check in fit.record.checks if not (check.passed or check.reasons)
-    }
-    return Screening(fit.failed_samples, doubts, fit.checks_ignored)
+    return Screening.of(fit.record.checks, ignored=fit.checks_ignored)
 
 
 def profiles_or_source(source: Any, *, for_training: bool = False) -> Any:

@@ -19,6 +19,7 @@ from isopure_pm.cli.options import (
     Seed,
 )
 from isopure_pm.cli.terminal import progress_bars, say, show_checks, show_table
+from isopure_pm.purify.settings import Settings
 from isopure_pm.runtime.imports import hidden
 
 if TYPE_CHECKING:
@@ -111,35 +112,11 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate each tumour's purity and its own cancer profile."""
-    inputs = [tumors, normals, purity, estimates, cell_types, origins, sample_sheet]
+    given = Settings.among(locals())
+    inputs = [value for value in given.values() if isinstance(value, Path)]
     with hidden(_needless(inputs, model, scheduler, h5ad)), progress_bars() as progress:
         _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad, origins=origins is not None)
-        result = iso.fit(
-            tumors,
-            normals,
-            no_normals=no_normals,
-            model=model,
-            input_scale=input_scale,
-            purity=purity,
-            purity_column=purity_column,
-            estimates=estimates,
-            estimates_column=estimates_column,
-            cell_types=cell_types,
-            cell_type_column=cell_type_column,
-            cancer_lineage=cancer_lineage,
-            origins=origins,
-            sample_sheet=sample_sheet,
-            normal_column=normal_column,
-            normal_value=normal_value,
-            solver=solver,
-            seed=seed,
-            restarts=restarts,
-            ignore_checks=ignore_checks,
-            intervals=not no_intervals,
-            scheduler=scheduler,
-            work_folder=out,
-            progress=progress,
-        )
+        result = iso.fit(**given, intervals=not no_intervals, work_folder=out, progress=progress)
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
     _summarise(result, out, report=not no_report)
 
@@ -165,24 +142,12 @@ def apply(
     overwrite: Overwrite = False,
 ) -> None:
     """Purify new tumours, even one, against a saved fit."""
-    inputs = [folder, tumors, purity, estimates, sample_sheet]
+    given = Settings.among(locals())
+    inputs = [folder, *(value for value in given.values() if isinstance(value, Path))]
     with hidden(_needless(inputs, model, scheduler, h5ad)), progress_bars() as progress:
         _check_out(out, overwrite, inputs, report=not no_report, h5ad=h5ad)
-        result = iso.load(folder, posterior=False).apply(
-            tumors,
-            input_scale=input_scale,
-            purity=purity,
-            purity_column=purity_column,
-            estimates=estimates,
-            estimates_column=estimates_column,
-            sample_sheet=sample_sheet,
-            model=model,
-            ignore_checks=ignore_checks,
-            intervals=not no_intervals,
-            scheduler=scheduler,
-            work_folder=out,
-            progress=progress,
-        )
+        saved = iso.load(folder, posterior=False)
+        result = saved.apply(**given, intervals=not no_intervals, work_folder=out, progress=progress)
         result.save(out, overwrite=overwrite, report=not no_report, h5ad=h5ad, progress=progress)
     _summarise(result, out, report=not no_report)
 
@@ -208,7 +173,7 @@ def demo(
 
 
 def _check_out(
-    out: Path, overwrite: bool, inputs: list[Path | None], *, report: bool, h5ad: bool, origins: bool = False
+    out: Path, overwrite: bool, inputs: list[Path], *, report: bool, h5ad: bool, origins: bool = False
 ) -> None:
     from isopure_pm.storage.result_folder import FILES
     from isopure_pm.storage.staging import check_destination
@@ -218,7 +183,7 @@ def _check_out(
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
 
 
-def _needless(inputs: list[Path | None], model: object, scheduler: str | None, h5ad: bool) -> list[str]:
+def _needless(inputs: list[Path], model: object, scheduler: str | None, h5ad: bool) -> list[str]:
     """What xarray and PyMC would import only because it is installed. A model file may want anything."""
     # Once imported, xarray has already looked for Dask, and counts on it.
     if scheduler or str(model).lower().endswith(".py") or "xarray" in sys.modules:

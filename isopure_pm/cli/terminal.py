@@ -17,7 +17,7 @@ from isopure_pm.progress import Progress, silent
 if TYPE_CHECKING:
     import pandas as pd
 
-    from isopure_pm.purify.checks import Check
+    from isopure_pm.qc.verdicts import Check
 
 # Names come from users' files, so nothing in them may be read as markup.
 _results = Console(markup=False, emoji=False, highlight=False)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data import read_sample_table
-from isopure_pm.data.screening.findings import OVERRIDE, Screening
 from isopure_pm.differential import composition
 from isopure_pm.differential.design import Design, Question, read_design
 from isopure_pm.differential.gene_tests import LEVEL
@@ -16,6 +15,7 @@ from isopure_pm.differential.result import DifferentialState
 from isopure_pm.differential.table import gene_tables
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
+from isopure_pm.qc.verdicts import OVERRIDE, Screening
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from isopure_pm.data.card import card
 from isopure_pm.data.names import count
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.errors import InputError
+from isopure_pm.qc.verdicts import Screening
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,13 +10,6 @@ import pandas as pd
 from isopure_pm.data import match_genes, read_expression
 from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import (
-    carried_checks,
-    profiles_of,
-    read_profiles,
-)
-from isopure_pm.data.screening.training import TrainingRecord, same_kind, screen_cohort
 from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.interface import Predictor, State
@@ -24,6 +17,13 @@ from isopure_pm.discovery.measurements import Purification, apply_to, as_counts,
 from isopure_pm.discovery.preparation import Normaliser
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
+from isopure_pm.qc.profiles import TrainingRecord, same_kind, screen_cohort
+from isopure_pm.qc.provenance import (
+    carried_checks,
+    profiles_of,
+    read_profiles,
+)
+from isopure_pm.qc.verdicts import Screening
 
 MIN_BACKGROUND = 0.5
 logger = logging.getLogger(__name__)
@@ -118,10 +118,10 @@ class Biomarker:
     def _screen(self, matrix: pd.DataFrame, ignore: bool) -> Screening:
         if self.trained_on is None:
             return carried_checks(matrix, ignore=ignore)
-        likeness, screening = self.trained_on.likeness, self.trained_on.admit(matrix, ignore=ignore)
-        positions = match_genes(likeness.typical.index, matrix.index)
-        shared = matrix.iloc[positions[positions >= 0]].set_axis(likeness.typical.index[positions >= 0])
-        return screening.with_failed(likeness.strangers(shared))
+        qc_reference, screening = self.trained_on.qc_reference, self.trained_on.admit(matrix, ignore=ignore)
+        positions = match_genes(qc_reference.typical.index, matrix.index)
+        shared = matrix.iloc[positions[positions >= 0]].set_axis(qc_reference.typical.index[positions >= 0])
+        return screening.with_failed(qc_reference.reasons(shared))
 
     def _repr_html_(self) -> str:
         task = (

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm import __version__
-from isopure_pm.data.screening.findings import OVERRIDE, Screening
 from isopure_pm.discovery.analyses import Analysis
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.leaderboard import Leaderboard, by_merit, unscored_table
@@ -19,6 +18,7 @@ from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.discovery.validation_set import Sides
 from isopure_pm.discovery.winner import Winner, describe, validate
 from isopure_pm.errors import InputError
+from isopure_pm.qc.verdicts import OVERRIDE, Screening
 
 logger = logging.getLogger(__name__)
 _VALIDATION = ["validation_auc", "validation_auc_lower", "validation_auc_upper"]

@@ -10,14 +10,6 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data import check_size, read_sample_table, read_table
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import (
-    carried_checks,
-    model_of,
-    profiles_of,
-    read_profiles,
-)
-from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.checkpoints import Checkpoints
 from isopure_pm.discovery.evaluation import Job
@@ -34,6 +26,14 @@ from isopure_pm.discovery.winner import train_winner
 from isopure_pm.discovery.workers import connect
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress
+from isopure_pm.qc.profiles import TrainingRecord
+from isopure_pm.qc.provenance import (
+    carried_checks,
+    model_of,
+    profiles_of,
+    read_profiles,
+)
+from isopure_pm.qc.verdicts import Screening
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +139,7 @@ def _screen(matrix: pd.DataFrame, sides: Sides, ignore: bool) -> tuple[Screening
     used = matrix[sides.table.index[sides.discovery | sides.validation]]
     carried = carried_checks(used, ignore=ignore)
     record = TrainingRecord.of(matrix[sides.table.index[sides.discovery]], carried)
-    return carried.with_failed(record.likeness.strangers(used)), record
+    return carried.with_failed(record.qc_reference.reasons(used)), record
 
 
 def _lacking(measurements: Measurements, settings: DiscoverySettings, purified: bool) -> dict[str, str]:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data.card import card
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.measurements import Purification
+from isopure_pm.qc.verdicts import Screening
 
 
 @dataclass(frozen=True, repr=False)

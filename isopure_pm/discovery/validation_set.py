@@ -8,9 +8,9 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools, Ints
 from isopure_pm.data import find_column
+from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.covariates import describe_covariate
 from isopure_pm.data.samples.labels import Label, two_classes
-from isopure_pm.data.screening.kin import kin_groups
 from isopure_pm.data.vocabulary import categories, category_key
 from isopure_pm.discovery import splits
 from isopure_pm.discovery.sample_columns import (
@@ -63,7 +63,7 @@ def divide(values: pd.DataFrame, table: pd.DataFrame, settings: DiscoverySetting
     table, labels = table.loc[label.values.index], label.values.to_numpy(dtype=bool)
 
     taken = [label.name, *(find_column(table, name).name for name in settings.positive_controls)]
-    kin = kin_groups(values[table.index], patient_names(table, settings.patient, taken))
+    kin = cv_groups(values[table.index], patient_names(table, settings.patient, taken))
     patients = kin.to_numpy(dtype=np.int64)
     if kin.nunique() < len(kin):
         notes.append(

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.discovery.analyses import Analysis
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.evaluation import Job, checked_scores, problem_text
@@ -18,6 +17,7 @@ from isopure_pm.discovery.measurements import Measurements
 from isopure_pm.discovery.preparation import prepare
 from isopure_pm.discovery.selection import rank_genes, top_genes
 from isopure_pm.discovery.splits import patients_by_class
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.stats.classification import MEASURES, auc_interval, measure
 from isopure_pm.stats.splits import stream
 

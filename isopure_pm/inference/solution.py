@@ -63,6 +63,8 @@ class Step1(Solution):
     """As shares, for a model that fits them. Otherwise the data's own stand."""
     objective: Floats = variable("start", optional=True)
     """The log density, up to a constant, that each start reached."""
+    nats_left: Floats = variable("sample", optional=True)
+    """For tumours that were solved one by one: what Newton's method still promised when it stopped."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,7 @@ class Step2(Solution):
     theta: Floats = variable("sample", "component")
     c: Floats = variable("sample", "gene")
     """Each tumour's cancer profile, as shares."""
+    nats_left: Floats = variable("sample", optional=True)
 
 
 First = TypeVar("First", bound=Step1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from isopure_pm.arrays import Bools, Floats, Ints
+from isopure_pm.arrays import Bools, Floats, Ints, shares
 
 CANCER, OTHER_HOST = "cancer", "other_host"
 OF_CELLS = ("cell_purity", "rna_per_cell")
@@ -105,3 +105,29 @@ class Components:
     def keeping(self, normals: Ints) -> Ints:
         """The columns that remain when the panel is cut to these normals."""
         return np.concatenate([normals, np.arange(len(self.normal_names), len(self))])
+
+
+@dataclass(frozen=True)
+class GeneCoverage:
+    """θ is a share of RNA, so it depends on which genes are counted. This converts between gene sets."""
+
+    components: Components
+    covered: Floats
+    """The share of each component's profile that falls on a subset of the genes."""
+
+    @property
+    def _of_host(self) -> float:
+        return self.covered[self.components.host].mean()
+
+    def purity_on_subset(self, purity: Floats) -> Floats:
+        """A purity on all genes as a share of the subset. The host is not yet known, so its mean serves."""
+        cancer = purity * self.covered[self.components.cancer]
+        return cancer / (cancer + (1 - purity) * self._of_host)
+
+    def on_all_genes(self, theta: Floats, known_purity: Floats | None = None) -> Floats:
+        """θ as shares of all genes. Where there is a `known_purity`, this undoes `purity_on_subset`."""
+        covered = self.covered
+        if known_purity is not None:
+            covered = np.tile(covered, (known_purity.size, 1))
+            covered[~np.isnan(known_purity), self.components.host] = self._of_host
+        return shares(theta / covered)

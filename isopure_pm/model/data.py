@@ -13,6 +13,8 @@ import xarray as xr
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.data import find_column
+from isopure_pm.data.atlas import Atlas
+from isopure_pm.data.cell_types import CellTypes
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import Components
 from isopure_pm.model.organs import organ_levels, organ_names
@@ -243,6 +245,24 @@ class ModelData:
             scale=self.scale[rows],
             sample_table=self.sample_table.iloc[rows],
         )
+
+
+@dataclass
+class Preparation:
+    """What a model's `prepare` may use beside the data."""
+
+    note: Callable[[str], None] = lambda note: None
+    """Tells the user, and keeps the sentence in the record."""
+    cell_types: CellTypes | None = None
+    cancer_lineage: str | None = None
+    atlas: Atlas | None = None
+    """By default, the shipped one."""
+    mends: bool = True
+    """Whether a normal that cannot be used may be left out."""
+    reference: ModelData | None = None
+    """Under `apply`, the reference's data. The new data already have its compartments, on their genes."""
+    placed_types: Any = None
+    """What `prepare` made of `cell_types`, for the model's `divide`."""
 
 
 Declare = Callable[[ModelData, xr.Dataset], Any]

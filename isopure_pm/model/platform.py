@@ -1,4 +1,4 @@
-"""How a sample's values relate to the atlas's, as read from its steady genes.
+"""How a sample's values relate to the atlas's, as read from its housekeeping genes.
 
 A gene at 1 CPM in the atlas is expected at the share
 `exp(steady_level + length_bias · length_effect + single_cell · single_cell_effect)`, above a `background`.
@@ -13,19 +13,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Bools, Floats, Ints, shares
+from isopure_pm.arrays import MAD_TO_SD, Bools, Floats, Ints, shares
 
-MAD_TO_SD = 1.4826
-FEWEST_STEADY_GENES = 40
-STEADY_CPM = 50.0
-"""The level of a typical steady gene."""
+FEWEST_HOUSEKEEPING_GENES = 40
+HOUSEKEEPING_CPM = 50.0
+"""The level of a typical housekeeping gene."""
 
 _BLOCK = 256
 # On an array a silent gene typically shows twice what the faintest ones do.
 _BACKGROUND_QUANTILE, _BACKGROUND_FACTOR = 0.01, 2.0
 _FEWEST_FAINT = 0.05
 _PROBE_QUANTILE = 0.02
-# Sequencing's background is at most a few hundredths of a steady gene's level, and an array's can equal it.
+# Sequencing's background is a few hundredths of a housekeeping gene's level at most. An array's can equal it.
 _ARRAY_BACKGROUND = 0.06
 # The measured slope is about 0 in bulk RNA, 0.4 where that has decayed, and 1 in summed single cells.
 # Between these it is both.
@@ -45,7 +44,7 @@ class Platform:
     background: Floats
     """The share that a silent gene shows."""
     strangeness: Floats
-    """The SD of the steady genes' logs around the atlas's."""
+    """The SD of the housekeeping genes' logs around the atlas's."""
 
     @classmethod
     def of(cls, values: Floats, genes: pd.DataFrame | None) -> Platform:
@@ -62,7 +61,7 @@ class Platform:
 
     @property
     def is_array(self) -> Bools:
-        return self.background > _ARRAY_BACKGROUND * STEADY_CPM * np.exp(self.steady_level)
+        return self.background > _ARRAY_BACKGROUND * HOUSEKEEPING_CPM * np.exp(self.steady_level)
 
     def unit(self, genes: pd.DataFrame | None, which: Ints | Bools | slice = slice(None)) -> Floats:
         """sample × gene: the share at which 1 CPM of the atlas shows."""
@@ -80,8 +79,8 @@ class Platform:
         return Platform(*(np.median(values, keepdims=True) for values in vars(self).values()))
 
 
-def has_steady_genes(genes: pd.DataFrame | None) -> bool:
-    return genes is not None and int((genes["steady"] > 0).sum()) >= FEWEST_STEADY_GENES
+def has_housekeeping_genes(genes: pd.DataFrame | None) -> bool:
+    return genes is not None and int((genes["steady"] > 0).sum()) >= FEWEST_HOUSEKEEPING_GENES
 
 
 def has_faint_genes(genes: pd.DataFrame) -> bool:
@@ -102,19 +101,19 @@ def probe_floor(samples: Floats) -> Floats:
 
 def _measure(values: Floats, genes: pd.DataFrame | None) -> Floats:
     none = np.zeros(len(values))
-    if genes is None or not has_steady_genes(genes):
-        # A mean that neither silent genes nor a few huge ones move much stands in for a steady gene.
+    if genes is None or not has_housekeeping_genes(genes):
+        # A mean that neither silent genes nor a few huge ones move much stands in for a housekeeping gene.
         typical = ((values**0.5).sum(axis=1) / (values**0.25).sum(axis=1)) ** 4
-        return np.array([np.log(typical / STEADY_CPM), none, none, none, none])
+        return np.array([np.log(typical / HOUSEKEEPING_CPM), none, none, none, none])
 
-    steady = genes[genes["steady"] > 0]
+    housekeeping = genes[genes["steady"] > 0]
     background = _BACKGROUND_FACTOR * np.quantile(values, _BACKGROUND_QUANTILE, axis=1)
     background *= has_faint_genes(genes)
     seen = values[:, genes["steady"].to_numpy() > 0]
     seen = np.maximum(seen - background[:, None], seen / 4) + 1e-3 * seen.mean(axis=1, keepdims=True) + 1e-300
-    logs = np.log(seen) - steady["typical"].to_numpy()
-    weights, by_cell = steady["steady"].to_numpy(), steady["single_cell_effect"].to_numpy()
-    design = np.column_stack([np.ones(len(steady)), steady["length_effect"], by_cell])
+    logs = np.log(seen) - housekeeping["typical"].to_numpy()
+    weights, by_cell = housekeeping["steady"].to_numpy(), housekeeping["single_cell_effect"].to_numpy()
+    design = np.column_stack([np.ones(len(housekeeping)), housekeeping["length_effect"], by_cell])
 
     slope = _regress(logs, design, weights)[:, 2]
     single_cell = np.clip((slope - _BULK_SLOPE) / (_SINGLE_CELL_SLOPE - _BULK_SLOPE), 0, 1)

@@ -14,9 +14,9 @@ import xarray as xr
 from isopure_pm.model import tissue as tissue_step1
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.isopure import mixed
-from isopure_pm.model.landmarks import Landmarks
 from isopure_pm.model.priors import constant
 from isopure_pm.model.robust import observe, sources
+from isopure_pm.model.tissue.markers import MarkerGenes
 
 CONCENTRATION, NORMAL_IN_M = "patient_concentration", "normal_in_m"
 _CELLS = ("sample", "gene")
@@ -35,7 +35,7 @@ def tissue(data: ModelData, given: xr.Dataset, cohort: bool = False) -> pm.Model
         del model.named_vars["m"], model.named_vars_to_dims["m"]
         model.check_bounds = False
         return model
-    landmarks = Landmarks(data, given)
+    landmarks = MarkerGenes(data, given)
     with pm.Model(coords=tissue_step1.coords(landmarks), check_bounds=False) as model:
         theta, noise = tissue_step1.composition(landmarks), pm.LogNormal("cohort_noise", 0, 0.5)
         tissue_step1.observe(landmarks, theta, noise, as_cohort=True)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import beta, log_expit
 
-from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles
+from isopure_pm.model.sources import CANCER_DOF, HOST_DOF, Singles
 from isopure_pm.runtime.kernels import kernel
 
-NORMALISER = float(np.prod([np.sqrt(nu) * beta(0.5, nu / 2) for nu in (CANCER_FREEDOM, HOST_FREEDOM)]))
+NORMALISER = float(np.prod([np.sqrt(nu) * beta(0.5, nu / 2) for nu in (CANCER_DOF, HOST_DOF)]))
 
 _POINTS = 64
 _EVEN, _STEP = np.linspace(-2.2, 2.2, _POINTS, retstep=True)
@@ -53,12 +53,12 @@ def moments(over_cancer: Singles, over_host: Singles, cancer_scale: Singles, hos
 @kernel
 def _integrate(cells: Singles, table: Singles, found: Singles) -> None:
     """With 3 and 31 degrees of freedom the densities are the powers 2 and 16 of a ratio, so need no exp."""
-    one, cancer_freedom, host_freedom = _single(1), _single(CANCER_FREEDOM), _single(HOST_FREEDOM)
+    one, cancer_dof, host_dof = _single(1), _single(CANCER_DOF), _single(HOST_DOF)
     from_cancer, from_host, widths = table[0], table[1], table[2]
     for cell in range(cells.shape[1]):
         cancer_fold, host_fold = cells[0, cell], cells[1, cell]
-        cancer_precision = one / (cancer_freedom * cells[2, cell] * cells[2, cell])
-        host_precision = one / (host_freedom * cells[3, cell] * cells[3, cell])
+        cancer_precision = one / (cancer_dof * cells[2, cell] * cells[2, cell])
+        host_precision = one / (host_dof * cells[3, cell] * cells[3, cell])
         mass = first = second = cancer_near = host_near = _single(0)
         cancer_pull = host_pull = with_cancer = with_host = _single(0)
         for point in range(_POINTS):
@@ -79,11 +79,11 @@ def _integrate(cells: Singles, table: Singles, found: Singles) -> None:
             with_cancer += weight * p * cancer * share
             with_host += weight * q * host * share
         mean = first / mass
-        by_cancer, by_host = (cancer_freedom + one) * cancer_precision, (host_freedom + one) * host_precision
+        by_cancer, by_host = (cancer_dof + one) * cancer_precision, (host_dof + one) * host_precision
         found[0, cell] = mass
         found[1, cell], found[2, cell] = cancer_pull / mass * by_cancer, host_pull / mass * by_host
-        found[3, cell] = cancer_freedom - cancer_near / mass * (cancer_freedom + one)
-        found[4, cell] = host_freedom - host_near / mass * (host_freedom + one)
+        found[3, cell] = cancer_dof - cancer_near / mass * (cancer_dof + one)
+        found[4, cell] = host_dof - host_near / mass * (host_dof + one)
         found[5, cell], found[6, cell] = mean, abs(second / mass - mean * mean)
         found[7, cell] = (with_cancer - mean * cancer_pull) / mass * by_cancer
         found[8, cell] = (with_host - mean * host_pull) / mass * by_host

@@ -8,11 +8,11 @@ import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
 
-from isopure_pm.arrays import shares
+from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.priors import constant
+from isopure_pm.model.priors import constant, flat
 from isopure_pm.model.robust_sources import is_format_1, robust_sources
-from isopure_pm.model.split import split_model
+from isopure_pm.model.sources import CANCER_DOF, HOST_DOF, Sources
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -98,3 +98,27 @@ def observe(
         observed=np.log(shares(data.tumors) + floor),
         dims=("sample", "gene"),
     )
+
+
+def split_model(data: ModelData, theta: Floats, sources: Sources) -> pm.Model:
+    """The logs of the cancer's and the host's part of a value are Student-t, and the parts add up to it.
+
+    Given their sum, one number is left: `split`, the log of their ratio. The change of variables from the two
+    logs to the log of the sum and `split` has a Jacobian of 1.
+    """
+    over_cancer, over_host, cancer_scale, host_scale = sources.logged()
+    cells = ("sample", "gene")
+    with pm.Model(coords=data.coords) as model:
+        split = flat("split", cells)
+        log_from_host = -pt.softplus(split)
+        log_from_cancer = split + log_from_host
+        for name, dof, log_fold, scale in (
+            ("cancer", CANCER_DOF, over_cancer + log_from_cancer, cancer_scale),
+            ("host", HOST_DOF, over_host + log_from_host, host_scale),
+        ):
+            density = pm.logp(pm.StudentT.dist(np.float64(dof), sigma=1.0), log_fold / scale)
+            pm.Potential(f"{name}_part", density - np.log(scale), dims=cells)
+        cancer = pt.exp(log_from_cancer) * data.tumors
+        pm.Deterministic("c", cancer / cancer.sum(axis=1)[:, None], dims=cells)
+        pm.Deterministic("theta", pt.as_tensor(theta), dims=("sample", "component"))
+    return model

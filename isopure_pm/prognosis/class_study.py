@@ -15,15 +15,15 @@ from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column, patients_of, read_sample_table
 from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.labels import Classes, Label, two_classes
 from isopure_pm.data.samples.outcomes import account_for
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.kin import kin_groups
-from isopure_pm.data.screening.provenance import determined
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.methods import MIXTURE, baseline_of, screen_methods
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.progress import Progress, silent
+from isopure_pm.qc.provenance import determined
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.stats.classification import corrected_resampled_test
 from isopure_pm.stats.penalized.logistic import cross_validate_logistic
 from isopure_pm.stats.repeats import run_repeats
@@ -160,7 +160,7 @@ def compare_classes(
     check_class_study(label, rounds, folds)
     samples = label.values.index.sort_values()
     y = label.values.loc[samples].to_numpy(dtype=bool)
-    kin = kin_groups(profiles[baseline][samples], label.patient_names).to_numpy()
+    kin = cv_groups(profiles[baseline][samples], label.patient_names).to_numpy()
     patients_by_class = [np.unique(kin[side]).size for side in (y, ~y)]
     if min(patients_by_class) < _SMALLEST_CLASS or kin.max() + 1 < folds:
         raise InputError(

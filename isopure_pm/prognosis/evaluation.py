@@ -13,11 +13,11 @@ from sksurv.util import Surv
 from isopure_pm.data.card import card
 from isopure_pm.data.samples.covariates import describe_covariate
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
-from isopure_pm.data.screening.findings import OVERRIDE, Screening
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.adjustment import Z_95, cox_table, read_covariates
 from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.prognosis.scoring import Scores
+from isopure_pm.qc.verdicts import OVERRIDE, Screening
 from isopure_pm.stats.concordance import concordance
 
 logger = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.provenance import carried_checks, model_of
-from isopure_pm.data.screening.training import screen_cohort
 from isopure_pm.prognosis.scaling import is_share
+from isopure_pm.qc.profiles import screen_cohort
+from isopure_pm.qc.provenance import carried_checks, model_of
+from isopure_pm.qc.verdicts import Screening
 
 MIXTURE = "mixture"
 """The method whose rows are proportions of normals and of cancer, not genes."""

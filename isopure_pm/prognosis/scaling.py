@@ -7,8 +7,8 @@ import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.names import listing
-from isopure_pm.data.screening.likeness import OTHER_UNIT
 from isopure_pm.errors import InputError
+from isopure_pm.qc.verdicts import OTHER_DEPTH
 
 FEWEST_GENES_FOR_DEPTH = 200
 """With fewer genes, a shift of them all may be biology, so it is left alone."""
@@ -76,7 +76,7 @@ class Scaling:
             _distances(z.to_numpy()) > self.distance_limit,
             np.maximum(depths, 1 / depths) > self.depth_limit,
         )
-        reasons = dict.fromkeys(profiles.columns[deep], OTHER_UNIT)
+        reasons = dict.fromkeys(profiles.columns[deep], OTHER_DEPTH)
         return reasons | dict.fromkeys(profiles.columns[far], "most genes lie far from the cohort's values")
 
     def _measure(self, profiles: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:

@@ -10,14 +10,14 @@ import pandas as pd
 from isopure_pm.arrays import Bools
 from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
-from isopure_pm.data.screening.findings import OVERRIDE, Screening
-from isopure_pm.data.screening.likeness import Likeness
-from isopure_pm.data.screening.provenance import carried_checks
 from isopure_pm.errors import InputError, worded
 from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scaling import FEWEST_GENES_FOR_DEPTH, Scaling
 from isopure_pm.prognosis.signature import Signature
+from isopure_pm.qc.profiles import ProfileQCReference
+from isopure_pm.qc.provenance import carried_checks
+from isopure_pm.qc.verdicts import OVERRIDE, Screening
 
 logger = logging.getLogger(__name__)
 SMALLEST_COHORT = 20
@@ -83,7 +83,7 @@ def score_patients(
     centred_on = _basis(centre_on, profiles.shape[1], reference)
     profiles, screening = _admit(signature, profiles, gene_map, ignore_checks)
     scaling, record = signature.scaling, signature.trained_on
-    likeness = None if record is None else record.likeness
+    qc_reference = None if record is None else record.qc_reference
     if centred_on != "training":
         cohort, found = profiles, screening
         if reference is not None:
@@ -91,11 +91,11 @@ def score_patients(
             shared = profiles.index.intersection(cohort.index)
             profiles, cohort = profiles.loc[shared], cohort.loc[shared]
             screening = screening.joined(Screening(doubts=found.doubts), "reference ")
-        scaling, likeness = _scaling_of(signature, found.passing(cohort), ignore_checks)
+        scaling, qc_reference = _scaling_of(signature, found.passing(cohort), ignore_checks)
     if signature.scaling.equalize_depth and len(profiles) < FEWEST_GENES_FOR_DEPTH:
         logger.warning("%d genes are too few to equalise depth; values are taken as they are.", len(profiles))
 
-    strangers = {} if likeness is None else likeness.strangers(screening.passing(profiles))
+    strangers = {} if qc_reference is None else qc_reference.reasons(screening.passing(profiles))
     strangers = scaling.strangers(screening.with_failed(strangers).passing(profiles)) | strangers
     screening = screening.with_failed(strangers)
     passing = screening.passing(profiles)
@@ -132,21 +132,23 @@ def _admit(
     return translate(profiles, link_genes(signature.scaling.genes.index, profiles.index, gene_map)), screening
 
 
-def _scaling_of(signature: Signature, cohort: pd.DataFrame, ignore: bool) -> tuple[Scaling, Likeness]:
+def _scaling_of(
+    signature: Signature, cohort: pd.DataFrame, ignore: bool
+) -> tuple[Scaling, ProfileQCReference]:
     """A cohort's own scaling, which its junk has no part in."""
-    likeness = Likeness.of(cohort)
+    qc_reference = ProfileQCReference.of(cohort)
     if signature.trained_on is not None:
         # In a cohort that is all junk, junk would be typical.
-        expected = max(likeness.correlation, signature.trained_on.likeness.correlation)
-        likeness = replace(likeness, correlation=expected)
-    cohort = Screening(likeness.strangers(cohort), ignored=ignore).passing(cohort)
+        expected = max(qc_reference.correlation, signature.trained_on.qc_reference.correlation)
+        qc_reference = replace(qc_reference, correlation=expected)
+    cohort = Screening(qc_reference.reasons(cohort), ignored=ignore).passing(cohort)
     if cohort.shape[1] < SMALLEST_COHORT:
         raise InputError(
             f"Only {cohort.shape[1]} samples of the cohort to centre on pass the checks; that takes "
             f"{SMALLEST_COHORT}. {OVERRIDE}"
         )
     own = signature.scaling
-    return Scaling.of(cohort, log=own.log, equalize_depth=own.equalize_depth), likeness
+    return Scaling.of(cohort, log=own.log, equalize_depth=own.equalize_depth), qc_reference
 
 
 def training_scores(signature: Signature, profiles: pd.DataFrame) -> Scores:

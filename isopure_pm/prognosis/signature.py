@@ -11,16 +11,16 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.card import card
 from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.data.names import listing
+from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.kin import kin_groups
-from isopure_pm.data.screening.provenance import determined, with_undetermined
-from isopure_pm.data.screening.training import TrainingRecord, describe_kind, screen_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scaling import Scaling, is_share
 from isopure_pm.progress import Progress, silent
+from isopure_pm.qc.profiles import TrainingRecord, describe_kind, screen_cohort
+from isopure_pm.qc.provenance import determined, with_undetermined
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.stats.coxnet import CoxProblem
 from isopure_pm.stats.splits import stratified_folds
 
@@ -161,7 +161,7 @@ def train_signature(
     outcomes = leave_out(outcomes, screening.withheld)
     check_trainable(outcomes, settings)
     profiles = of_patients(profiles, outcomes)
-    kin = kin_groups(profiles, outcomes.patient_names)
+    kin = cv_groups(profiles, outcomes.patient_names)
     signature = fit_signature(profiles, outcomes, kin, settings, jobs=jobs, progress=progress)
     signature = replace(signature, undetermined=len(given) - len(profiles))
     return with_record(signature, profiles, outcomes, kin, screening)
@@ -180,7 +180,7 @@ def with_record(
     """A signature that knows what, and whom, it was trained on."""
     genes = of_patients(profiles.loc[~is_share(profiles.index)], outcomes)
     record = TrainingRecord.of(genes, screening)
-    roster = Roster.of(genes, outcomes, record.likeness.typical, kin)
+    roster = Roster.of(genes, outcomes, record.qc_reference.typical, kin)
     return replace(signature, trained_on=record, roster=roster, screening=screening)
 
 

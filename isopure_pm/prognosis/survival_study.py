@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data.card import card
+from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
-from isopure_pm.data.screening.findings import Screening
-from isopure_pm.data.screening.kin import kin_groups
-from isopure_pm.data.screening.likeness import Likeness
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.contrasts import c_index_gain, gene_overlap, likelihood_ratio, stage_enrichment
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
@@ -25,6 +23,8 @@ from isopure_pm.prognosis.scoring import SMALLEST_COHORT
 from isopure_pm.prognosis.signature import Settings, Signature, check_trainable, of_patients, with_record
 from isopure_pm.prognosis.trials import Trial, pair_cohorts
 from isopure_pm.progress import Progress, silent
+from isopure_pm.qc.profiles import ProfileQCReference
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.stats.repeats import run_repeats
 
 
@@ -116,8 +116,8 @@ def compare_survival(
     training = leave_out(training, ours.withheld)
     check_trainable(training, settings)
     bulk = of_patients(training_profiles[baseline], training)
-    kin = kin_groups(bulk, training.patient_names)
-    roster = Roster.of(bulk, training, Likeness.of(bulk).typical, kin)
+    kin = cv_groups(bulk, training.patient_names)
+    roster = Roster.of(bulk, training, ProfileQCReference.of(bulk).typical, kin)
     seen = _trained_on(
         roster, bulk.index, test_profiles[baseline], test, None if baseline == MIXTURE else gene_map
     )

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data.samples.outcomes import Outcomes
-from isopure_pm.data.screening.provenance import determined, model_of
 from isopure_pm.errors import InputError
 from isopure_pm.prognosis.evaluation import Performance, performance
 from isopure_pm.prognosis.gene_map import link_genes, translate
@@ -16,6 +15,7 @@ from isopure_pm.prognosis.methods import MIXTURE
 from isopure_pm.prognosis.scaling import Scaling, is_share
 from isopure_pm.prognosis.scoring import Scores, score_standardized
 from isopure_pm.prognosis.signature import Settings, Signature, fit_signature
+from isopure_pm.qc.provenance import determined, model_of
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,8 @@ import xarray as xr
 
 from isopure_pm.model.data import OF_EACH_TUMOR, ModelData
 from isopure_pm.progress import silent
-from isopure_pm.purify.checks import solution
-from isopure_pm.purify.checks.distances import PanelView
 from isopure_pm.purify.solving import Steps
+from isopure_pm.qc.solution import with_misfit
 from isopure_pm.runtime import spill
 from isopure_pm.runtime.cluster import Cluster
 
@@ -128,8 +127,7 @@ def _solve_chunk(common: _Common, rows: slice, own: dict[str, Any]) -> tuple[sli
 
 def _solve(steps: Steps, data: ModelData, shared: Solved) -> Solved:
     step1, step2 = steps.for_new_tumors(data, *shared)
-    # The reference chooses the genes, so that a tumour's misfit does not depend on the others either.
-    return solution.with_misfit(data, PanelView(data, shared[0]["checked"].values), step1), step2
+    return with_misfit(data, step1), step2
 
 
 def _what_is_new(step: xr.Dataset, shared: xr.Dataset) -> xr.Dataset:
@@ -145,14 +143,14 @@ def _common_digest(common: _Common) -> str:
         None if data.gene_table is None else data.gene_table.values,
     )
     shared = [step[name].values for step in common.shared for name in sorted(step, key=str)]
-    return _digest(_code_digest(), common.steps.spec.name, *tables, *shared)
+    return _digest(_code_digest(), common.steps.model.name, *tables, *shared)
 
 
 @cache
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = sorted(
-        path for name in ("model", "inference", "purify") for path in (package / name).rglob("*.py")
+        path for name in ("model", "inference", "qc", "purify") for path in (package / name).rglob("*.py")
     )
     return _digest(*(path.read_text(encoding="utf-8") for path in files))
 

@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from isopure_pm.purify.checks import Check
+from isopure_pm.qc.verdicts import Check
 
 _MOST_ROWS, _MOST_LETTERS = 6, 400
 

@@ -13,7 +13,7 @@ import xarray as xr
 from isopure_pm.arrays import Floats, Ints, shares
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.other_tissue import other_tissue
+from isopure_pm.model.tissue.other_tissue import other_tissue
 
 _BLOCK_CELLS = 500_000
 # A value tells of the cancer if this much of it is the cancer's, and it is known within a factor of two.

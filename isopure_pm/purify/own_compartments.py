@@ -19,12 +19,6 @@ _PER_MILLION = 1e6
 _LEAST_LEVEL = 1e-3
 
 
-class UndeclaredCompartments(InputError):
-    """Step 1 has components that the data lack. The fit starts again on `data`, which has them."""
-
-    data: ModelData
-
-
 def on_the_genes(table: Any, data: ModelData, place: str) -> pd.DataFrame:
     """What a user's `compartments` returned, on the data's genes. NaN where it is silent."""
     try:
@@ -114,7 +108,7 @@ def with_undeclared(data: ModelData, labels: list[str]) -> ModelData | None:
     """If the labels are the normals, new ones and the cancer: the data with those, each the mean tumour."""
     parts = data.components
     new = labels[parts.cancer : -1]
-    if len(data.compartments) or not new or len(set(labels)) < len(labels):
+    if not new or len(set(labels)) < len(labels):
         return None
     mean = shares(data.tumors).mean(axis=0)
     longer = data.with_compartments(pd.DataFrame(dict.fromkeys(new, mean), data.genes))

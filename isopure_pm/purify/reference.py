@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.data.samples.own_normals import tumor_rows
-from isopure_pm.model.coverage import GeneCoverage
+from isopure_pm.inference.shortfall import shortfall
+from isopure_pm.model.components import GeneCoverage
 from isopure_pm.model.data import ModelData
 
 
@@ -28,8 +28,6 @@ class Reference:
     def of(cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset) -> Reference:
         # Resampled intervals for new tumours need it, and it cannot be measured once the cohort is gone.
         if "landmark_sd" not in step1:
-            from isopure_pm.inference.shortfall import shortfall  # loads numba
-
             fitted = data.as_fitted(step1), step1["theta"].values, step1["m"].values
             step1 = step1.assign(shortfall=shortfall(*fitted))
         totals = data.tumors.sum(axis=1) * data.scale
@@ -62,20 +60,9 @@ class Reference:
         """θ as shares of all the reference's genes, from shares of those that the new tumours have."""
         return self.coverage(new.genes).on_all_genes(theta, new.known_purity)
 
-    def model_data(
-        self,
-        tumors: pd.DataFrame,
-        purity: pd.Series | None,
-        cells: pd.Series | None,
-        sample_table: pd.DataFrame | None,
-    ) -> ModelData:
+    def adopt(self, new: ModelData) -> ModelData:
         """New tumours with this panel, each pre-processed without regard to the others."""
-        known, coverage = self.data.on_genes(self.positions(tumors.index)), self.coverage(tumors.index)
-        if sample_table is not None:
-            sample_table = tumor_rows(sample_table, tumors.columns, known.normals)
-        new = ModelData.from_frames(
-            tumors, tumors.iloc[:, :0], known_purity=purity, sample_table=sample_table, known_cells=cells
-        )
+        known, coverage = self.data.on_genes(self.positions(new.genes)), self.coverage(new.genes)
         totals = new.tumors.sum(axis=1)
         least, mean, most = self.depths * coverage.covered.mean()
         return replace(

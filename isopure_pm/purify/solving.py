@@ -1,34 +1,24 @@
-"""Run a model's two steps, by its tuned solver or the general engine, and verify the answer."""
+"""Run a model's two steps, by its tuned solver or the general engine."""
 
-import gc
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
-from isopure_pm.model.components import OF_CELLS
-from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, Declare, ModelData
+from isopure_pm.model.data import KNOWN_PURITY_TOLERANCE, ModelData
 from isopure_pm.progress import Progress
-from isopure_pm.purify.spec import ModelSpec
+from isopure_pm.purify.model import Model
 
-# Below this, what a collection would free is not worth its time.
-_CELLS_WORTH_COLLECTING = 4_000_000
-_CHECKED_GENES, _CHECKED_TUMORS = 500, 8
 FINISHED = "tuned, then general"
-
-Verdicts = dict[str, dict[str, float]]
-"""By step, as run.json holds them."""
 
 
 @dataclass(frozen=True)
 class Steps:
-    spec: ModelSpec
+    model: Model
     progress: Progress
     seed: int = 0
     restarts: int = 1
@@ -40,34 +30,31 @@ class Steps:
     @property
     def is_built_in(self) -> bool:
         """Whether a registered model's tuned solver gives the whole answer."""
-        return not self.general and self.spec.checksum is None
-
-    @property
-    def declares_gene_levels(self) -> bool:
-        """Whether step 2's unknowns are all the genes' own. Its declaration then takes `genes` too."""
-        return self.spec.separable and 2 not in self.spec.users_steps
+        return not self.general and self.model.checksum is None
 
     @property
     def solver_name(self) -> str:
-        if self.general or self.spec.users_steps:
+        if self.general or self.model.users_steps:
             return "general"
         return FINISHED if self.finishing else "tuned"
 
     def import_pymc_meanwhile(self) -> None:
-        """`verify` will need it, and the tuned solvers leave the interpreter free most of the time."""
+        """Verifying will need it, and the tuned solvers leave the interpreter free most of the time."""
         if self.is_built_in and "pymc" not in sys.modules:
-            _ = self.spec.solver.step1_type  # two threads should not both be in the middle of its imports
             threading.Thread(target=_import_pymc, name="isopure-pm import").start()
 
-    def first(self, data: ModelData) -> xr.Dataset:
-        found = self.spec.solver.solve_step1(
+    def first(self, data: ModelData) -> tuple[ModelData, xr.Dataset]:
+        """Step 1, and the data with any compartments that a user's step 1 adds to them."""
+        found = self.model.solver.solve_step1(
             data, seed=self.seed, restarts=self.restarts, progress=self.progress
         )
         tuned = found.to_dataset(data)
-        return self._refine(1, data, tuned, tuned)
+        if self.model.find_compartments and (longer := self.model.find_compartments(data, tuned)):
+            return self.first(longer)
+        return data, self._refine(1, data, tuned, tuned)
 
     def second(self, data: ModelData, step1: xr.Dataset) -> xr.Dataset:
-        solver = self.spec.solver
+        solver = self.model.solver
         found = solver.solve_step2(data, solver.step1_type.from_dataset(step1), progress=self.progress)
         tuned = found.to_dataset(data)
         return self._refine(2, data, tuned, given_for_step2(step1, tuned))
@@ -76,7 +63,7 @@ class Steps:
         self, data: ModelData, step1: xr.Dataset, step2: xr.Dataset
     ) -> tuple[xr.Dataset, xr.Dataset]:
         """Both steps with everything shared held at `step1` and `step2`, which have no sample dim."""
-        solver = self.spec.solver
+        solver = self.model.solver
         shared = solver.step1_type.from_dataset(step1), solver.step2_type.from_dataset(step2)
 
         def tuned(data: ModelData) -> tuple[xr.Dataset, xr.Dataset]:
@@ -84,7 +71,7 @@ class Steps:
             return step1.assign(first.to_dataset(data)), step2.assign(second.to_dataset(data))
 
         first, second = tuned(data)
-        if not (self.spec.users_steps or self.finishing):
+        if not (self.model.users_steps or self.finishing):
             return first, second
         first = self._refine(1, data, first, first, shared_held=True)
         # The base's step 2 again: at the variant's whole step 1 if it can take that, or else at its purities.
@@ -97,88 +84,20 @@ class Steps:
             _, second = tuned(data.with_known_purity(data.components.purity(first["theta"].values)))
         return first, self._refine(2, data, second, given_for_step2(first, second), shared_held=True)
 
-    def confirm(self, data: ModelData, step1: xr.Dataset) -> Verdicts | None:
-        """Step 1's optimality, if the declared model has the solver's maximum, density and purities.
-
-        The gradient alone would miss a change that only widens or narrows the posterior.
-        """
-        self.progress("Checking against the PyMC model", 0, 2)
-        from isopure_pm.inference.density import Density
-        from isopure_pm.inference.optimality import assess
-
-        density = Density(self.spec.step1(data, step1))
-        if any(name not in step1 for name in density.domains):
-            return None
-        found = assess(density, step1)
-        declared = density.deterministics({name: step1[name].values for name in density.domains})
-        same = [
-            np.allclose(declared.get(name, np.nan), step1[name], atol=1e-6) for name in ("theta", *OF_CELLS)
-        ]
-        same.append(np.allclose(found.logp, step1["log_density"].sum(), rtol=1e-8, atol=1e-4))
-        return {"step1": found.summary} if found.converged and all(same) else None
-
-    def verify(
-        self,
-        whole: ModelData,
-        step1: xr.Dataset,
-        step2: xr.Dataset,
-        *,
-        shared_held: bool = False,
-        rows: slice = slice(None),
-        known: Verdicts | None = None,
-    ) -> Verdicts:
-        """Each step's logp, optimality residual and verdict under the declared PyMC model, on any `rows`.
-
-        The maxima that are `known` are not assessed again.
-        """
-        self.progress("Checking against the PyMC model", 0, 2)
-        from isopure_pm.inference.density import ChunkedDensity, Density
-        from isopure_pm.inference.optimality import assess
-
-        results, data = dict(known or {}), whole.subset(rows)
-        for step, solution in ((1, step1), (2, given_for_step2(step1, step2))):
-            given, declare = solution.isel(sample=rows), self.spec.declaration(step)
-            if step == 2 and self.declares_gene_levels:
-                held = {"logp": 0.0, "residual": 0.0, "converged": True}
-                levels = results.get("step2") or (held if shared_held else self.assess_levels(data, given))
-                same = _has_declared_profiles(declare, data, given)
-                results["step2"] = levels | {"converged": levels["converged"] and same}
-            if f"step{step}" in results:
-                continue
-            density = (
-                Density(declare(data, given), per_sample_only=shared_held)
-                if step in self.spec.users_steps
-                else ChunkedDensity(declare, data, given, per_sample_only=shared_held)
-            )
-            results[f"step{step}"] = assess(density, given, shared_held=shared_held).summary
-            del density
-            if data.tumors.size > _CELLS_WORTH_COLLECTING:
-                gc.collect()  # PyTensor's graphs are cycles, and hold several copies of the input
-        self.progress("Checking against the PyMC model", 2, 2)
-        return results
-
-    def assess_levels(self, data: ModelData, given: xr.Dataset) -> dict[str, float]:
-        """The optimality of step 2's gene levels, on genes spread over the file."""
-        from isopure_pm.inference.density import Density
-        from isopure_pm.inference.optimality import assess
-
-        genes = slice(None, None, -(-len(data.genes) // _CHECKED_GENES))
-        declare: Callable[..., Any] = self.spec.step2
-        return assess(Density(declare(data, given, genes)), given.isel(gene=genes), each_gene=True).summary
-
     def _refine(
         self, step: int, data: ModelData, tuned: xr.Dataset, given: xr.Dataset, *, shared_held: bool = False
     ) -> xr.Dataset:
-        warm = step in self.spec.users_steps or (self.finishing and step == 1)
+        warm = step in self.model.users_steps or (self.finishing and step == 1)
         if not (self.general or warm):
             return tuned
         from isopure_pm.inference.engine import find_map
 
         start = given if warm else _only_what_is_held(tuned)
-        model = self.spec.declaration(step)(data, given)
+        declared = self.model.declare()
+        model = declared.of_step(step)(data, given)
         if step == 1 and "cell_purity" not in model.named_vars and not np.isnan(data.known_cells).all():
             raise InputError(
-                f"{self.spec.name} has no cell_purity, so it cannot use known shares of cells. If they are "
+                f"{self.model.name} has no cell_purity, so it cannot use known shares of cells. If they are "
                 "shares of RNA, say so in their heading."
             )
         stage = f"Step {step}, general engine"
@@ -189,30 +108,19 @@ class Steps:
         wanted = data.known_purity if step == 1 else data.components.purity(given["theta"].values)
         if np.any(np.abs(purity - wanted) > KNOWN_PURITY_TOLERANCE):
             raise InputError(
-                f"{self.spec.name}: step{step} moved purities that are fixed. In step 1, known purities "
+                f"{self.model.name}: step{step} moved purities that are fixed. In step 1, known purities "
                 "need `theta` to be a free variable; in step 2, take purity from given['theta']."
             )
         if shared_held:
             # A Deterministic such as m, worked out from the new tumours, must not replace the reference's.
             derived = [each.name for each in model.deterministics if each.name in tuned]
             found = found.drop_vars([name for name in derived if "sample" not in found[name].dims])
-        # These two describe the tuned solver's answer alone, unless the model declares them.
-        found = tuned.drop_vars(["objective", "profile_sd"], errors="ignore").assign(found)
-        if step == 1 and self.spec.with_posterior is not None:
+        # These describe the tuned solver's answer alone, unless the model declares them.
+        found = tuned.drop_vars(["objective", "nats_left", "profile_sd"], errors="ignore").assign(found)
+        if step == 1 and declared.with_posterior is not None:
             self.progress("Step 1, posterior", 0, None)
-            return self.spec.with_posterior(model, data, found, shared_held=shared_held)
+            return declared.with_posterior(model, data, found, shared_held=shared_held)
         return found
-
-
-def _has_declared_profiles(declare: Declare, data: ModelData, given: xr.Dataset) -> bool:
-    """Whether the declaration gives the same profiles and SDs, for a few tumours spread over the file."""
-    from isopure_pm.inference.density import Density
-
-    rows = slice(None, None, -(-len(data.samples) // _CHECKED_TUMORS))
-    some = given.isel(sample=rows)
-    density = Density(declare(data.subset(rows), some), per_sample_only=True)
-    declared = density.deterministics({name: some[name].values for name in density.domains})
-    return all(np.allclose(declared[name], some[name], rtol=1e-2, atol=1e-9) for name in ("c", "profile_sd"))
 
 
 def _import_pymc() -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -14,17 +15,19 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.data.samples.estimates import read_estimates
-from isopure_pm.data.screening.provenance import stamp
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify import withholding
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.gene_tables import Attribution
+from isopure_pm.purify.model import Model
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import given_for_step2
-from isopure_pm.purify.spec import ModelSpec
 from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
+from isopure_pm.qc.metrics import typical
+from isopure_pm.qc.panel import describing_atlas
+from isopure_pm.qc.provenance import stamp
+from isopure_pm.qc.samples import QCReference
+from isopure_pm.qc.verdicts import Check, Screening, with_verdicts
 
 if TYPE_CHECKING:
     import anndata
@@ -66,7 +69,7 @@ class FitState:
     unmatched_genes: pd.DataFrame
     applied_to: Reference | None = None
     """For a result of `apply`, the reference that it was purified against."""
-    variant: ModelSpec | None = None
+    variant: Model | None = None
     """A user's model while it is in memory. It is never saved."""
     sampled: Uncertainty | None = None
     """Intervals and draws, once `with_posterior` has added them or a sampled folder is loaded."""
@@ -120,7 +123,7 @@ class FitState:
     @property
     def failed_samples(self) -> dict[str, str]:
         """The reason, for each sample that failed a check so badly that it should get no number."""
-        return withholding.failed_samples(self.record.checks)
+        return Screening.of(self.record.checks).failed
 
     @property
     def withheld(self) -> dict[str, str]:
@@ -185,7 +188,7 @@ class FitState:
             table = self._with_withheld(table, axis=0).fillna(blank)
             table = table.astype({"cancer_seen": "boolean"} if "cancer_seen" in table else {})
             table["fits_badly"] = table["fits_badly"].ne(False)
-        return withholding.with_verdicts(table, self.record.checks, ignored=self.checks_ignored)
+        return with_verdicts(table, self.record.checks, ignored=self.checks_ignored)
 
     @property
     def posterior(self) -> Any:
@@ -289,6 +292,14 @@ class FitState:
     def reference(self) -> Reference:
         """What `apply` purifies new tumours against."""
         return self.applied_to or Reference.of(self.data, self.step1, self.step2)
+
+    def qc_reference(self, genes: pd.Index) -> QCReference | None:
+        """What new tumours on these genes are held against. Format 1 has none, so its tumours give it."""
+        stored = self.reference.step1
+        if "usual_profile" not in stored and self.applied_to is None:
+            atlas = describing_atlas(self.data.genes, typical(self.data.tumors))
+            stored = QCReference.of(self.data.tumors, self.data.panel, atlas).to_dataset()
+        return QCReference.from_dataset(stored.isel(gene=self.reference.positions(genes)))
 
     def on_all_genes(self, theta: Floats) -> Floats:
         """θ as shares of all the reference's genes, from the model's, which are of the genes present."""
@@ -414,7 +425,12 @@ class FitState:
         return self._with_withheld(table, axis=0)
 
     def _with_withheld(self, table: pd.DataFrame, axis: int) -> pd.DataFrame:
-        return withholding.with_blanks(table, self.record.submitted, axis)
+        return with_blanks(table, self.record.submitted, axis)
+
+
+def with_blanks(table: pd.DataFrame, submitted: Sequence[str], axis: int) -> pd.DataFrame:
+    """`table` with the withheld samples too, along `axis` in the order that all came in."""
+    return table.reindex(pd.Index(submitted, name=table.axes[axis].name), axis=axis) if submitted else table
 
 
 def _weights(host: Floats) -> Floats:

@@ -13,8 +13,8 @@ import xarray as xr
 
 from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.display import card
+from isopure_pm.qc.verdicts import Check
 
 KINDS = {"calibrated": "resampled", "laplace": "approximate posterior", "nuts": "posterior"}
 RESTATED = "restated"

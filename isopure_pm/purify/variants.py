@@ -14,24 +14,24 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import joblib
 import xarray as xr
 
 from isopure_pm.errors import InputError
 from isopure_pm.inference.nuts.declaration import Declaration
-from isopure_pm.model.data import Declare, ModelData
-from isopure_pm.purify.fingerprint import fingerprint
+from isopure_pm.model.data import Declare, ModelData, Preparation
+from isopure_pm.purify.model import Declarations, Model, SamplingTarget
 from isopure_pm.purify.own_compartments import (
     SolverOnView,
-    UndeclaredCompartments,
     add_fitted_profiles,
     declared_on_view,
     on_the_genes,
     with_undeclared,
     without_compartments,
 )
-from isopure_pm.purify.spec import ModelSpec, Preparation, SamplingTarget
+from isopure_pm.qc.solution import count_checks
 
-_OTHER_MODEL = "That is not the model that this fit was made with: its checksum differs."
+OTHER_MODEL = "That is not the model that this fit was made with"
 _THETA, _M, _C = ("theta", ("sample", "component")), ("m", ("gene",)), ("c", ("sample", "gene"))
 
 
@@ -61,40 +61,60 @@ class Variant:
     compartments: Callable[[ModelData], Any] | None = None
 
 
-def variant_spec(variant: Variant, base: ModelSpec, checksum: str) -> ModelSpec:
+def variant_model(variant: Variant, base: Model, checksum: str) -> Model:
     """The base's entry, with what the user declared in the place of its own."""
-    step1 = partial(_declare_step1, variant, base)
-    if base.view is not None:
-        on_view = partial(declared_on_view, base.step2, base.view)
-        base = replace(base, solver=SolverOnView(base.solver, base.view), step2=on_view)
     return replace(
         base,
         name=variant.name,
+        declare=partial(_declare, variant, base),
+        solver=base.solver if base.view is None else SolverOnView(base.solver, base.view),
         prepare=partial(_prepare, variant, base),
-        step1=step1,
-        step2=base.step2 if variant.step2 is None else partial(_declare_step2, variant),
-        target=_target(variant, base, step1),
-        checks=tuple(suite for suite in base.checks if suite not in base.likelihood_checks),
+        # It may have another likelihood.
+        checks=tuple(suite for suite in base.checks if suite is not count_checks),
         base=base.name,
         checksum=checksum,
         users_steps=(1,) if variant.step2 is None else (1, 2),
+        find_compartments=partial(_find_compartments, variant)
+        if base.view and not variant.compartments
+        else None,
     )
 
 
 def load_variant(model: Variant | Path, expected: str | None = None) -> tuple[Variant, str]:
-    """The variant and its checksum. A file is run, but only if it has the `expected` checksum."""
+    """The variant and the checksum of its source. A file is run, but only if it has the `expected` one."""
     if isinstance(model, Variant):
-        checksum = fingerprint([model.base, model.step1, model.step2, model.posterior, model.compartments])
-        if expected not in (None, checksum, _format_1_checksum(model)):
-            raise InputError(f"{_OTHER_MODEL} That covers its functions and every value that they use.")
+        checksum = joblib.hash(
+            [model.base, *map(_source, (model.step1, model.step2, model.posterior, model.compartments))]
+        )
+        # Formats 1 and 2 hold a longer checksum, of another kind. `verifying.made` still tells.
+        if expected is not None and len(expected) == len(checksum) and expected != checksum:
+            raise InputError(f"{OTHER_MODEL}: its checksum differs.")
         return model, expected or checksum
     checksum = hashlib.sha256(source := _read(model)).hexdigest()
     if expected not in (None, checksum):
-        raise InputError(f"{_OTHER_MODEL} Fit again with it.")
+        raise InputError(f"{OTHER_MODEL}: its checksum differs. Fit again with it.")
     return _from_file(model, source, checksum), checksum
 
 
-def _target(variant: Variant, base: ModelSpec, step1: Declare) -> SamplingTarget:
+def _declare(variant: Variant, base: Model) -> Declarations:
+    declared, step1 = base.declare(), partial(_declare_step1, variant, base)
+    declared = replace(declared, step1=step1, target=_target(variant, base, step1))
+    if variant.step2 is not None:
+        return replace(declared, step2=partial(_declare_step2, variant), gene_levels=None)
+    if base.view is not None:
+        return replace(declared, step2=partial(declared_on_view, declared.step2, base.view))
+    return declared
+
+
+def _find_compartments(variant: Variant, data: ModelData, given: xr.Dataset) -> ModelData | None:
+    if len(data.compartments):
+        return None
+    return with_undeclared(
+        data, list(_users_model(variant, "step1", data, given).coords.get("component") or ())
+    )
+
+
+def _target(variant: Variant, base: Model, step1: Declare) -> SamplingTarget:
     if variant.posterior is None:
         declaration = Declaration(partial(_with_patients_varying, step1), made_for_map=True)
         words = f"The target is step 1 of {variant.name}, with its priors."
@@ -109,7 +129,7 @@ def _target(variant: Variant, base: ModelSpec, step1: Declare) -> SamplingTarget
     return replace(target, **{name: getattr(base.target, name) for name in inherited})
 
 
-def _prepare(variant: Variant, base: ModelSpec, data: ModelData, preparation: Preparation) -> ModelData:
+def _prepare(variant: Variant, base: Model, data: ModelData, preparation: Preparation) -> ModelData:
     data = base.prepare(data, preparation)
     if variant.compartments is None or preparation.reference is not None:
         return data
@@ -118,14 +138,9 @@ def _prepare(variant: Variant, base: ModelSpec, data: ModelData, preparation: Pr
     return base.add_compartments(data, on_the_genes(table, data, place))
 
 
-def _declare_step1(variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset) -> Any:
+def _declare_step1(variant: Variant, base: Model, data: ModelData, given: xr.Dataset) -> Any:
     model = _users_model(variant, "step1", *_as_first_seen(variant, base, data, given))
     _require(variant, "step1", model, _THETA, _M)
-    labels = list(model.coords["component"] or ())
-    if variant.compartments is None and base.view and (longer := with_undeclared(data, labels)):
-        again = UndeclaredCompartments(f"{variant.name} has components that the data lack.")
-        again.data = longer
-        raise again
     _require_components(variant, "step1", model, data)
     if _lengthens_components(variant, base, data) and "compartment_profiles" not in model.named_vars:
         add_fitted_profiles(model, data)
@@ -139,13 +154,13 @@ def _declare_step2(variant: Variant, data: ModelData, given: xr.Dataset) -> Any:
     return model
 
 
-def _lengthens_components(variant: Variant, base: ModelSpec, data: ModelData) -> bool:
+def _lengthens_components(variant: Variant, base: Model, data: ModelData) -> bool:
     """A base that needs a view has no compartments of its own."""
     return variant.compartments is None and base.view is not None and len(data.compartments) > 0
 
 
 def _as_first_seen(
-    variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset
+    variant: Variant, base: Model, data: ModelData, given: xr.Dataset
 ) -> tuple[ModelData, xr.Dataset]:
     return without_compartments(data, given) if _lengthens_components(variant, base, data) else (data, given)
 
@@ -168,7 +183,7 @@ def _require_components(variant: Variant, function: str, model: Any, data: Model
         )
 
 
-def _declare_posterior(variant: Variant, base: ModelSpec, data: ModelData, given: xr.Dataset) -> Any:
+def _declare_posterior(variant: Variant, base: Model, data: ModelData, given: xr.Dataset) -> Any:
     model = _users_model(variant, "posterior", *_as_first_seen(variant, base, data, given))
     _require(variant, "posterior", model, *((_THETA, _C) if "c" in model.named_vars else (_THETA,)))
     _require_components(variant, "posterior", model, data)
@@ -213,17 +228,11 @@ def _from_file(path: Path, source: bytes, checksum: str) -> Variant:
     return Variant(names["step1"], base=names.get("BASE", "isopure"), name=path.name, **optional)
 
 
-def _format_1_checksum(variant: Variant) -> str:
-    """Of the two steps' own source alone. No checksum that is made today can equal one."""
-
-    def source(function: Callable[..., Any] | None) -> str:
-        try:
-            return inspect.getsource(function) if function else ""
-        except (OSError, TypeError):
-            return getattr(function, "__qualname__", type(function).__name__)
-
-    text = "\n".join([variant.base, source(variant.step1), source(variant.step2)])
-    return hashlib.sha256(text.encode()).hexdigest()
+def _source(function: Callable[..., Any] | None) -> str:
+    try:
+        return inspect.getsource(function) if function else ""
+    except (OSError, TypeError):
+        return getattr(function, "__qualname__", type(function).__name__)
 
 
 @contextmanager

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.prognosis import Agreement, ClassComparison, SurvivalComparison
 from isopure_pm.prognosis.learning_curve import summarize_curve
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain
 from isopure_pm.report.survival import plain_log_ticks, plot_hazard_ratios, plot_survival

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.discovery.biomarker import Biomarker
 from isopure_pm.discovery.checkpoints import analysis_keys
 from isopure_pm.discovery.evaluation import Job, SplitResult, checked_scores
@@ -21,6 +20,7 @@ from isopure_pm.discovery.predictors import PREDICTORS
 from isopure_pm.discovery.preparation import Normaliser
 from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.errors import InputError
+from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.stats.tmm import Tmm
 from isopure_pm.storage.checksum import SEAL_BYTES, BrokenSeal, check_seal, seal_file, seal_json
 from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, fill_stage, with_checks

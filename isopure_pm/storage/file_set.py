@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from isopure_pm import __version__
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.errors import InputError
+from isopure_pm.qc.verdicts import Screening
 from isopure_pm.storage.checksum import read_json
 from isopure_pm.storage.staging import recover, staged_folder
 from isopure_pm.storage.tables import write_json, write_table

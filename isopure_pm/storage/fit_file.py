@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.state import FitState, Record
 from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
+from isopure_pm.qc.verdicts import Check
 from isopure_pm.storage.netcdf import read_groups, write_groups
 
 FORMAT, VERSION = "isopure-pm fit", 3

@@ -12,8 +12,7 @@ from isopure_pm.arrays import Floats
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.progress import Progress
 from isopure_pm.purify.gene_tables import Attribution
-from isopure_pm.purify.state import FitState
-from isopure_pm.purify.withholding import with_blanks
+from isopure_pm.purify.state import FitState, with_blanks
 from isopure_pm.runtime import spill
 from isopure_pm.runtime.threads import thread_count
 from isopure_pm.storage.tables import append_rows, write_table

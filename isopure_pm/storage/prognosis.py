@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data.samples.outcomes import Outcomes
-from isopure_pm.data.screening.training import TrainingRecord
 from isopure_pm.prognosis.class_study import ClassComparison
 from isopure_pm.prognosis.evaluation import Evaluation, kaplan_meier
 from isopure_pm.prognosis.leaving_out import leave_out
@@ -18,6 +17,7 @@ from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.scoring import Scores, training_scores
 from isopure_pm.prognosis.signature import Settings, Signature
 from isopure_pm.prognosis.survival_study import SurvivalComparison
+from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, with_checks, write_files
 
 ROSTER_FILE = "training_marks.json"

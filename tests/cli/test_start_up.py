@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import isopure_pm as iso
 from isopure_pm.purify.registry import MODELS
-from isopure_pm.purify.solving import Steps
+from isopure_pm.purify.verifying import assess_steps
 
 COHORT = iso.simulate(30, 5, 1200, seed=1, infiltrate=True)
 OLD, NEW = COHORT.tumors.iloc[:, :27], COHORT.tumors.iloc[:, 27:]
@@ -56,10 +57,9 @@ def test_apply_report_and_score_import_no_pymc(run, tmp_path):
 def test_apply_finds_the_declarations_maximum(model):
     """`apply` does not ask the declaration, so this does."""
     new = iso.fit(OLD.iloc[:, :10], COHORT.normals, model=model).apply(NEW.iloc[:1100], purity={"T030": 0.6})
-    steps = Steps(MODELS[model], lambda *_: None)
-    found = steps.verify(new.data, new.step1, new.step2, shared_held=True)
+    found = dict(assess_steps(MODELS[model], new, {}))
     assert all(step["converged"] for step in found.values()), found
 
     others = new.data.subset([1, 0, 2])
-    found = steps.verify(others, new.step1, new.step2, shared_held=True)
+    found = dict(assess_steps(MODELS[model], replace(new, data=others), {}))
     assert not any(step["converged"] for step in found.values()), found

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.stats import f_oneway, kruskal, mannwhitneyu, spearmanr, ttest_ind
 
 from isopure_pm.arrays import shares
-from isopure_pm.data.screening.findings import Screening
 from isopure_pm.differential.analysis import analyse
 from isopure_pm.differential.design import Question
 from isopure_pm.differential.mixtures import Mixtures
+from isopure_pm.qc.verdicts import Screening
 
 GENES, CHANGED, OF_HOST = 1000, 60, 60
 

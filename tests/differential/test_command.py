@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
-from isopure_pm.purify.checks import Check
+from isopure_pm.qc.verdicts import Check
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isopure_pm.model.components import Components
-from isopure_pm.model.coverage import GeneCoverage
+from isopure_pm.model.components import Components, GeneCoverage
 
 SIZES = st.tuples(st.integers(0, 4), st.integers(0, 3)).filter(any)
 

@@ -10,7 +10,7 @@ import pytest
 import isopure_pm as iso
 from isopure_pm.data import limits
 from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.purify import certifying, chunks, large_cohorts
+from isopure_pm.purify import chunks, pipeline
 from isopure_pm.runtime import spill
 from isopure_pm.runtime.cluster import ClusterError
 from isopure_pm.storage.staging import CHECKPOINT
@@ -43,8 +43,7 @@ def whole():
 def _large(monkeypatch):
     monkeypatch.setattr(spill, "LARGE_CELLS", 15_000)
     monkeypatch.setattr(spill, "BLOCK_CELLS", 2_000)
-    monkeypatch.setattr(large_cohorts, "CORE_CELLS", 0)
-    monkeypatch.setattr(certifying, "CERTIFIED_CELLS", 5_000)
+    monkeypatch.setattr(pipeline, "CORE_CELLS", 0)
 
 
 @pytest.fixture
@@ -71,12 +70,12 @@ def test_on_disk_and_in_chunks_is_as_whole(whole, tmp_path):
     found = iso.fit(COHORT.tumors, COHORT.normals, work_folder=tmp_path)
     assert spill.is_mapped(found.step2["c"].values) and not list(tmp_path.iterdir())
     assert_same(found, whole)
-    assert found.converged and "on 12 of the 48 tumours" in found.checks["converged"].sentence
+    assert found.converged and "on 8 of the 48 tumours" in found.checks["converged"].sentence
 
 
 @pytest.mark.usefixtures("_large")
 def test_a_large_cohort_from_file_to_folder(whole, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(large_cohorts, "CORE_TUMORS", 24)
+    monkeypatch.setattr(pipeline, "CORE_TUMORS", 24)
     monkeypatch.setattr("isopure_pm.report.purity.changes._DESCRIBED_CELLS", 0)
     monkeypatch.setattr("isopure_pm.report.purity.changes._FEWEST_DESCRIBED", 12)
     tumors = COHORT.tumors.copy()
@@ -111,7 +110,7 @@ def test_compartments_pairs_and_a_stray_lymphoma_on_disk(request, monkeypatch):
     assert list(found.withheld) == list(expected.withheld) == ["T009"] and "cell_purity" in found.purity_table
     assert_same(found, expected)
 
-    monkeypatch.setattr("isopure_pm.purify.fitting.core_of", lambda data: data.subset(np.arange(10, 30)))
+    monkeypatch.setattr("isopure_pm.purify.pipeline.core_of", lambda data: data.subset(np.arange(10, 30)))
     assert list(iso.fit(*given).withheld) == ["T009"]
 
 
@@ -145,6 +144,7 @@ def test_any_built_in_model_applies_in_chunks(model, monkeypatch):
     np.testing.assert_allclose(found.cancer_profiles, expected.cancer_profiles, rtol=1e-6)
 
 
+@pytest.mark.usefixtures("_large")
 def test_two_workers_agree_with_one_machine_though_one_is_lost(whole, cluster):
     def lose_a_worker():
         cluster.sync(

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
+from isopure_pm.inference import published
 from isopure_pm.inference.nuts.declaration import Declaration
 from isopure_pm.model import isopure, posterior
 from isopure_pm.purify import registry
-from isopure_pm.purify.checks import Check
-from isopure_pm.purify.checks.suites import cohort_checks, solution_checks
-from isopure_pm.purify.spec import ModelSpec, SamplingTarget, Words, later
+from isopure_pm.purify.model import Declarations, Model, SamplingTarget, Words
+from isopure_pm.qc.solution import bound_checks, cohort_checks
+from isopure_pm.qc.verdicts import Check
 from tests.cohorts import exact_mixtures
 
 pytestmark = pytest.mark.pymc
@@ -45,14 +46,13 @@ def little_blood(seen):
     yield Check("little_blood", bool(most < 0.5), f"No tumour is more than {most:.0%} blood.")
 
 
-TOY = ModelSpec(
+TARGET = SamplingTarget(Declaration(posterior.isopure, separable=True), "The target has blood in it.")
+TOY = Model(
     name="toy",
-    step1=isopure.step1,
-    step2=isopure.step2,
-    solver=later("isopure_pm.inference.published"),
-    target=SamplingTarget(Declaration(posterior.isopure, separable=True), "The target has blood in it."),
+    declare=lambda: Declarations(isopure.step1, isopure.step2, TARGET),
+    solver=published,
     words=Words("The toy model adds blood.", "The toy model shrinks as ISOpure does."),
-    checks=(cohort_checks, solution_checks, little_blood),
+    checks=(cohort_checks, bound_checks, little_blood),
     prepare=add_blood,
 )
 

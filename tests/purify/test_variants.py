@@ -1,12 +1,16 @@
 """The contract of a user's model."""
 
 import hashlib
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 import numpy as np
+import pymc as pm
 import pytest
 
 import isopure_pm as iso
+from isopure_pm.model import isopure
 
 pytestmark = pytest.mark.pymc
 
@@ -44,6 +48,34 @@ def test_a_saved_fit_runs_its_file_only_when_named_again_and_unchanged(tables, t
 
     file.write_text(COPY_OF_THE_PAPER)
     np.testing.assert_allclose(loaded.apply(tables[0], model=file).purity, fit.purity, atol=1e-3)
+
+
+PULL = {"toward": 0.5}
+
+
+def pulled(data, given, sd=0.1):
+    with isopure.step1(data, given) as model:
+        pm.Normal("pull", model["theta"][:, -1], sd, observed=np.full(len(data.samples), PULL["toward"]))
+    return model
+
+
+def test_a_changed_variant_is_not_taken_for_the_saved_one(tables, tmp_path, monkeypatch):
+    saved = iso.Variant(partial(pulled, sd=0.1))
+    iso.fit(*tables, model=saved, intervals=False).save(tmp_path, report=False)
+    fit = iso.load(tmp_path)
+    # The released versions stored a checksum that can no longer be computed.
+    released = replace(fit, record=replace(fit.record, model_checksum=64 * "0"))
+    for each in (fit, released):
+        assert "pull" in each.pymc_model(model=iso.Variant(partial(pulled, sd=0.1))).named_vars
+        for other in (iso.Variant(partial(pulled, sd=0.11)), iso.Variant(isopure.step1)):
+            with pytest.raises(iso.InputError, match="not the model that this fit was made with"):
+                each.pymc_model(model=other)
+    for part in ("step2", "posterior", "compartments"):
+        with pytest.raises(iso.InputError, match="checksum differs"):
+            fit.pymc_model(model=replace(saved, **{part: pulled}))
+    monkeypatch.setitem(PULL, "toward", 0.51)
+    with pytest.raises(iso.InputError, match="gives other numbers"):
+        fit.apply(tables[0], model=saved)
 
 
 @pytest.mark.parametrize("base", ["isopure", "robust"])

@@ -1,9 +1,10 @@
-"""Find samples that are one sample under several names."""
+"""Find samples that are one sample under several names, and those that cross-validation must not part."""
 
 import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.samples.patients import patients_of
 
 # Distances are root mean squares of natural log ratios. This one is rounding, not biology.
 _SAME = 0.01
@@ -81,3 +82,20 @@ def _largest_copy_distance(profiles: Floats, distance: Floats) -> float:
     steps = np.sort(distance[(distance > _SAME) & np.isfinite(distance)])
     gaps = (_NEARER_THAN_NEXT * steps[:-1] < steps[1:]) & (_NEARER_THAN_USUAL * steps[:-1] < usual)
     return float(steps[:-1][gaps].max(initial=_SAME))
+
+
+def cv_groups(profiles: pd.DataFrame, patient_names: pd.Series | None = None) -> pd.Series:
+    """A number for each sample, shared with its copies and its patient's other samples.
+
+    Without `patient_names`, barcodes name the patients.
+    """
+    from scipy.sparse import coo_array, csgraph  # too slow to import for every reader
+
+    samples = profiles.columns
+    names = patients_of(samples) if patient_names is None else patient_names.loc[samples]
+    patient, original = pd.factorize(names)[0], pd.factorize(find_copies(profiles.fillna(0)))[0]
+    size = len(samples)
+    links = coo_array((np.ones(size), (patient, size + original)), shape=(2 * size, 2 * size))
+    return pd.Series(
+        pd.factorize(csgraph.connected_components(links, directed=False)[1][patient])[0], samples
+    )

@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.inference.shortfall import fitted_floor
-from isopure_pm.model.coverage import GeneCoverage
+from isopure_pm.model.components import GeneCoverage
 from isopure_pm.model.data import ModelData
 
 BLOCKS = 40

@@ -12,7 +12,7 @@ from scipy.special import logit
 from isopure_pm.arrays import Floats
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import kinds_of
+from isopure_pm.model.tissue.markers import kinds_of
 
 _EDGE = 1e-9
 

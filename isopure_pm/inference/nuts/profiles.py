@@ -7,11 +7,11 @@ from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.solution import RobustStep2
 from isopure_pm.inference.robust.step2 import TumorParts
-from isopure_pm.inference.split.draws import draw_cancer_shares
-from isopure_pm.model.conservation import at_purity
+from isopure_pm.inference.split_draws import draw_cancer_shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION, NORMAL_IN_M, with_normal_tissue
 from isopure_pm.model.robust_sources import is_format_1, robust_sources
+from isopure_pm.model.sources import at_purity
 
 _TINY = 1e-300
 

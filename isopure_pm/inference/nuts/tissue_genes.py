@@ -6,12 +6,12 @@ import numpy as np
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints, shares
-from isopure_pm.inference.split.draws import draw_cancer_shares, log_total
+from isopure_pm.inference.split_draws import draw_cancer_shares, log_total
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import by_kind, kinds_of
 from isopure_pm.model.sources import Sources
-from isopure_pm.model.tissue_estimates import with_programmes
-from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup, unit_of
+from isopure_pm.model.tissue.markers import by_kind, kinds_of
+from isopure_pm.model.tissue.profiles import with_programmes
+from isopure_pm.model.tissue.sources import Expected, GeneLevels, MixedTumors, unit_of
 
 
 def profiles(tumor: ModelData, given: xr.Dataset, draws: xr.Dataset, rng: np.random.Generator) -> Floats:
@@ -53,4 +53,4 @@ def sources_at(
     levels = GeneLevels.fitted(tumor, values, genes)
     if programmes and "programmes" in values:
         levels = with_programmes(levels, values, values["programme_score"])
-    return Expected(Makeup.of(tumor, values, genes), levels).sources
+    return Expected(MixedTumors.of(tumor, values, genes), levels).sources

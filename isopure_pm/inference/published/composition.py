@@ -17,21 +17,21 @@ _MAX_STEPS = 200
 
 def solve_composition(
     counts: Floats, profiles: Floats, nu: Floats, start: Floats, known: Bools, components: Components
-) -> tuple[Floats, float]:
-    """The best θ for the components' profiles, and the likelihood there relative to a perfect fit.
+) -> tuple[Floats, float, Floats]:
+    """The best θ for these profiles, the likelihood there relative to a perfect fit, and the nats left.
 
     A tumour marked `known` keeps the purity that `start` gives it.
     """
     theta = move_inside(start, nu, known, components)
-    fits = np.empty(len(counts))
+    fits, nats_left = np.empty((2, len(counts)))
 
     def work(rows: slice) -> None:
         for n in range(rows.start, rows.stop):
             free = components.host if known[n] else slice(None)
-            fits[n] = _solve_tumor(counts[n], profiles, nu - 1, theta[n], theta[n, free].size)
+            fits[n], nats_left[n] = _solve_tumor(counts[n], profiles, nu - 1, theta[n], theta[n, free].size)
 
     map_tumors(work, len(counts))
-    return theta, float(fits.sum())
+    return theta, float(fits.sum()), nats_left
 
 
 def move_inside(theta: Floats, nu: Floats, known: Bools, components: Components) -> Floats:
@@ -42,7 +42,9 @@ def move_inside(theta: Floats, nu: Floats, known: Bools, components: Components)
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
-def _solve_tumor(x: Floats, profiles: Floats, excess: Floats, theta: Floats, free: int) -> float:
+def _solve_tumor(
+    x: Floats, profiles: Floats, excess: Floats, theta: Floats, free: int
+) -> tuple[float, float]:
     """Newton's method on theta[:free], in place."""
     weights = theta[:free]
     expected, change = np.zeros(x.size), np.empty(x.size)
@@ -68,11 +70,12 @@ def _solve_tumor(x: Floats, profiles: Floats, excess: Floats, theta: Floats, fre
         for gene in range(x.size):
             expected[gene] += length * change[gene]
         # Convergence is quadratic: after a step this small, what is left is below the tolerance.
-        if np.sum(step * (gradient - np.mean(gradient))) < _NATS_TOLERANCE**0.5:
+        promised = np.sum(step * (gradient - np.mean(gradient)))
+        if promised < _NATS_TOLERANCE**0.5:
             break
 
     depth, fit = x.sum(), 0.0
     for gene in range(x.size):
         if x[gene] > 0:
             fit += x[gene] * np.log(expected[gene] * depth / x[gene])
-    return fit
+    return fit, promised / 2

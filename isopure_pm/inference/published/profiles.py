@@ -18,8 +18,8 @@ _MAX_HALVINGS = 30
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
 def solve_profile(
     x: Floats, B: Floats, a: Floats, excess: Floats, alpha: float, weights: Floats, c: Floats
-) -> None:
-    """Fill `c`, and improve the host's `weights` in place. `excess` is ν − 1."""
+) -> float:
+    """Fill `c`, improve the host's `weights` in place, and return the nats left. `excess` is ν − 1."""
     h, ratio = np.empty(x.size), np.empty(x.size)
     gene_weights, coupling = np.empty(x.size), np.empty(x.size)
     multiplier, value = _evaluate(x, B, a, excess, alpha, weights, alpha * x.sum() + a.sum(), h, c)
@@ -42,7 +42,8 @@ def solve_profile(
             for j in range(rows.size):
                 curvature[i, j] += through_sum[rows[i]] * through_sum[rows[j]] / slack
         step = prior_step(weights, gradient, curvature, rows, excess)
-        small = np.sum(step * (gradient - np.mean(gradient))) < _SMALL_STEP_NATS
+        promised = np.sum(step * (gradient - np.mean(gradient)))
+        small = promised < _SMALL_STEP_NATS
         for _ in range(_MAX_HALVINGS):
             multiplier, reached = _evaluate(x, B, a, excess, alpha, weights + step, multiplier, h, c)
             if small or reached >= value:
@@ -52,6 +53,7 @@ def solve_profile(
         value = reached
         if small:
             break
+    return promised / 2
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})

@@ -123,7 +123,7 @@ class _Step1Problem:
         return self.data.components.stack(self.data.host_B, state.m)
 
     def with_best_theta(self, state: _State) -> _State:
-        theta, fit = solve_composition(
+        theta, fit, _ = solve_composition(
             self.counts, self.profiles(state), state.nu, state.theta, self.known, self.data.components
         )
         fit += hyper.dirichlet_logp(hyper.log_theta(theta), state.nu)

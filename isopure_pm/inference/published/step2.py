@@ -55,6 +55,7 @@ class CancerProfiles:
         self.data, self.theta, self.prior_mean, self.k_bound = data, theta, prior_mean, k_bound
         self.c = np.empty_like(data.tumors)
         self.k = np.full(len(theta), k_bound)
+        self.nats_left = np.zeros(len(theta))
         self.k_held = np.zeros(len(theta), dtype=bool)
 
     def solve(self, nu: Floats) -> None:
@@ -74,7 +75,7 @@ class CancerProfiles:
 
         def slope_at(k: float) -> float:
             exponents = np.maximum(k * self.prior_mean - 1, _BARRIER)
-            solve_profile(x, B, exponents, nu - 1, alpha, weights, self.c[n])
+            self.nats_left[n] = solve_profile(x, B, exponents, nu - 1, alpha, weights, self.c[n])
             self.k[n] = k
             return hyper.strength_slope(k, self.prior_mean, np.log(self.c[n]))
 
@@ -97,6 +98,7 @@ class CancerProfiles:
             c=self.c,
             theta=parts.join((1 - purity[:, None]) * mixture, purity),
             mixture=mixture,
+            nats_left=self.nats_left,
             k=self.k,
             k_held=self.k_held,
             nu=nu,

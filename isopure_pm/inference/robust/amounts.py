@@ -131,8 +131,8 @@ def solve_amounts(
     tolerance: float,
     work: Floats,
     inverse_hessian: Floats,
-) -> float:
-    """Improve `amounts` in place until a step promises fewer nats than `tolerance`; return the loss.
+) -> tuple[float, float]:
+    """Improve `amounts` in place until a step gains under `tolerance`; return the loss and the nats left.
 
     Args:
         logged: log(share + floor) of each gene.
@@ -173,4 +173,4 @@ def solve_amounts(
         if length * promised < tolerance:
             break
     _invert(hessian, movable, amounts, odds, cancer, inverse_hessian)
-    return loss
+    return loss, promised / 2

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from isopure_pm.arrays import Floats
+from isopure_pm.inference.robust.split import SplitStep2
 from isopure_pm.inference.solution import Step1, variable
-from isopure_pm.inference.split.profiles import SplitStep2
 
 
 @dataclass(frozen=True, kw_only=True)

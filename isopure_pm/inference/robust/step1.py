@@ -53,11 +53,13 @@ def solve_step1(
 def solve_tumors(cohort: LoggedTumors, m: Floats, start: Floats, noise: Noise) -> RobustStep1:
     """The solution at this m and noise, with each tumour solved from the amounts `start`."""
     constants = noise.constants(cohort.components)
-    theta, offset = cohort.theta_and_offset(cohort.best_at(m, start, constants, _TUMOR_NATS).amounts)
+    best = cohort.best_at(m, start, constants, _TUMOR_NATS)
+    theta, offset = cohort.theta_and_offset(best.amounts)
     return RobustStep1(
         theta=theta,
         theta_held=cohort.components.held(cohort.known_purity),
         offset=offset,
+        nats_left=best.nats_left,
         m=shares(np.maximum(m, EDGE)),
         level=noise.level,
         sigma=noise.sigma,

@@ -12,9 +12,9 @@ from isopure_pm.arrays import Floats, shares
 from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.noise import common_level, expressed, quietest
 from isopure_pm.inference.robust.solution import RobustStep1, RobustStep2
+from isopure_pm.inference.robust.split import split_tumors
 from isopure_pm.inference.robust.tumors import EDGE, chunks
 from isopure_pm.inference.solution import ABSENT
-from isopure_pm.inference.split.profiles import split_tumors
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.robust_sources import robust_sources
 from isopure_pm.model.sources import Sources
@@ -142,14 +142,12 @@ def _normal_gain(mixture: TumorParts, centre: Floats, floor: float) -> Floats:
 
 def _normal_sd(panel: Floats, floor: float, weights: Floats) -> Floats:
     """How far a patient's normal tissue lies from the best mixture of the panel, on the log scale."""
-    freedom = len(panel) - 1
-    if freedom == 0:
+    dof = len(panel) - 1
+    if dof == 0:
         return np.full(panel.shape[1], _FIRST_TAU * np.sqrt(_UNEXPLAINED))
     variance = np.log(panel + floor).var(axis=0, ddof=1)
     common = common_level(variance + _TECHNICAL_SD**2, weights)
-    return np.sqrt(
-        _UNEXPLAINED * (freedom * variance + _NORMAL_POOLING * common) / (freedom + _NORMAL_POOLING)
-    )
+    return np.sqrt(_UNEXPLAINED * (dof * variance + _NORMAL_POOLING * common) / (dof + _NORMAL_POOLING))
 
 
 def _counting_noise(mixture: TumorParts, centre: Floats, floor: float, weights: Floats) -> float:

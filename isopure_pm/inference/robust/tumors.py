@@ -40,6 +40,7 @@ class Iterate:
     with_cancer: Singles
     """sample × gene: mixed derivatives, in single precision as they only steer a step."""
     inverse_hessians: Floats
+    nats_left: Floats
 
 
 class LoggedTumors:
@@ -64,13 +65,13 @@ class LoggedTumors:
         (tumors, genes), size, cancer = self.logged.shape, len(self.components), self.components.cancer
         profiles, amounts = self.components.stack(self.panel, m), np.array(start, order="C")
         with_normal, with_cancer = np.empty((2, tumors, genes), np.float32)
-        losses, inverses = np.empty(tumors), np.empty((tumors, size, size))
+        (losses, left), inverses = np.empty((2, tumors)), np.empty((tumors, size, size))
         sums: dict[int, Floats] = {}
 
         def solve(rows: slice) -> None:
             work, sums[rows.start] = np.empty((ROWS, genes)), np.zeros((4, genes))
             for n in range(rows.start, rows.stop):
-                losses[n] = solve_amounts(
+                losses[n], left[n] = solve_amounts(
                     self.logged[n],
                     profiles,
                     amounts[n],
@@ -91,7 +92,7 @@ class LoggedTumors:
 
         map_tumors(solve, tumors)
         total = np.sum([sums[first] for first in sorted(sums)], axis=0)
-        return Iterate(m, amounts, float(losses.sum()), total, with_normal, with_cancer, inverses)
+        return Iterate(m, amounts, float(losses.sum()), total, with_normal, with_cancer, inverses, left)
 
     def theta_and_offset(self, amounts: Floats) -> tuple[Floats, Floats]:
         """The amounts in the declaration's terms."""

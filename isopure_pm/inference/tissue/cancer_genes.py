@@ -7,17 +7,16 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, ward
 from scipy.spatial.distance import pdist
 
-from isopure_pm.arrays import Bools, Floats, Ints, shares
+from isopure_pm.arrays import MAD_TO_SD, Bools, Floats, Ints, shares
 from isopure_pm.inference.tissue.selection import Levels
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import FLOOR_CPM, kinds_of
 from isopure_pm.model.organs import organ_shares
-from isopure_pm.model.other_tissue import by_organ
-from isopure_pm.model.platform import MAD_TO_SD
-from isopure_pm.model.tissue_priors import Priors
+from isopure_pm.model.tissue.markers import FLOOR_CPM, kinds_of
+from isopure_pm.model.tissue.other_tissue import by_organ
+from isopure_pm.model.tissue.priors import Priors
 
 _CANDIDATES, _KEPT, _FEWEST_KEPT, _FEWEST_GENES = 2.0, 0.35, 20, 5
-"""The candidates number this many times a tissue's landmarks, and this part of them is kept."""
+"""The candidates number this many times a tissue's markers, and this part of them is kept."""
 _LEAST_CPM, _LEAST_RISE = 5.0, 0.3
 # Once the host has a tenth of a gene's level, it matters more that the gene is steady between patients.
 _LITTLE_LEAK, _CAUTION = 0.1, 0.2
@@ -133,7 +132,7 @@ def _of_group(levels: Levels, found: Mapping[str, Any], rows: Ints) -> _Group | 
     reading, scatter = _reading(data, level, found, rows)
     gain = np.exp(np.median(reading - np.log(purity + amounts @ leak)))
 
-    # The level rests on the host's landmarks, so it shares their systematic error.
+    # The level rests on the host's markers, so it shares their systematic error.
     normal, cells = (parts[:, each].sum(axis=1) for each in (kinds.normals, kinds.compartments))
     unknown = (parts[:, kinds.other] * found["other_mixture"][rows, -1:]).sum(axis=1)
     error = np.hypot(

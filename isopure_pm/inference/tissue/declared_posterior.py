@@ -11,7 +11,7 @@ from isopure_pm.inference.nuts.jobs import ChainJob, Plan, layout_of
 from isopure_pm.inference.tissue.intervals import SHARED_ERRORS, with_intervals
 from isopure_pm.model.components import OF_CELLS
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import by_kind, kinds_of
+from isopure_pm.model.tissue.markers import by_kind, kinds_of
 
 _PROBE = 1e-4
 

@@ -10,17 +10,11 @@ from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
 from isopure_pm.data.atlas.levels import INTERFERON_GENES, expressing, shipped_levels
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.tissue_sources import FLOOR_CPM, Columns, Makeup
+from isopure_pm.model.tissue.priors import Priors
+from isopure_pm.model.tissue.sources import Columns, MixedTumors
 
-_RESPONSE_SD, _NORMAL_GAIN_SD, _COMPARTMENT_SD = 0.15, 0.15, 0.8
-# The second is for a gene of normal tissue that other cancers lack: this one may keep all of it, or none.
-_CENTRE_SDS = (0.8, 1.5)
-_SPREAD_OF_HOST_SCALES = 0.4
-# For the host's own genes the cancer's priors are firm, or it would grow to take the host's surprises.
-_SPREADS_OF_TAU, _CANCER_KEEPS = (0.3, 0.05), (1.0, 0.05)
-# The cohort cannot tell an answer to lymphocytes from the lymphocytes' own RNA, so here the priors decide.
-_INTERFERON_RESPONSE, _INTERFERON_RESPONSE_SD, _INTERFERON_COMPARTMENT_SD = 0.3, 0.4, 0.6
-# Pure cancers have no lymphocytes to answer, so in a tumour they may have this many times more of such genes.
+# How the references are read. What is believed of each gene beforehand is in `Priors`.
+# Pure cancers meet no lymphocytes, so in a tumour they may have this many times more of interferon's genes.
 _INDUCTION = 5.0
 # A reference's zero only says that a gene is faint: it is raised by this part of the gene's level in tumours.
 _SPILL, _TRACE_CPM = 0.05, 0.05
@@ -29,15 +23,13 @@ _TUMOR_CELLS_WEIGHT = 2 / 3
 # Part of a gene's difference from the atlas's tumours is the platform's, and so holds in any cell.
 _PLATFORM_PART, _MOST_DIFFERENCE = 0.4, 2.0
 # What is over this many times the compartments' expected part is the cancer's, whatever other cancers do.
-_HOST_REACH, _UNEXPLAINED_WEIGHT = 10.0, 0.3
+_HOST_LIMIT, _UNEXPLAINED_WEIGHT = 10.0, 0.3
 # Pure cancers lack a gene if they have under this part of the tumours' level, and express it rarely if under
 # this share of them do.
 _LACKING_PART, _RARELY = 0.3, 0.06
-_USUAL_TAU, _USUAL_PURE_SD, _PURE_SD_POWER = 0.5, 0.75, 0.7
+_USUAL_PURE_SD, _PURE_SD_POWER = 0.75, 0.7
 # The best mixture of the panel accounts for about half of a normal's variance.
-_UNEXPLAINED, _USUAL_NORMAL_SD, _NORMAL_POOLING = 0.5, 0.35, 2
-# Each pair is for a gene that cancers express, and for one that they do not.
-_COMPARTMENT_SCALES, _LEAST_HOST_SDS, _MOST_HOST_SDS = (0.35, 0.8), (0.22, 0.0), (0.2, 0.7)
+_UNEXPLAINED, _NORMAL_POOLING = 0.5, 2
 
 
 @dataclass(frozen=True)
@@ -49,9 +41,10 @@ class GenePriors:
     """gene × (`least_host_sd`, `most_host_sd`, `floor_kept`)."""
 
 
-def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Floats) -> GenePriors:
+def gene_priors(data: ModelData, tumors: MixedTumors, unit: Floats, background: Floats) -> GenePriors:
     """`unit` is the share at which 1 CPM shows in a typical tumour, and `background` an array's own."""
-    seen = np.exp(np.log(tumors.measured + FLOOR_CPM).mean(axis=0, dtype=float)) - FLOOR_CPM + _TRACE_CPM
+    priors, floor = tumors.priors, tumors.priors.profile_floor_cpm
+    seen = np.exp(np.log(tumors.measured + floor).mean(axis=0, dtype=float)) - floor + _TRACE_CPM
     names = symbols(data.genes)
     known = shipped_levels().reindex(names)
     typical = np.exp(shipped_atlas().genes["typical"].reindex(names).to_numpy())
@@ -67,35 +60,43 @@ def gene_priors(data: ModelData, tumors: Makeup, unit: Floats, background: Float
     # its genes may be the cancer's lineage's, and the cohort has to tell.
     purity, amounts = np.median(tumors.purity), np.median(tumors.amounts, axis=0)
     hosted = amounts @ compartments
-    unexplained = np.hypot(np.maximum(seen - _HOST_REACH * hosted, 0), _SPILL * seen)
+    unexplained = np.hypot(np.maximum(seen - _HOST_LIMIT * hosted, 0), _SPILL * seen)
     centre = seen * (pure + unexplained) * (purity + amounts.sum()) / (purity * (pure + unexplained) + hosted)
-    lacking = 1 / (1 + (pure / (_LACKING_PART * seen + FLOOR_CPM)) ** 2)
+    lacking = 1 / (1 + (pure / (_LACKING_PART * seen + floor)) ** 2)
     never = lacking / (1 + (often / _RARELY) ** 2)
 
     hosts_own = never * hosted / (hosted + _UNEXPLAINED_WEIGHT * unexplained)
 
     at = Columns(len(compartments))
-    mean, sd = np.zeros((at.count, seen.size)), np.full((at.count, seen.size), _SPREAD_OF_HOST_SCALES)
+    mean, sd = np.zeros((at.count, seen.size)), np.full((at.count, seen.size), priors.host_scale_sd)
     of_normal = lacking * np.minimum(np.median(tumors.normal, axis=0) / seen, 1)
-    mean[at.centre], sd[at.centre] = np.log(centre), _between(_CENTRE_SDS, of_normal)
-    sd[at.normal_gain] = _NORMAL_GAIN_SD
-    answers, kept = names.isin(INTERFERON_GENES), _between(_CANCER_KEEPS, hosts_own)
-    mean[at.response] = kept * answers * _INTERFERON_RESPONSE
-    sd[at.response] = kept * np.where(answers, _INTERFERON_RESPONSE_SD, _RESPONSE_SD)
+    mean[at.centre], sd[at.centre] = (
+        np.log(centre),
+        _between(priors.centre_sd, priors.centre_sd_of_normal, of_normal),
+    )
+    sd[at.normal_gain] = priors.normal_gain_sd
+    responds, kept = names.isin(INTERFERON_GENES), _between(1.0, priors.cancer_keeps_of_host, hosts_own)
+    mean[at.response] = kept * responds * priors.interferon_response_mean
+    sd[at.response] = kept * np.where(responds, priors.interferon_response_sd, priors.response_sd)
     mean[at.compartment_cpm] = np.log(compartments)
-    sd[at.compartment_cpm] = np.where(answers, _INTERFERON_COMPARTMENT_SD, _COMPARTMENT_SD)
+    sd[at.compartment_cpm] = np.where(responds, priors.interferon_cpm_sd, priors.compartment_cpm_sd)
 
     variation = known["pure_sd"].fillna(_USUAL_PURE_SD).to_numpy() / _USUAL_PURE_SD
-    mean[at.tau] = np.log(_USUAL_TAU * variation**_PURE_SD_POWER)
-    sd[at.tau] = _between(_SPREADS_OF_TAU, hosts_own)
-    mean[at.normal_sd] = np.log(_normal_sd(shares(data.panel) / unit))
-    mean[at.compartment_sd] = np.log(_between(_COMPARTMENT_SCALES, lacking))
-    bounds = _between(_LEAST_HOST_SDS, lacking), _between(_MOST_HOST_SDS, never)
+    mean[at.tau] = np.log(priors.tau_mean * variation**_PURE_SD_POWER)
+    sd[at.tau] = _between(priors.tau_sd, priors.tau_sd_of_host, hosts_own)
+    mean[at.normal_sd] = np.log(_normal_sd(shares(data.panel) / unit, priors))
+    mean[at.compartment_sd] = np.log(
+        _between(priors.compartment_scale, priors.compartment_scale_if_lacking, lacking)
+    )
+    bounds = (
+        _between(priors.least_host_scale, 0.0, lacking),
+        _between(priors.most_host_scale, priors.most_host_scale_if_lacking, never),
+    )
     return GenePriors(mean.T.copy(), sd.T.copy(), np.column_stack([*bounds, kept]))
 
 
-def _between(ends: tuple[float, float], part: Floats) -> Floats:
-    return ends[0] + part * (ends[1] - ends[0])
+def _between(usual: float, other: float, part: Floats) -> Floats:
+    return usual + part * (other - usual)
 
 
 def _compartment_levels(data: ModelData, known: pd.DataFrame) -> Floats:
@@ -118,8 +119,10 @@ def _in_pure_cancers(data: ModelData, known: pd.DataFrame) -> tuple[Floats, Floa
     return (known["pure"] + lineage).to_numpy(), np.asarray(often)
 
 
-def _normal_sd(panel: Floats) -> Floats:
-    freedom = max(len(panel) - 1, 0)
-    variance = np.log(panel + FLOOR_CPM).var(axis=0, ddof=1) if freedom else np.zeros(panel.shape[1])
-    pooled = (freedom * variance + _NORMAL_POOLING * _USUAL_NORMAL_SD**2) / (freedom + _NORMAL_POOLING)
+def _normal_sd(panel: Floats, priors: Priors) -> Floats:
+    dof = max(len(panel) - 1, 0)
+    variance = (
+        np.log(panel + priors.profile_floor_cpm).var(axis=0, ddof=1) if dof else np.zeros(panel.shape[1])
+    )
+    pooled = (dof * variance + _NORMAL_POOLING * priors.normal_scale**2) / (dof + _NORMAL_POOLING)
     return np.sqrt(_UNEXPLAINED * pooled)

@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri, softmax
 
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import by_kind, kind_of_each, kinds_of
+from isopure_pm.model.tissue.markers import by_kind, kind_of_each, kinds_of
 
 SHARED_ERRORS = ("marker_level", "cancer_gene_level", "score_bias")
 """The unknowns that a cohort's tumours would have alike, though each is solved with its own."""

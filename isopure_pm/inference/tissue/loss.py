@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit, log_softmax, logit, logsumexp
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.model.landmarks import Landmarks
+from isopure_pm.model.tissue.markers import MarkerGenes
 
 SCALARS = ("purity_logit", "log_rna", "hidden_rna", "score_bias", "host_score", "cancer_gene_level")
 """The unknowns that the readings depend on, beside the members' shares."""
@@ -19,14 +19,14 @@ _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 class Loss:
     """A point has a row for each tumour, and `places` says where each unknown lies in it."""
 
-    def __init__(self, landmarks: Landmarks, rows: slice) -> None:
-        self.landmarks, self.rows, kinds = landmarks, rows, landmarks.kinds
-        self.logged, self.floor = landmarks.logged[rows], landmarks.floor[rows]
-        self.emptied, self.known = landmarks.emptied[rows], landmarks.known_logit[rows]
-        normals, members, others = len(landmarks.panel), landmarks.slots.stop, landmarks.without_panel(rows)
-        panel = np.broadcast_to(landmarks.panel, (len(others), *landmarks.panel.shape))
+    def __init__(self, markers: MarkerGenes, rows: slice) -> None:
+        self.markers, self.rows, kinds = markers, rows, markers.kinds
+        self.logged, self.floor = markers.logged[rows], markers.floor[rows]
+        self.emptied, self.known = markers.emptied[rows], markers.known_logit[rows]
+        normals, members, others = len(markers.panel), markers.slots.stop, markers.without_panel(rows)
+        panel = np.broadcast_to(markers.panel, (len(others), *markers.panel.shape))
         self.profiles = np.concatenate([panel, others], axis=1)
-        """tumour × source × landmark. The sources are each normal and the other members."""
+        """tumour × source × marker. The sources are each normal and the other members."""
 
         sizes = dict.fromkeys([*SCALARS, "marker_level"], 1)
         sizes |= {"host_logit": members, "activity": kinds.cancer, "mixture_z": normals * (normals > 1)}
@@ -36,30 +36,28 @@ class Loss:
 
         member = np.r_[np.zeros(normals, int), kinds.compartments.start : members]
         self.of_share = np.eye(members + 1)[member]
-        self.of_kind = landmarks.by_kind[member]
+        self.of_kind = markers.by_kind[member]
         self.of_normal = np.eye(member.size, sizes["mixture_z"])
-        self.root = landmarks["mixture_root"][: sizes["mixture_z"], : sizes["mixture_z"]]
+        self.root = markers["mixture_root"][: sizes["mixture_z"], : sizes["mixture_z"]]
         self.mean, self.sd, self.declared = self._priors()
         self.departure = np.eye(self.size)
         """Turns a point into the values that have independent priors."""
-        self.departure[self.places["marker_level"], self.places["activity"]] = -landmarks.level_part
+        self.departure[self.places["marker_level"], self.places["activity"]] = -markers.level_part
 
     def start(self) -> Floats:
         """The priors' centres, with any organs at their readings."""
-        point, landmarks = self.mean.copy(), self.landmarks
-        organs = landmarks["organ_reading"][self.rows, :-1]
-        point[:, self.places["host_logit"]][:, landmarks.slots][:, :-1] = np.log(
-            organs / 0.05 + (organs == 0)
-        )
+        point, markers = self.mean.copy(), self.markers
+        organs = markers["organ_reading"][self.rows, :-1]
+        point[:, self.places["host_logit"]][:, markers.slots][:, :-1] = np.log(organs / 0.05 + (organs == 0))
         point[:, 0] -= 2 * np.minimum(organs.sum(axis=1), 1)
         return point
 
     def diluted(self, point: Floats) -> tuple[Ints, Floats]:
         """The tumours with far less of the cancer's genes than `point` implies, and a start for each in
         which unknown tissue makes up the rest."""
-        purity, shown = expit(point[:, 0]), np.exp(self.landmarks["cancer_genes"][self.rows])
+        purity, shown = expit(point[:, 0]), np.exp(self.markers["cancer_genes"][self.rows])
         rows = np.flatnonzero(
-            (shown < _DILUTED * purity) & np.isnan(self.known) & self.landmarks.kinds.has_other
+            (shown < _DILUTED * purity) & np.isnan(self.known) & self.markers.kinds.has_other
         )
         start, hosts = point[rows], self.places["host_logit"]
         known = logsumexp(start[:, hosts] + self.emptied[rows], axis=1)
@@ -87,7 +85,7 @@ class Loss:
         of_logs[:, :-1, places["host_logit"]] = np.eye(members.shape[1]) - members[:, None]
 
         sources = logs @ self.of_share.T + log_mixture @ self.of_normal.T
-        loss, slope, bend = self._landmarks(sources + point[:, places["activity"]] @ self.of_kind.T, rows)
+        loss, slope, bend = self._markers(sources + point[:, places["activity"]] @ self.of_kind.T, rows)
         jacobian = self.of_share @ of_logs
         jacobian[:, :, places["activity"]] = self.of_kind
         jacobian[:, : len(self.root), places["mixture_z"]] = self.root.T - (mixture @ self.root.T)[:, None]
@@ -122,18 +120,18 @@ class Loss:
 
     def _priors(self) -> tuple[Floats, Floats, Floats]:
         """Each unknown's mean and SD, and whether this fit's model has it. One that it lacks stays idle."""
-        landmarks, priors, rows = self.landmarks, self.landmarks.priors, self.rows
-        score, genes = landmarks.has_score, landmarks.has_cancer_genes
+        markers, priors, rows = self.markers, self.markers.priors, self.rows
+        score, genes = markers.has_score, markers.has_cancer_genes
         normals: dict[str, tuple[Any, Any, bool]] = {
             "purity_logit": (priors.purity_mean, priors.purity_sd, True),
             "log_rna": (priors.log_rna_mean, priors.log_rna_sd, True),
             "hidden_rna": (priors.hidden_rna_mean, priors.hidden_rna_sd, True),
             "score_bias": (0, priors.score_bias_sd, score),
             "host_score": (priors.host_score_mean, priors.host_score_sd, score),
-            "cancer_gene_level": (0, landmarks["cancer_gene_level_sd"][rows, None] if genes else 1, genes),
-            "marker_level": (0, landmarks["marker_level_sd"][rows, None], True),
-            "host_logit": (*landmarks.host_prior, True),
-            "activity": (0, landmarks["activity_sd"], True),
+            "cancer_gene_level": (0, markers["cancer_gene_level_sd"][rows, None] if genes else 1, genes),
+            "marker_level": (0, markers["marker_level_sd"][rows, None], True),
+            "host_logit": (*markers.host_prior, True),
+            "activity": (0, markers["activity_sd"], True),
             "mixture_z": (0, 1, True),
         }
         mean, sd, declared = np.empty((3, len(self.logged), self.size))
@@ -141,13 +139,13 @@ class Loss:
             mean[:, place], sd[:, place], declared[:, place] = normals[name]
         return mean, sd, declared[0]
 
-    def _landmarks(self, log_amounts: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    def _markers(self, log_amounts: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """Their part of the loss, with its derivatives in the logs of the sources' amounts."""
-        scale, quantile = self.landmarks.scale, self.landmarks.quantile
+        scale, quantile = self.markers.scale, self.markers.quantile
         sources = self.profiles[rows] * np.exp(log_amounts)[:, :, None]
         expected = sources.sum(axis=1) + self.floor[rows]
         sources /= expected[:, None]
-        t = (self.logged[rows] - np.log(expected) - self.landmarks.location) / scale
+        t = (self.logged[rows] - np.log(expected) - self.markers.location) / scale
         loss = np.sum(np.logaddexp(0, t) - (1 - quantile) * t, axis=1)
         loss += np.log(scale * np.pi / np.sin(np.pi * quantile)).sum()
         above = expit(t)
@@ -158,10 +156,10 @@ class Loss:
 
     def _readings(self, inner: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """The other terms' loss and gradient. `inner` ends in tumour × (the shares' logs, `SCALARS`)."""
-        landmarks, priors, slots = self.landmarks, self.landmarks.priors, self.landmarks.slots
+        markers, priors, slots = self.markers, self.markers.priors, self.markers.slots
 
         def read(name: str) -> Floats:
-            return landmarks[name][self.rows][rows]
+            return markers[name][self.rows][rows]
 
         theta = np.exp(inner[..., : -len(SCALARS)])
         purity_logit, log_rna, hidden, bias, host_score, level = np.moveaxis(
@@ -171,7 +169,7 @@ class Loss:
         by_log = gradient[..., : -len(SCALARS)]
         by = dict(zip(SCALARS, np.moveaxis(gradient[..., -len(SCALARS) :], -1, 0), strict=True))
 
-        if landmarks.kinds.has_other:
+        if markers.kinds.has_other:
             organs, sd = theta[..., slots][..., :-1], read("organ_sd")[:, :-1]
             z = (
                 np.log((organs + priors.organ_floor) / (read("organ_reading")[:, :-1] + priors.organ_floor))
@@ -180,7 +178,7 @@ class Loss:
             loss += _normal(z, sd).sum(axis=-1)
             by_log[..., slots][..., :-1] += z / sd * organs / (organs + priors.organ_floor)
 
-        if landmarks.has_cancer_genes:
+        if markers.has_cancer_genes:
             own, sd = theta[..., -1:] * np.exp(level[..., None]), read("cancer_gene_sd")
             given = np.concatenate([theta[..., :-1] * read("cancer_gene_leak"), own], axis=-1)
             z = (np.log(given.sum(axis=-1)) - read("cancer_genes")) / sd
@@ -189,21 +187,21 @@ class Loss:
             by_log += pull
             by["cancer_gene_level"] += pull[..., -1]
 
-        known = landmarks.known_cells_logit[self.rows][rows]
+        known = markers.known_cells_logit[self.rows][rows]
         z = np.nan_to_num(purity_logit - log_rna - hidden - known) / priors.known_cells_sd
         loss += _normal(z, priors.known_cells_sd) * ~np.isnan(known)
         by["hidden_rna"] -= z / priors.known_cells_sd
         by_shown = z / priors.known_cells_sd
 
-        if landmarks.has_score:
-            cells, sd, freedom = expit(purity_logit - log_rna), read("score_sd"), priors.score_freedom
-            normals, host = landmarks.kinds.normals, expit(-purity_logit)
+        if markers.has_score:
+            cells, sd, dof = expit(purity_logit - log_rna), read("score_sd"), priors.score_dof
+            normals, host = markers.kinds.normals, expit(-purity_logit)
             normal, other = (theta[..., each].sum(axis=-1) for each in (normals, slots))
             weight = priors.host_weight(normal, other, host)
             z = (cells + bias + weight * host_score - read("score")) / sd
-            loss += (freedom + 1) / 2 * np.log1p(z**2 / freedom) + np.log(sd * np.sqrt(freedom * np.pi))
-            loss += lgamma(freedom / 2) - lgamma((freedom + 1) / 2)
-            pull = (freedom + 1) * z / (freedom + z**2) / sd
+            loss += (dof + 1) / 2 * np.log1p(z**2 / dof) + np.log(sd * np.sqrt(dof * np.pi))
+            loss += lgamma(dof / 2) - lgamma((dof + 1) / 2)
+            pull = (dof + 1) * z / (dof + z**2) / sd
             by_shown = by_shown + pull * cells * (1 - cells)
             by["score_bias"] += pull
             by["host_score"] += pull * weight

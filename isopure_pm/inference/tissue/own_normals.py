@@ -9,10 +9,10 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.quadrature import moments
-from isopure_pm.model.tissue_sources import Expected, GeneLevels, Makeup
+from isopure_pm.model.tissue.priors import Priors
+from isopure_pm.model.tissue.sources import Expected, GeneLevels, MixedTumors
 
-_USUAL_WEIGHT = 0.7
-_WEIGHT_SD, _STEPS = 0.3, 3
+_STEPS = 3
 # Genes vary in modules, so a profile holds no more evidence than this many independent genes would.
 _INDEPENDENT_GENES = 1000
 
@@ -32,18 +32,21 @@ def own_weight(tumor: ModelData, given: Mapping[str, Any], own: Ints) -> float:
 
     `given` has step 1's θ.
     """
+    priors = Priors.of(given)
     levels, trust = GeneLevels.fitted(tumor, given), min(_INDEPENDENT_GENES / len(tumor.genes), 1)
 
     def expected_at(weight: float) -> Expected:
         weights = np.array([weight])
         theta = with_own_normals(tumor.components, given["theta"], own, weights)
-        return Expected(Makeup.of(tumor, {**given, "theta": theta, "own_weight": weights}), levels)
+        return Expected(MixedTumors.of(tumor, {**given, "theta": theta, "own_weight": weights}), levels)
 
-    effect, weight = expected_at(1).normal - expected_at(0).normal, _USUAL_WEIGHT
+    effect, weight = expected_at(1).normal - expected_at(0).normal, priors.own_normal_mean
     for _ in range(_STEPS):
         sources = expected_at(weight).sources
         slope = trust * np.sum(moments(*sources.logged()).by_host * effect / sources.host, dtype=float)
         information = trust * np.sum(effect**2 / np.add(*sources.noise_variances), dtype=float)
-        step = (slope - (weight - _USUAL_WEIGHT) / _WEIGHT_SD**2) / (information + _WEIGHT_SD**-2)
+        step = (slope - (weight - priors.own_normal_mean) / priors.own_normal_sd**2) / (
+            information + priors.own_normal_sd**-2
+        )
         weight = float(np.clip(weight + step, 0, 1))
     return weight

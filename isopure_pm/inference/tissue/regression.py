@@ -1,6 +1,6 @@
 """Each gene's level in each component, from how it follows their amounts across the cohort.
 
-This maximises `isopure_pm.model.tissue_profiles.gene_levels` by Fisher scoring, each gene until it stops
+This maximises `isopure_pm.model.tissue.step2_model.gene_levels` by Fisher scoring, each gene until it stops
 gaining. The slopes are exact, and the information is that of a model with Gaussian noise.
 """
 
@@ -11,8 +11,8 @@ import numpy as np
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.inference.tissue.gene_priors import GenePriors
 from isopure_pm.model.quadrature import Moments, moments
-from isopure_pm.model.sources import CANCER_FREEDOM, HOST_FREEDOM, Singles
-from isopure_pm.model.tissue_sources import Columns, Expected, GeneLevels, Makeup
+from isopure_pm.model.sources import CANCER_DOF, HOST_DOF, Singles
+from isopure_pm.model.tissue.sources import Columns, Expected, GeneLevels, MixedTumors
 from isopure_pm.progress import Progress
 from isopure_pm.runtime.threads import map_blocks
 
@@ -28,7 +28,7 @@ class _Terms(NamedTuple):
     information: Floats
 
 
-def regress(tumors: Makeup, priors: GenePriors, progress: Progress) -> tuple[Floats, Floats]:
+def regress(tumors: MixedTumors, priors: GenePriors, progress: Progress) -> tuple[Floats, Floats]:
     """gene × coefficient at the mode, and the standard error of the log of `centre`."""
     found, count = priors.mean.copy(), len(priors.mean)
     genes, stride = np.arange(count), np.ones(count)
@@ -51,13 +51,13 @@ def regress(tumors: Makeup, priors: GenePriors, progress: Progress) -> tuple[Flo
     return found, np.sqrt(np.linalg.inv(best.information)[:, 0, 0])
 
 
-def _posterior(tumors: Makeup, priors: GenePriors, genes: Ints, coefficients: Floats) -> _Terms:
+def _posterior(tumors: MixedTumors, priors: GenePriors, genes: Ints, coefficients: Floats) -> _Terms:
     precision, off = priors.sd[genes] ** -2, coefficients - priors.mean[genes]
     information = precision[:, :, None] * np.eye(off.shape[1])
     terms = _Terms(-np.sum(precision * off**2, axis=1) / 2, -precision * off, information)
 
     def add_likelihood(block: slice) -> None:
-        some, at = tumors.part(slice(None), genes[block]), Columns(tumors.amounts.shape[1])
+        some, at = tumors.on_genes(genes[block]), Columns(tumors.amounts.shape[1])
         logs, bounds = coefficients[block].astype(np.float32, order="F"), priors.host_constants[genes[block]]
         levels = GeneLevels.of(logs, bounds, some.amounts.shape[1])
         expected = Expected(some, levels)
@@ -72,7 +72,7 @@ def _posterior(tumors: Makeup, priors: GenePriors, genes: Ints, coefficients: Fl
     return terms
 
 
-def _slope(tumors: Makeup, levels: GeneLevels, expected: Expected, found: Moments) -> Singles:
+def _slope(tumors: MixedTumors, levels: GeneLevels, expected: Expected, found: Moments) -> Singles:
     """coefficient × gene: the chain rule through `Expected`."""
     sources = expected.sources
     # In the squares of the two scales, doubled.
@@ -106,7 +106,7 @@ def _slope(tumors: Makeup, levels: GeneLevels, expected: Expected, found: Moment
     )
 
 
-def _information(tumors: Makeup, levels: GeneLevels, expected: Expected) -> tuple[Singles, Singles]:
+def _information(tumors: MixedTumors, levels: GeneLevels, expected: Expected) -> tuple[Singles, Singles]:
     """gene × coefficient × coefficient, for the levels and for the scales. Each says little of the other."""
     sources = expected.sources
     from_cancer, from_host = sources.noise_variances
@@ -115,7 +115,7 @@ def _information(tumors: Makeup, levels: GeneLevels, expected: Expected) -> tupl
     own = cancer, cancer * tumors.infiltrate, weight * expected.normal
     of_levels = _products(own, weight, tumors.amounts, levels.compartment_cpm)
 
-    cancer_root, host_root = ((2 * nu / (nu + 3)) ** 0.5 for nu in (CANCER_FREEDOM, HOST_FREEDOM))
+    cancer_root, host_root = ((2 * nu / (nu + 3)) ** 0.5 for nu in (CANCER_DOF, HOST_DOF))
     weight = host_root * (1 - cancer_part) * (expected.restraint / (sources.host * sources.host_scale)) ** 2
     tau = cancer_root * cancer_part * (levels.tau / sources.cancer_scale) ** 2
     spreads = (levels.compartment_sd * levels.compartment_cpm) ** 2

@@ -1,4 +1,4 @@
-"""Sort a cohort into groups of like tumours, and choose normal tissue's landmarks: genes that all lack."""
+"""Sort a cohort into groups of like tumours, and choose normal tissue's markers: genes that all lack."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist, pdist
 
 from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import FLOOR_CPM, panel_error
 from isopure_pm.model.platform import Platform
+from isopure_pm.model.tissue.markers import FLOOR_CPM, panel_error
 
 _CHOSEN_SHARE, _FEWEST_CHOSEN = 0.015, 20
 _LEAST_CPM = 10.0
-# A gene is judged by its level in the samples where it is this many SDs low, which favours steady ones.
+# A gene is judged by its level in the samples where it is this many SDs low, which favours housekeeping ones.
 _CAUTION = 1.5
 _OTHER_TISSUE = 1.0
 """The RMS log difference at which two normals are taken to be of different tissues."""
@@ -108,12 +108,10 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
     alike = np.exp(-((cdist(centred, centred) / np.sqrt(high.sum()) / _OTHER_TISSUE) ** 6))
     weights = shares(alike)
     means = weights @ logged
-    freedom = alike.sum(axis=1, keepdims=True) - 1
-    squares = np.maximum(weights @ logged**2 - means**2, 0) * (freedom + 1)
-    common = (np.median(squares[:, high], axis=1, keepdims=True) + 0.05 * _LONE_NORMAL_SD**2) / (
-        freedom + 0.05
-    )
-    sds = np.sqrt((squares + _POOLING * common) / (freedom + _POOLING) + _TECHNICAL_SD**2)
+    dof = alike.sum(axis=1, keepdims=True) - 1
+    squares = np.maximum(weights @ logged**2 - means**2, 0) * (dof + 1)
+    common = (np.median(squares[:, high], axis=1, keepdims=True) + 0.05 * _LONE_NORMAL_SD**2) / (dof + 0.05)
+    sds = np.sqrt((squares + _POOLING * common) / (dof + _POOLING) + _TECHNICAL_SD**2)
 
     # A small panel explains less. A lone normal has no measured variance to explain.
     unexplained = np.clip(_FEW_NORMALS / len(logged), _UNEXPLAINED, 1) if len(logged) > 1 else _UNEXPLAINED

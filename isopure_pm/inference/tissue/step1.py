@@ -1,7 +1,7 @@
 """Step 1 of the tissue model: each tumour's composition, and the cohort's cancer profile."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -17,26 +17,25 @@ from isopure_pm.inference.tissue.cancer_genes import (
     read_cancer_genes,
 )
 from isopure_pm.inference.tissue.newton import solve_compositions
-from isopure_pm.inference.tissue.organs import organs_sought, read_slots
-from isopure_pm.inference.tissue.score import read_score
+from isopure_pm.inference.tissue.readings import organs_sought, read_score, read_slots
 from isopure_pm.inference.tissue.selection import Levels, normal_genes
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.landmarks import LEFTOVER, Landmarks, kinds_of
-from isopure_pm.model.other_tissue import mean_other_tissue
 from isopure_pm.model.platform import Platform, probe_floor, steady_level_error
-from isopure_pm.model.tissue_priors import Priors
+from isopure_pm.model.tissue.markers import LEFTOVER, MarkerGenes, kinds_of
+from isopure_pm.model.tissue.other_tissue import mean_other_tissue
+from isopure_pm.model.tissue.priors import Priors
 from isopure_pm.progress import Progress, silent
 
 
 @dataclass(frozen=True, kw_only=True)
 class TissueStep1(Step1):
-    """`isopure_pm.model.tissue` declares the first fields. `isopure_pm.model.landmarks` has the dims."""
+    """`isopure_pm.model.tissue` declares the first fields. `isopure_pm.model.tissue.markers` has the dims."""
 
     purity_logit: Floats = variable("sample")
     host_logit: Floats = variable("sample", "member")
     mixture_z: Floats = variable("sample", "normal")
     log_shown: Floats = variable("sample", "host_kind")
-    """The log of the share that a kind's landmarks show."""
+    """The log of the share that a kind's markers show."""
     marker_level: Floats = variable("sample")
     cancer_gene_level: Floats = variable("sample")
     score_bias: Floats = variable("sample")
@@ -86,10 +85,11 @@ class TissueStep1(Step1):
     score_sd: Floats = variable("sample")
 
     priors: Floats = variable("prior")
+    restart_seeds: Ints = variable("restart")
     level: Floats = variable("gene")
     """Each gene's mean share of the tumours."""
     landmark_sd: Floats = variable("gene")
-    """0 for a gene that is no landmark."""
+    """0 for a gene that is no marker."""
     landmark_quantile: Floats = variable("gene")
     probe_background: Floats = variable("gene")
     """On arrays, the share that each gene shows when it is silent."""
@@ -107,7 +107,7 @@ class TissueStep1(Step1):
     group_scatter: Floats = variable("group")
     """How far a tumour's lowest genes lie below its median one."""
     group_unit: Floats = variable("group")
-    """The share at which 1 CPM of a steady gene shows."""
+    """The share at which 1 CPM of a housekeeping gene shows."""
 
     @property
     def platform(self) -> Platform:
@@ -115,6 +115,10 @@ class TissueStep1(Step1):
 
     def to_dataset(self, data: ModelData) -> xr.Dataset:
         return super().to_dataset(data).assign_coords(prior=Priors.names())
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        return replace(super().from_dataset(dataset), priors=Priors.of(dataset).to_array())
 
 
 def solve_step1(
@@ -127,11 +131,12 @@ def solve_step1(
 ) -> TissueStep1:
     """Some tumours without the cancer's own genes, which gives those their level; then all with them.
 
-    Nothing is random, so `seed` and `restarts` play no part.
+    Each tumour keeps the best of the default start and `restarts` − 1 draws from the priors.
     """
     progress("Step 1", 0, None)
     levels, priors = Levels(data), priors or Priors(**shipped_atlas().calibration)
-    shared = _host_constants(levels, priors)
+    seeds = np.random.default_rng(seed).integers(2**31, size=restarts - 1)
+    shared = replace(_host_constants(levels, priors), restart_seeds=seeds)
     if (known := np.flatnonzero(data.is_aided)).size:
         shared = replace(shared, priors=_given_purities(data.subset(known), shared, priors).to_array())
     if levels.groups:
@@ -170,16 +175,16 @@ def _read(data: ModelData, shared: TissueStep1) -> dict[str, Any]:
 
 
 def _solved(data: ModelData, read: dict[str, Any], progress: Progress = silent) -> TissueStep1:
-    landmarks = Landmarks(data, read)
-    found = solve_compositions(landmarks, progress)
-    theta = found["parts"][:, landmarks.kind_of]
+    markers = MarkerGenes(data, read)
+    found = solve_compositions(markers, progress)
+    theta = found["parts"][:, markers.kind_of]
     theta[:, data.components.normals] *= found["mixture"]
     theta = data.components.with_purity(theta, data.known_purity)
     found["theta"] = theta
     # For a variant in which they are free variables.
     held: dict[str, Any] = {
         "theta_held": data.components.held(data.known_purity),
-        "parts_held": landmarks.kinds.held(data.known_purity),
+        "parts_held": markers.kinds.held(data.known_purity),
     }
     return TissueStep1(**read | found | held)
 

@@ -17,8 +17,8 @@ from isopure_pm.inference.tissue.own_normals import own_weight, with_own_normals
 from isopure_pm.inference.tissue.regression import regress
 from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.tissue_estimates import estimates, evidence_on_cancer
-from isopure_pm.model.tissue_sources import Columns, GeneLevels, Makeup, level_tumors
+from isopure_pm.model.tissue.profiles import estimates, evidence_on_cancer
+from isopure_pm.model.tissue.sources import Columns, GeneLevels, MixedTumors, level_tumors
 from isopure_pm.progress import Progress, silent
 from isopure_pm.runtime.threads import map_blocks
 
@@ -27,7 +27,7 @@ _TUMORS_PER_REPORT = 64
 
 @dataclass(frozen=True, kw_only=True)
 class TissueStep2(Step2):
-    """`isopure_pm.model.tissue_profiles` declares the first fields. Levels are in the atlas's CPM."""
+    """`isopure_pm.model.tissue.step2_model` declares the first fields. Levels are in the atlas's CPM."""
 
     coefficients: Floats = variable("gene", "coefficient")
     centre: Floats = variable("gene")
@@ -97,7 +97,7 @@ def _unpaired(step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
 
 def _with_levels(data: ModelData, step1: TissueStep1, shared: TissueStep2, progress: Progress) -> TissueStep2:
     rows = level_tumors(data.components.purity(step1.theta))
-    tumors = Makeup.of(data.subset(rows), _given(step1, shared, rows))
+    tumors = MixedTumors.of(data.subset(rows), _given(step1, shared, rows))
     priors = gene_priors(data, tumors, shared.unit, step1.probe_background)
     coefficients, centre_sd = regress(tumors, priors, progress)
     levels = GeneLevels.of(coefficients, priors.host_constants, len(data.compartments))
@@ -122,7 +122,7 @@ def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -
     evidence = np.empty((2, rows.size, len(data.genes)), np.float32)
 
     def weigh(block: slice) -> None:
-        tumors = Makeup.of(data.subset(rows[block]), _given(step1, shared, rows[block]))
+        tumors = MixedTumors.of(data.subset(rows[block]), _given(step1, shared, rows[block]))
         evidence[:, block] = evidence_on_cancer(tumors, levels)
 
     map_blocks(weigh, *evidence.shape[1:])

@@ -6,8 +6,7 @@ import xarray as xr
 from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data.names import count
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.checks import Check
-from isopure_pm.purify.checks.check import about_samples
+from isopure_pm.qc.verdicts import Check, about_samples
 
 MOST_R_HAT = 1.02
 LEAST_ESS = 200

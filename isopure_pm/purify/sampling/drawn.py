@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from isopure_pm.purify.checks import Check
+from isopure_pm.qc.verdicts import Check
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import xarray as xr
 
 from isopure_pm.errors import InputError
 from isopure_pm.model.compat import TUMOR
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.sampling.diagnostics import common_and_own, diagnose
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.state import FitState
+from isopure_pm.qc.verdicts import Check
 
 _USUAL_TARGET_ACCEPT = 0.8
 _OURS = ("chain", "draw", TUMOR, "component")

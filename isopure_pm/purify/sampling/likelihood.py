@@ -15,12 +15,12 @@ from isopure_pm.inference.nuts.scoring import Scorer
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress
-from isopure_pm.purify.checks.check import warn_of_failed
+from isopure_pm.purify.model import SamplingTarget
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.diagnostics import modes_found
 from isopure_pm.purify.sampling.request import Names, Request, spread_genes
-from isopure_pm.purify.spec import SamplingTarget
 from isopure_pm.purify.state import FitState
+from isopure_pm.qc.verdicts import warn_of_failed
 
 UNIT = "The log probability of one gene's count in one tumour."
 

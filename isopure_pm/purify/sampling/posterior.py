@@ -16,19 +16,19 @@ from isopure_pm.inference.nuts.sampler import sample_cohort
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.posterior import CONCENTRATION
 from isopure_pm.progress import Progress
-from isopure_pm.purify.built_in.published import PATIENTS_VARY
+from isopure_pm.purify.built_in import PATIENTS_VARY
+from isopure_pm.purify.model import Model, ProfileDraws, SamplingTarget
 from isopure_pm.purify.sampling.diagnostics import common_and_own, diagnose, modes_found, profiles_mixed
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.likelihood import Likelihood, of_one_tumor
 from isopure_pm.purify.sampling.request import NUTS_DEFAULTS, Request
-from isopure_pm.purify.spec import ModelSpec, ProfileDraws, SamplingTarget
 from isopure_pm.purify.state import FitState
 
 _BLOCK_CELLS = 500_000
 _PROFILE_STAGE = "Drawing cancer profiles"
 
 
-def draw_posterior(fit: FitState, request: Request, spec: ModelSpec, progress: Progress) -> Drawn:
+def draw_posterior(fit: FitState, request: Request, spec: Model, progress: Progress) -> Drawn:
     target, data, declaration = spec.target, fit.data, spec.target.chosen(request.cohort)
     likelihood = Likelihood(fit, target, declaration, request.scored) if request.scored.size else None
     settings = ChainSettings(request.draws, **(request.nuts or NUTS_DEFAULTS))
@@ -145,7 +145,7 @@ def _at_each_draw(
 
 
 def _sample_step2(
-    fit: FitState, spec: ModelSpec, request: Request, settings: ChainSettings, progress: Progress
+    fit: FitState, spec: Model, request: Request, settings: ChainSettings, progress: Progress
 ) -> Sampled:
     given = fit.given(2).isel(sample=request.tumors)
     data = fit.data.subset(request.tumors).with_known_purity(
@@ -155,7 +155,9 @@ def _sample_step2(
     # θ is held whole: deep counts tie its normals to every gene of c, on a ridge too narrow for NUTS.
     held = ("component", "normal", "compartment", "host")
     return sample_cohort(
-        Declaration(spec.step2, made_for_map=True, separable=2 not in spec.users_steps, held_dims=held),
+        Declaration(
+            spec.declare().step2, made_for_map=True, separable=2 not in spec.users_steps, held_dims=held
+        ),
         data,
         given,
         settings,

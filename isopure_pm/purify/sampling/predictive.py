@@ -14,12 +14,12 @@ import xarray as xr
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.display import card
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
 from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
+from isopure_pm.qc.verdicts import Check
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from isopure_pm.arrays import Floats, shares
 from isopure_pm.model.compat import TUMOR
-from isopure_pm.model.landmarks import Landmarks, by_kind, tissue_coords
+from isopure_pm.model.tissue.markers import MarkerGenes, by_kind, tissue_coords
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import RESTATED, Uncertainty
@@ -55,7 +55,7 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
 
 def _host_logits(fit: FitState, theta: Floats) -> Floats:
     """The fit's, each moved as far as its kind's share of the host is."""
-    landmarks = Landmarks(fit.data, fit.step1)
+    landmarks = MarkerGenes(fit.data, fit.step1)
     drawn, fitted = (
         shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE)
         for each in (theta, fit.step1["theta"].values)

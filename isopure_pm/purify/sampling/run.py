@@ -13,12 +13,12 @@ from isopure_pm.inference.tissue.intervals import cancer_seen
 from isopure_pm.model.compat import TUMOR, from_arviz
 from isopure_pm.model.components import OF_CELLS
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.checks.check import warn_of_failed
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.request import Request, checked_level
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.qc.verdicts import warn_of_failed
 
 
 def sample(

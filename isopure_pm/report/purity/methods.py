@@ -4,7 +4,7 @@ import numpy as np
 
 from isopure_pm.data.names import count
 from isopure_pm.data.transforms import SCALES
-from isopure_pm.purify.built_in.published import PAPER
+from isopure_pm.purify.built_in import PAPER
 from isopure_pm.purify.registry import AUTO, base_of
 from isopure_pm.purify.state import FitState
 

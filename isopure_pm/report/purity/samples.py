@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from isopure_pm.purify.checks import Check
 from isopure_pm.purify.state import FitState
+from isopure_pm.qc.verdicts import Check
 from isopure_pm.report.style import new_figure, short_labels
 
 MOST_LISTED = 1000

@@ -10,8 +10,8 @@ import isopure_pm as iso
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
 from isopure_pm.inference import tissue
 from isopure_pm.inference.tissue import intervals
+from isopure_pm.inference.tissue.compartments import with_atlas
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.tissue.compartments import with_atlas
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_the_solution_is_a_maximum_of_the_declared_model(cohort, normals, known)
 
 @pytest.mark.pymc
 def test_the_noise_is_the_logit_of_a_beta():
-    from isopure_pm.model import tissue as declared
+    from isopure_pm.model.tissue import step1_model as declared
 
     value, q = np.linspace(-3, 5, 9), 0.15
     share = stats.logistic.cdf(value, 1, 0.5)

@@ -11,8 +11,8 @@ from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.data.atlas.levels import INTERFERON_GENES
 from isopure_pm.inference import robust, tissue
 from isopure_pm.inference.tissue import programmes
+from isopure_pm.inference.tissue.compartments import with_atlas
 from isopure_pm.model.data import ModelData
-from isopure_pm.purify.tissue.compartments import with_atlas
 
 SOLVERS = {"tissue": tissue, "robust": robust}
 

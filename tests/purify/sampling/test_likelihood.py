@@ -10,7 +10,7 @@ from scipy import stats
 
 import isopure_pm as iso
 from isopure_pm.inference.nuts.compiling import evaluate
-from isopure_pm.inference.split.draws import draw_cancer_shares, log_total
+from isopure_pm.inference.split_draws import draw_cancer_shares, log_total
 from isopure_pm.model.pointwise import log_probability, logp_without
 from isopure_pm.model.sources import Sources
 

@@ -8,15 +8,14 @@ import isopure_pm as iso
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
 from isopure_pm.data.cell_types import read_cell_types
 from isopure_pm.inference.tissue import solve_step1
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.inference.tissue.preparation import prepare
+from isopure_pm.model.data import ModelData, Preparation
 
 
 def prepared(tumors, normals, types):
     notes = []
     options = {"cell_types": read_cell_types(types, tumors.index)}
-    return prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, notes.append)), notes
+    return prepare(ModelData.from_frames(tumors, normals), Preparation(notes.append, **options)), notes
 
 
 def amounts(data):

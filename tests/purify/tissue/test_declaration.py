@@ -9,7 +9,7 @@ import pytest
 import isopure_pm as iso
 from isopure_pm.inference.tissue import newton
 from isopure_pm.model import tissue
-from isopure_pm.model.landmarks import Landmarks
+from isopure_pm.model.tissue.markers import MarkerGenes
 
 pytestmark = pytest.mark.pymc
 NUMBERS = ["purity", "lower", "upper", "cell_purity", "cell_lower", "cell_upper"]
@@ -87,7 +87,7 @@ def test_a_variants_intervals_are_its_own_under_apply_and_sample(tmp_path):
 
 def test_a_variant_that_declares_no_cells_reports_none():
     def by_prior(data, given):
-        landmarks = Landmarks(data, given)
+        landmarks = MarkerGenes(data, given)
         with pm.Model(coords=tissue.coords(landmarks)) as model:
             pm.Deterministic("m", tissue.leftover(data, given, tissue.composition(landmarks)), dims="gene")
         return model

@@ -7,7 +7,8 @@ import pytest
 import isopure_pm as iso
 from isopure_pm.inference.density import Density
 from isopure_pm.inference.tissue import regression
-from isopure_pm.model import tissue, tissue_profiles
+from isopure_pm.model import tissue
+from isopure_pm.model.tissue.step2_model import gene_levels
 
 pytestmark = pytest.mark.pymc
 COHORT = iso.simulate(12, 3, 600, infiltrate=True)
@@ -27,7 +28,7 @@ def test_the_general_engine_gives_the_same_profiles_and_sds(fit):
 
 
 def test_the_declared_gradient_is_that_of_the_declared_density(fit):
-    density = Density(tissue_profiles.gene_levels(fit.data, fit.given(2), slice(40)))
+    density = Density(gene_levels(fit.data, fit.given(2), slice(40)))
     point = fit.step2["prior_mean"].values[:40]
     slope = density({"coefficients": point})[1]["coefficients"]
     for column, step in enumerate(0.01 * np.eye(point.shape[1])):

@@ -14,8 +14,9 @@ from isopure_pm import report
 from isopure_pm.data.atlas import COMPARTMENTS, shipped_atlas
 from isopure_pm.data.atlas.cell_types import SUBTYPES, shipped_markers
 from isopure_pm.data.genes import catalogue
+from isopure_pm.inference.tissue import cell_types as division
+from isopure_pm.model.data import Preparation
 from isopure_pm.model.platform import Platform
-from isopure_pm.purify.tissue import division
 
 WITHIN = {
     "lymphoid": ["cd8_t", "cd4_t", "treg", "nk"],
@@ -78,7 +79,12 @@ def fit(cohort):
 def without(fit, genes):
     """The fit's division again, as if these markers had not been measured."""
     signature = fit.division.drop_sel(marker=fit.division.indexes["marker"].intersection(genes))
-    return replace(fit, division=division.divide(fit, {}, signature))
+    return replace(
+        fit,
+        division=division.divide(
+            fit.data, fit.step1, fit.passing().composition.to_numpy(), Preparation(), signature
+        ),
+    )
 
 
 def test_the_types_add_up_and_follow_the_truth(fit, cohort):

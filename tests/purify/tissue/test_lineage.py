@@ -9,20 +9,20 @@ from isopure_pm import report
 from isopure_pm.arrays import shares
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.atlas.levels import shipped_levels
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.screening.findings import Findings
-from isopure_pm.purify.screening.lineage import sound_lineage
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.lineage import meant_by
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.inference.tissue import solve_step1
+from isopure_pm.inference.tissue.lineage import meant_by
+from isopure_pm.inference.tissue.preparation import prepare
+from isopure_pm.model.data import ModelData, Preparation
+from isopure_pm.qc.lineage import check_lineage
+from isopure_pm.qc.verdicts import Checklist
 
 PURITIES = np.linspace(0.3, 0.95, 10)
 
 
 def prepared(tumors, normals, **options):
     notes = []
-    data = prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, notes.append))
-    return sound_lineage(data, Findings(notes.append))
+    data = prepare(ModelData.from_frames(tumors, normals), Preparation(notes.append, **options))
+    return data.subset(check_lineage(data, solve_step1(data).to_dataset(data), Checklist()))
 
 
 @pytest.mark.parametrize(

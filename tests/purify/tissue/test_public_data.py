@@ -7,14 +7,13 @@ import pytest
 from isopure_pm.data.atlas import COMPARTMENTS
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.inference.tissue import intervals, solve_step1
-from isopure_pm.model.data import ModelData
-from isopure_pm.purify.spec import Preparation
-from isopure_pm.purify.tissue.preparation import prepare
+from isopure_pm.inference.tissue.preparation import prepare
+from isopure_pm.model.data import ModelData, Preparation
 from tests.cohorts import read_shared
 
 
 def solved(tumors, normals, **options):
-    data = prepare(ModelData.from_frames(tumors, normals), Preparation({}, options, lambda note: None))
+    data = prepare(ModelData.from_frames(tumors, normals), Preparation(**options))
     step1 = solve_step1(data).to_dataset(data)
     return pd.DataFrame(step1["theta"].values, data.samples, data.components.labels), data, step1
 
@@ -86,5 +85,5 @@ def test_normals_divided_by_other_lengths_than_the_atlas_s_change_little(shared_
 
 def test_fatty_normals_on_the_tumours_own_arrays_need_no_bridge(shared_data):
     data = ModelData.from_frames(*read_shared(shared_data / "cohorts" / "breast-gse42568"))
-    table = prepare(data, Preparation({}, {}, lambda note: None)).gene_table
+    table = prepare(data, Preparation()).gene_table
     assert "panel_shift" not in table and "panel_sd" not in table

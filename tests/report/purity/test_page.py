@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import isopure_pm as iso
-from isopure_pm.purify.checks import Check
+from isopure_pm.qc.verdicts import Check
 from isopure_pm.report.purity.methods import methods_paragraph
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning:isopure_pm", "error::RuntimeWarning:isopure_pm")

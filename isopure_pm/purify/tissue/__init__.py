@@ -1,1 +1,0 @@
-"""What the tissue model does before and after it solves."""
