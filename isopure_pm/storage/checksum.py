@@ -12,31 +12,31 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 _MARK = b"\nisopure-pm sha256 "
-SEAL_BYTES = len(_MARK) + 64 + 1
+CHECKSUM_BYTES = len(_MARK) + 64 + 1
 _BLOCK_BYTES = 2**20
 _LAST_MEMBER = re.compile(rb',\s*"sha256":\s*"([0-9a-f]{64})"\s*}\s*\Z')
 
 
-class BrokenSeal(ValueError):
+class ChecksumError(ValueError):
     """The file is not as it was written."""
 
 
-def seal_file(path: Path) -> None:
+def append_checksum(path: Path) -> None:
     with path.open("rb+") as file:
-        file.write(_seal(file, file.seek(0, os.SEEK_END)))
+        file.write(_last_line(file, file.seek(0, os.SEEK_END)))
 
 
-def check_seal(file: BinaryIO) -> bool:
-    """Whether the file has a seal, which leaves it at its start. Raises `BrokenSeal` if that does not fit."""
-    length = file.seek(max(file.seek(0, os.SEEK_END) - SEAL_BYTES, 0))
+def verify_checksum(file: BinaryIO) -> bool:
+    """Whether the file has one, which leaves it at its start. Raises `ChecksumError` if that does not fit."""
+    length = file.seek(max(file.seek(0, os.SEEK_END) - CHECKSUM_BYTES, 0))
     found = file.read()
-    if (sealed := found.startswith(_MARK)) and found != _seal(file, length):
-        raise BrokenSeal("its checksum does not match")
+    if (present := found.startswith(_MARK)) and found != _last_line(file, length):
+        raise ChecksumError("its checksum does not match")
     file.seek(0)
-    return sealed
+    return present
 
 
-def _seal(file: BinaryIO, length: int) -> bytes:
+def _last_line(file: BinaryIO, length: int) -> bytes:
     digest = hashlib.sha256()
     file.seek(0)
     for start in range(0, length, _BLOCK_BYTES):
@@ -44,19 +44,19 @@ def _seal(file: BinaryIO, length: int) -> bytes:
     return _MARK + digest.hexdigest().encode() + b"\n"
 
 
-def seal_json(text: bytes) -> bytes:
+def with_checksum(text: bytes) -> bytes:
     """The text of a JSON object that has members, with `sha256` after them."""
     members = text.rstrip().removesuffix(b"}").rstrip()
     return members + b',\n  "sha256": "' + _json_digest(members) + b'"\n}\n'
 
 
 def read_json(path: Path) -> Any:
-    """What a JSON file holds, less its seal. Raises `ValueError` if it is damaged."""
+    """What a JSON file holds, less its checksum. Raises `ValueError` if it is damaged."""
     text = path.read_bytes()
-    if seal := _LAST_MEMBER.search(text, max(len(text) - 200, 0)):
-        members = text[: seal.start()]
-        if seal[1] != _json_digest(members):
-            raise BrokenSeal("its checksum does not match (after an edit of your own, remove `sha256`)")
+    if last := _LAST_MEMBER.search(text, max(len(text) - 200, 0)):
+        members = text[: last.start()]
+        if last[1] != _json_digest(members):
+            raise ChecksumError("its checksum does not match (after an edit of your own, remove `sha256`)")
         text = members + b"}"
     return json.loads(text)
 

@@ -22,7 +22,13 @@ from isopure_pm.discovery.result import DiscoveryState
 from isopure_pm.errors import InputError
 from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.stats.tmm import Tmm
-from isopure_pm.storage.checksum import SEAL_BYTES, BrokenSeal, check_seal, seal_file, seal_json
+from isopure_pm.storage.checksum import (
+    CHECKSUM_BYTES,
+    ChecksumError,
+    append_checksum,
+    verify_checksum,
+    with_checksum,
+)
 from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, fill_stage, with_checks
 from isopure_pm.storage.staging import staged_folder
 
@@ -67,7 +73,7 @@ def biomarker_text(signature: Biomarker) -> str:
         "state": {name: array.tolist() for name, array in signature.state.items()},
         "background": signature.background.to_dict(),
     }
-    return seal_json(json.dumps(_ENVELOPE.wrap(content)).encode()).decode()
+    return with_checksum(json.dumps(_ENVELOPE.wrap(content)).encode()).decode()
 
 
 def load_signature(folder: str | Path, *, predictor: Predictor | str | Path | None = None) -> Biomarker:
@@ -130,16 +136,16 @@ class SplitFolder:
             return False
         try:
             self.load(analysis, split)
-        except BrokenSeal:
+        except ChecksumError:
             logger.warning("The checkpoint of split %d is damaged, so that split runs again.", split + 1)
             return False
         return True
 
     def load(self, analysis: int, split: int) -> SplitResult:
         content = self._path(analysis, split).read_bytes()
-        if not check_seal(io.BytesIO(content)):
-            raise BrokenSeal("its checksum is missing")
-        with np.load(io.BytesIO(content[:-SEAL_BYTES]), allow_pickle=False) as saved:
+        if not verify_checksum(io.BytesIO(content)):
+            raise ChecksumError("its checksum is missing")
+        with np.load(io.BytesIO(content[:-CHECKSUM_BYTES]), allow_pickle=False) as saved:
             text = json.loads(saved["text"].tobytes())
             return SplitResult(
                 saved["metrics"], text["problems"], saved["genes"], saved["set_sizes"], text["seconds"]
@@ -155,5 +161,5 @@ class SplitFolder:
             np.savez_compressed(
                 file, metrics=result.metrics, genes=result.genes, set_sizes=result.set_sizes, text=text
             )
-        seal_file(partial)
+        append_checksum(partial)
         partial.replace(path)

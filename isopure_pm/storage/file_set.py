@@ -34,7 +34,7 @@ def fill_stage(files: Files, stage: Path) -> None:
         elif isinstance(content, str):
             (stage / name).write_text(content, encoding="utf-8")
         else:
-            write_json(content, stage / name, seal=name == FILE_NAME)
+            write_json(content, stage / name, checksum=name == FILE_NAME)
 
 
 def with_checks(files: Files, summary: dict[str, Any], screening: Screening) -> Files:

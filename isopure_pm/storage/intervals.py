@@ -14,8 +14,8 @@ from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.checksum import read_json
 from isopure_pm.storage.fit_file import write_posterior
-from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
+from isopure_pm.storage.netcdf import write_h5ad
 from isopure_pm.storage.result_folder import load
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
@@ -56,7 +56,7 @@ def add_uncertainty(
         ours = [*table, *_OURS]
         write_table(table.join(added_columns(folder / "purity.tsv", table.index, ours)), stage / "purity.tsv")
         write_posterior(uncertainty, stage / "posterior.nc")
-        write_json(_read_run(folder) | {"sampling": uncertainty.facts}, stage / "run.json", seal=True)
+        write_json(_read_run(folder) | {"sampling": uncertainty.facts}, stage / "run.json", checksum=True)
         if "purified.h5ad" in names:
             obs = table.set_axis(table.index.astype(object))
             write_h5ad(with_new_obs(folder / "purified.h5ad", obs, ours), stage / "purified.h5ad")

@@ -33,7 +33,7 @@ def our_files(folder: Path) -> set[str]:
 
 
 def write_manifest(stage: Path, names: Iterable[str]) -> None:
-    write_json({"format_version": FORMAT_VERSION, "files": sorted(names)}, stage / MANIFEST, seal=True)
+    write_json({"format_version": FORMAT_VERSION, "files": sorted(names)}, stage / MANIFEST, checksum=True)
 
 
 def files_under(folder: Path) -> set[str]:

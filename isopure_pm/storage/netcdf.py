@@ -1,55 +1,60 @@
-"""Labelled arrays in a netCDF file that knows its format, its version, and whether it is whole."""
+"""Labelled arrays in a netCDF file that knows its format, its version, and whether it is whole.
 
-import hashlib
+Groups of plain arrays go straight through h5py. xarray takes five times as long over a fit's 160 variables,
+which one patient's `apply` would feel, and it cannot leave a large array in its file.
+
+HDF5 is always given an open file. Given a path, it wants locks, and crashes if the disk is full.
+"""
+
+import itertools
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import h5py
 import numpy as np
 import xarray as xr
 
 from isopure_pm.errors import InputError
-from isopure_pm.storage.checksum import check_seal, seal_file
-from isopure_pm.storage.hdf5_output import hdf5_output
-from isopure_pm.storage.hdf5_trial import can_be_parsed
-from isopure_pm.storage.plain_netcdf import is_plain, read_plain, write_plain
+from isopure_pm.runtime import spill
+from isopure_pm.storage.checksum import append_checksum, verify_checksum
+from isopure_pm.storage.unchecked_netcdf import can_be_parsed, digest_of_values
 
-_BLOCK_VALUES = 2**17
+Groups = dict[str, xr.Dataset]
+_DIMS = "dimension_names"
+"""The root's attribute with each variable's dims, which are slow to look up through their scales."""
+_NO_LABELS = "This is a netCDF dimension but not a netCDF variable.{:10d}"
 
 
-def write_groups(
-    path: Path, kind: str, version: int, groups: dict[str, xr.Dataset], facts: dict[str, Any]
-) -> None:
-    text = json.dumps(facts)
-    attrs = {"format": kind, "format_version": version, "facts": text, "sha256": _digest(groups, text)}
-    with hdf5_output(path) as output:
+def write_groups(path: Path, kind: str, version: int, groups: Groups, facts: dict[str, Any]) -> None:
+    attrs = {"format": kind, "format_version": version, "facts": json.dumps(facts)}
+    with path.open("wb+") as file:
         if all(map(is_plain, groups.values())):
-            write_plain(output, groups, attrs)
+            _write_plain(file, groups, attrs)
         else:
+            # In memory, because h5netcdf crashes on a full disk even through an open file.
             tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
-            tree.to_netcdf(output, engine="h5netcdf")
-    seal_file(path)
+            file.write(tree.to_netcdf(engine="h5netcdf"))
+    append_checksum(path)
 
 
-def read_groups(path: Path, kind: str, newest: int) -> tuple[dict[str, xr.Dataset], dict[str, Any]]:
-    # Given a path, xarray and HDF5 can hand back a handle that they kept on a file since replaced.
+def read_groups(path: Path, kind: str, newest: int) -> tuple[Groups, dict[str, Any]]:
     with path.open("rb") as file:
         try:
-            sealed = check_seal(file)
-            if not (sealed or can_be_parsed(file)):
+            verified = verify_checksum(file)
+            if not (verified or can_be_parsed(file)):
                 raise ValueError("HDF5 cannot get through it")
-            if sealed and (plain := read_plain(file)):
-                _check_format(path, plain[1], kind, newest)
-                return plain[0], json.loads(plain[1]["facts"])
-            file.seek(0)
-            with xr.open_datatree(
-                file, engine="h5netcdf", decode_times=False, decode_timedelta=False
-            ) as tree:
-                attrs = dict(tree.attrs)
-                _check_format(path, attrs, kind, newest)
-                groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-            # The seal covers the bytes. This covers the values, and outlasts a tool that repacks the file.
-            if not sealed and _digest(groups, attrs["facts"]) != attrs["sha256"]:
+            with h5py.File(file, "r") as root:
+                _check_format(path, attrs := dict(root.attrs), kind, newest)
+                groups = _read_plain(root, file) if verified and _DIMS in attrs else None
+            if groups is None:
+                file.seek(0)
+                with xr.open_datatree(
+                    file, engine="h5netcdf", decode_times=False, decode_timedelta=False
+                ) as tree:
+                    groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+            if not verified and digest_of_values(groups, attrs["facts"]) != attrs.get("sha256"):
                 raise ValueError("its values do not match their checksum")
             return groups, json.loads(attrs["facts"])
         except (InputError, ChildProcessError, ImportError, MemoryError):
@@ -62,26 +67,85 @@ def read_groups(path: Path, kind: str, newest: int) -> tuple[dict[str, xr.Datase
             ) from error
 
 
+def write_h5ad(cells: Any, path: Path) -> None:
+    """As `AnnData.write_h5ad`, but through an open file."""
+    import anndata
+
+    cells.strings_to_categoricals()
+    with path.open("wb+") as file, h5py.File(file, "w") as root:
+        anndata.io.write_elem(root, "/", cells)
+        if cells.raw is None:
+            root.pop("raw", None)  # a null, which older readers do not know
+
+
+def is_plain(group: xr.Dataset) -> bool:
+    """Whether it has only numbers and text, with no attributes and no coordinates but its dims' labels."""
+    return not group.attrs and all(
+        not variable.attrs
+        and "/" not in str(name)
+        and (name in group.coords) == (name in group.dims) == (variable.dims == (name,))
+        and (variable.dtype.kind in "biufU" or all(isinstance(each, str) for each in variable.values.flat))
+        for name, variable in group.variables.items()
+    )
+
+
 def _check_format(path: Path, attrs: dict[Any, Any], kind: str, newest: int) -> None:
     if attrs.get("format") != kind:
         raise InputError(f"{path} is not an {kind}.")
-    if attrs["format_version"] > newest:
+    if (version := np.asarray(attrs["format_version"]).item()) > newest:
         raise InputError(
-            f"{path} has format version {attrs['format_version']}, and this isopure-pm reads up to "
-            f"{newest}. Upgrade isopure-pm to open it."
+            f"{path} has format version {version}, and this isopure-pm reads up to {newest}. Upgrade "
+            "isopure-pm to open it."
         )
 
 
-def _digest(groups: dict[str, xr.Dataset], text: str) -> str:
-    digest = hashlib.sha256(text.encode())
-    for group in sorted(groups):
-        for name in sorted(groups[group].variables, key=str):
-            values = groups[group][name].values
-            digest.update(f"{group}/{name}{values.shape}".encode())
-            if values.dtype.kind in "biuf":
-                flags = ["external_loop", "buffered", "zerosize_ok"]
-                for block in np.nditer(values, flags, order="C", buffersize=_BLOCK_VALUES):  # type: ignore
-                    digest.update(np.ascontiguousarray(block, dtype="<f8").data)
-            else:
-                digest.update(json.dumps(values.tolist()).encode())
-    return digest.hexdigest()
+def _write_plain(file: BinaryIO, groups: Groups, attrs: dict[str, Any]) -> None:
+    dims = {key: {name: each.dims for name, each in group.variables.items()} for key, group in groups.items()}
+    numbers = itertools.count()
+    with h5py.File(file, "w", track_order=True) as root:
+        root.attrs.update(attrs | {_DIMS: json.dumps(dims)})
+        for key, group in groups.items():
+            _write_group(root.create_group(key, track_order=True), group, numbers)
+
+
+def _write_group(node: h5py.Group, group: xr.Dataset, numbers: Iterator[int]) -> None:
+    scales = {}
+    for dim, size in group.sizes.items():
+        if dim in group.coords:
+            scales[dim] = _store(node, dim, group.variables[dim].values)
+            scales[dim].make_scale(dim)
+        else:
+            scales[dim] = node.create_dataset(dim, (size,), ">f4")
+            scales[dim].make_scale(_NO_LABELS.format(size))
+        scales[dim].attrs["_Netcdf4Dimid"] = np.int32(next(numbers))
+    for name in group.data_vars:
+        stored = _store(node, name, group.variables[name].values)
+        for axis, dim in zip(stored.dims, group.variables[name].dims, strict=True):
+            axis.attach_scale(scales[dim])
+
+
+def _store(node: h5py.Group, name: Any, values: np.ndarray) -> h5py.Dataset:
+    if values.dtype.kind in "UO":
+        return node.create_dataset(name, data=values.astype(object), dtype=h5py.string_dtype())
+    stored = node.create_dataset(name, data=values.astype(np.int8) if values.dtype == bool else values)
+    if values.dtype == bool:
+        stored.attrs["dtype"] = "bool"
+    return stored
+
+
+def _read_plain(root: h5py.File, file: BinaryIO) -> Groups:
+    """Large arrays stay in the file, as read-only views."""
+    return {
+        key: xr.Dataset({name: (dims, _values(root[key][name], file)) for name, dims in group.items()})
+        for key, group in json.loads(root.attrs[_DIMS]).items()
+    }
+
+
+def _values(stored: h5py.Dataset, file: BinaryIO) -> np.ndarray:
+    if stored.dtype.kind == "O":
+        return np.asarray(stored.asstr()[()]).astype(str)
+    if "dtype" in stored.attrs:
+        return np.asarray(stored[()], bool)
+    if spill.is_large(stored.size):
+        return spill.mapped(file, stored.id.get_offset(), stored.shape, stored.dtype)
+    return np.asarray(stored[()])

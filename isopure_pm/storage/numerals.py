@@ -1,10 +1,19 @@
-"""Numbers as text with nine significant digits."""
+"""Numbers as text with nine significant digits: by Arrow, or for a large table by a loop thrice as fast."""
+
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 DIGITS = 9
+# Between these, scaling to nine digits takes an exact power of ten. The few values outside go to Arrow.
+_LEAST, _MOST = 1e-13, 999_999_999.0
+_POWERS = np.array([float(10**power) for power in range(23)])
+_LOG10_OF_2 = np.log10(2)
+_LONGEST = 26
+_TAB, _MINUS, _POINT, _ZERO, _E = b"\t-.0e"
 
 
 def numerals(values: np.ndarray) -> pa.Array:
@@ -19,6 +28,83 @@ def numerals(values: np.ndarray) -> pa.Array:
 def numeral_rows(values: np.ndarray) -> pa.Array:
     """Each row as one string, with tabs, in a few calls however wide the matrix is."""
     cells = numerals(values.ravel())
-    return pc.binary_join(
-        pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, values.shape[1]), cells), "\t"
-    )
+    rows = pa.ListArray.from_arrays(np.arange(0, len(cells) + 1, values.shape[1]), cells)
+    return pc.binary_join(rows, "\t")
+
+
+def compiled_numeral_rows(values: np.ndarray) -> pa.Array:
+    """The same text."""
+    values = np.require(values, float, ["C", "W"])
+    sizes = np.abs(values)
+    usual = ((sizes >= _LEAST) & (sizes < _MOST)) | (values.view(np.uint64) == 0)
+    others = "".join(f"{text}\t" for text in numerals(values[~usual]).to_pylist()).encode()
+    text, ends = np.empty(_LONGEST * values.size, np.uint8), np.zeros(len(values) + 1, np.int32)
+    _compiled()(values, values.view(np.int64), usual, np.frombuffer(others, np.uint8), text, ends)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(ends), pa.py_buffer(text))
+
+
+@cache
+def _compiled() -> Callable[..., None]:
+    from numba import njit
+
+    return njit(cache=True, nogil=True)(_print_rows)
+
+
+def _print_rows(
+    values: np.ndarray,
+    bits: np.ndarray,
+    usual: np.ndarray,
+    others: np.ndarray,
+    text: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    at = taken = 0
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            if column:
+                text[at] = _TAB
+                at += 1
+            value = values[row, column]
+            if not usual[row, column]:
+                while others[taken] != _TAB:
+                    text[at] = others[taken]
+                    at, taken = at + 1, taken + 1
+                taken += 1
+                continue
+            if value == 0:
+                text[at] = _ZERO
+                at += 1
+                continue
+            if value < 0:
+                text[at] = _MINUS
+                at, value = at + 1, -value
+
+            # The binary exponent gives the decimal one, or one less.
+            exponent = int(np.floor((((bits[row, column] >> 52) & 0x7FF) - 1023) * _LOG10_OF_2))
+            digits = np.uint64(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
+            if digits >= 10**DIGITS:
+                exponent += 1
+                digits = np.uint64(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
+
+            before_point = 1 if exponent < -6 else exponent + 1
+            if before_point <= 0:
+                for place in range(2 - before_point):
+                    text[at + place] = _ZERO
+                text[at + 1] = _POINT
+                at, before_point = at + 2 - before_point, -1
+            for place in range(DIGITS - 1, -1, -1):
+                text[at + place + (place >= before_point > 0)] = _ZERO + digits % np.uint64(10)
+                digits //= np.uint64(10)
+            if before_point > 0:
+                text[at + before_point] = _POINT
+                at += 1
+            at += DIGITS
+            while text[at - 1] == _ZERO:
+                at -= 1
+            if text[at - 1] == _POINT:
+                at -= 1
+            if exponent < -6:
+                text[at], text[at + 1], text[at + 2] = _E, _MINUS, _ZERO + 1
+                at += 3 if exponent > -10 else 4
+                text[at - 1] = _ZERO + -exponent % 10
+        ends[row + 1] = at

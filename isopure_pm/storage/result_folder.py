@@ -13,8 +13,8 @@ from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.fit_file import read_fit, read_posterior, write_fit, write_posterior
 from isopure_pm.storage.gene_tables import write_gene_tables
-from isopure_pm.storage.hdf5_output import write_h5ad
 from isopure_pm.storage.manifest import our_files
+from isopure_pm.storage.netcdf import write_h5ad
 from isopure_pm.storage.staging import recover, staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 
@@ -74,7 +74,7 @@ def save(
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
         run = asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling
-        write_json(run, stage / "run.json", seal=True)
+        write_json(run, stage / "run.json", checksum=True)
 
 
 def _write_cell_types(fit: FitState, folder: Path) -> None:

@@ -12,6 +12,7 @@ from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
+from isopure_pm.runtime.shortage import FULL_DISK
 from isopure_pm.storage.manifest import MANIFEST, files_under, our_files, write_manifest
 from isopure_pm.storage.swap import WORK, settle, swap_in
 
@@ -130,8 +131,10 @@ def _writing(folder: Path) -> Iterator[None]:
     except Timeout:
         raise
     except OSError as error:
+        if error.errno in (*FULL_DISK, errno.EIO):  # the machine's failure, not the user's
+            raise OSError(error.errno, os.strerror(error.errno), str(folder)) from error
         cause = os.strerror(error.errno) if error.errno else str(error)
-        remedy = "Free some space, or choose a folder that you can write to."
+        remedy = "Choose a folder that you can write to."
         if getattr(error, "winerror", None) == _OPEN_IN_ANOTHER_PROGRAM:
             remedy = f"Close {error.filename} in the program that has it open."
         raise InputError(f"Cannot write to {folder}: {cause}. {remedy}") from error

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from isopure_pm.data.names import guard
-from isopure_pm.storage.checksum import seal_json
-from isopure_pm.storage.numerals import numeral_rows, numerals
+from isopure_pm.storage.checksum import with_checksum
+from isopure_pm.storage.numerals import compiled_numeral_rows, numeral_rows, numerals
 
 _BLOCK_CELLS = 250_000
 _CELLS_WORTH_COMPILING = 1_000_000
@@ -37,11 +37,7 @@ def append_rows(frame: pd.DataFrame, file: pa.NativeFile, *, index: bool = True,
     levels = range(frame.index.nlevels if index else 0)
     headings = [*(frame.index.names[i] or "" for i in levels), *frame.columns]
     all_floats = frame.shape[1] > 0 and all(dtype.kind == "f" for dtype in frame.dtypes)
-    float_rows = numeral_rows
-    if all_floats and frame.size >= _CELLS_WORTH_COMPILING:
-        from isopure_pm.storage import compiled_numerals
-
-        float_rows = compiled_numerals.numeral_rows
+    float_rows = compiled_numeral_rows if frame.size >= _CELLS_WORTH_COMPILING else numeral_rows
     step = max(1, _BLOCK_CELLS // max(1, frame.shape[1]))
     if header:
         file.write(("\t".join(_quoted(str(heading)) for heading in headings) + "\n").encode())
@@ -58,12 +54,12 @@ def append_rows(frame: pd.DataFrame, file: pa.NativeFile, *, index: bool = True,
             file.write(b"\n")
 
 
-def write_json(obj: Any, path: str | Path, *, seal: bool = False) -> None:
-    """Write JSON that any parser reads: NaN and infinities become null. `seal` one that we read back."""
+def write_json(obj: Any, path: str | Path, *, checksum: bool = False) -> None:
+    """Write strict JSON: NaN and infinities become null. Give a `checksum` to one that we read back."""
     text = json.dumps(_plain(obj), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     # A file name that is not valid Unicode is kept as an escape.
     content = text.encode(errors="backslashreplace")
-    Path(path).write_bytes(seal_json(content) if seal else content)
+    Path(path).write_bytes(with_checksum(content) if checksum else content)
 
 
 def _quoted(text: str) -> str:

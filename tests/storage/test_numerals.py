@@ -3,11 +3,11 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isopure_pm.storage import compiled_numerals, numerals, tables
+from isopure_pm.storage import numerals, tables
 
 
 def same_text(values):
-    return compiled_numerals.numeral_rows(values).to_pylist() == numerals.numeral_rows(values).to_pylist()
+    return numerals.compiled_numeral_rows(values).to_pylist() == numerals.numeral_rows(values).to_pylist()
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=20))

@@ -216,7 +216,7 @@ def test_ctrl_c_or_a_full_disk_at_any_step(failure, out, monkeypatch, tmp_path):
             intercept(patch, fail)
             try:
                 write(folder, NEW, overwrite=True)
-            except (KeyboardInterrupt, InputError):
+            except type(failure):
                 outcomes.add(seen(folder)["fit.nc"])
         assert seen(folder) in (OLD | MINE, NEW | MINE)
         if next(steps) <= step:

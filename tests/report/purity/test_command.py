@@ -100,7 +100,7 @@ def test_a_page_that_fails_leaves_the_fit_as_it_was(folder, sheet, run, monkeypa
 
     before = contents(folder)
     monkeypatch.setattr(Fit, "report", full_disk)
-    assert run("report", folder, "--estimates", sheet, "--estimates-column", "Slide (%)")[0] == 2
+    assert run("report", folder, "--estimates", sheet, "--estimates-column", "Slide (%)")[0] == 1
     assert contents(folder) == before
 
 

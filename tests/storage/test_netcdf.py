@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from isopure_pm.storage.netcdf import read_groups, write_groups
-from isopure_pm.storage.plain_netcdf import is_plain
+from isopure_pm.storage.netcdf import is_plain, read_groups, write_groups
 
 GROUP = xr.Dataset(
     {

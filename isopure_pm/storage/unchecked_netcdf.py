@@ -1,10 +1,12 @@
-"""Try an HDF5 file that has no seal in a process of its own, which may hang or crash in our place.
+"""A netCDF file without a checksum at its end: one that version 0.1.0 wrote, or one that was cut short.
 
-HDF5 loops for ever on a damaged heap of strings, and nothing can interrupt it. This file is also the
-script of that process, so it imports nothing of ours.
+HDF5 loops for ever on a damaged heap of strings, and nothing can interrupt it. So the file is first tried in
+a process of its own. This module is also the script of that process, so it imports nothing of ours.
 """
 
 import faulthandler
+import hashlib
+import json
 import os
 import signal
 import subprocess
@@ -30,6 +32,20 @@ def can_be_parsed(file: BinaryIO) -> bool:
         cause = trial.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise ChildProcessError(f"Could not start {sys.executable} to check {file.name}: {cause}")
     return trial.returncode == 0
+
+
+def digest_of_values(groups: dict[str, Any], facts: str) -> str:
+    """What released versions stored as the root's `sha256`."""
+    digest = hashlib.sha256(facts.encode())
+    for group in sorted(groups):
+        for name in sorted(groups[group].variables, key=str):
+            values = groups[group][name].values
+            digest.update(f"{group}/{name}{values.shape}".encode())
+            if values.dtype.kind in "biuf":
+                digest.update(values.astype("<f8", copy=False).ravel().data)
+            else:
+                digest.update(json.dumps(values.tolist()).encode())
+    return digest.hexdigest()
 
 
 def _allow(seconds: float) -> None:
