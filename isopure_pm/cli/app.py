@@ -21,7 +21,7 @@ from isopure_pm.cli.report import report
 from isopure_pm.cli.sample import sample
 from isopure_pm.cli.terminal import say, tell
 from isopure_pm.errors import InputError, naming_flags
-from isopure_pm.runtime.memory import shortage
+from isopure_pm.runtime.shortage import shortage
 
 app = typer.Typer(
     help="Purify bulk tumour expression profiles, and carry the result into signatures and biomarkers.",
@@ -85,13 +85,10 @@ def main(arguments: list[str] | None = None) -> None:
     add_common_options(app)
     try:
         app(arguments, prog_name="isopure-pm")
-    except InputError as error:
-        tell(f"Error: {error}", style="red")
-        sys.exit(2)
     except Exception as error:
-        if not (message := shortage(error)) and not isinstance(error, OSError):
+        if not (short := shortage(error)) and not isinstance(error, InputError | OSError):
             raise
-        tell(f"Error: {message or error}", style="red")
-        sys.exit(1)
+        tell(f"Error: {short or error}", style="red")
+        sys.exit(2 if isinstance(error, InputError) and not short else 1)
     finally:
         logger.removeHandler(handler)

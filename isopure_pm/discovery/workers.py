@@ -12,12 +12,11 @@ from typing import Any, TypeAlias
 
 import joblib
 
-from isopure_pm.discovery.checkpoints import code_digest
 from isopure_pm.discovery.evaluation import Job, SplitResult, evaluate_split
 from isopure_pm.errors import InputError
 from isopure_pm.runtime.cluster import connect_cluster
 from isopure_pm.runtime.memory import free_memory
-from isopure_pm.runtime.threads import thread_count, thread_limit
+from isopure_pm.runtime.threads import thread_count
 
 Task: TypeAlias = tuple[int, int]
 """The analysis and the split."""
@@ -49,7 +48,7 @@ def connect(jobs: int | None, scheduler: Any) -> Iterator[Workers]:
         return
     with connect_cluster(scheduler) as cluster:
         yield Workers(
-            lambda job, tasks: cluster.run(_cluster_task, job, [(*task, code_digest()) for task in tasks]),
+            lambda job, tasks: cluster.run(_cluster_task, job, tasks),
             lambda job: max(cluster.threads(), 1),
         )
 
@@ -57,7 +56,7 @@ def connect(jobs: int | None, scheduler: Any) -> Iterator[Workers]:
 def _local_count(job: Job, jobs: int | None) -> int:
     """As many processes as were asked for, or one a core, within the limits on CPU and memory."""
     each = 400e6 + 14 * max(matrix.nbytes for matrix in job.study.values.values())
-    count = max(int(min(jobs or thread_count(), thread_limit(), free_memory() / each)), 1)
+    count = max(int(min(thread_count(jobs), free_memory() / each)), 1)
     if jobs is not None and count < jobs:
         logger.info("Running %d of the %d jobs at a time, to stay within the CPU and memory.", count, jobs)
     return count
@@ -87,10 +86,5 @@ def _end_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _cluster_task(job: Job, analysis: int, split: int, expected: str) -> tuple[Task, SplitResult]:
-    if code_digest() != expected:
-        raise InputError(
-            "A worker has another version of isopure-pm, NumPy, SciPy, Numba or scikit-learn, and could give "
-            "other results. Start the workers in the same environment as this command."
-        )
+def _cluster_task(job: Job, analysis: int, split: int) -> tuple[Task, SplitResult]:
     return (analysis, split), evaluate_split(job, analysis, split)

@@ -20,8 +20,6 @@ import numpy as np
 import psutil
 from numpy.typing import DTypeLike, NDArray
 
-from isopure_pm.errors import InputError
-
 LARGE_CELLS = 20_000_000
 """A matrix with more values is kept on disk. It is a constant, so that no result depends on the machine."""
 BLOCK_CELLS = 4_000_000
@@ -96,10 +94,8 @@ def on_disk(shape: tuple[int, ...], dtype: DTypeLike = float) -> NDArray[Any]:
 def require_space(size: float) -> None:
     folder = _folder.get() or tempfile.gettempdir()
     if size > (free := shutil.disk_usage(folder).free):
-        raise InputError(
-            f"A cohort this large is kept on disk. It needs {size / 1e9:.1f} GB more in {folder}, where "
-            f"{free / 1e9:.1f} GB is free. Free some space, or choose --out on another disk."
-        )
+        needs = f"A cohort this large needs {size / 1e9:.1f} GB more, and {free / 1e9:.1f} GB is free"
+        raise OSError(errno.ENOSPC, needs, str(folder))
 
 
 def mapped(

@@ -1,6 +1,5 @@
 """How many cores to use, holding every library to that, and spreading tumours over them."""
 
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,50 +8,42 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from isopure_pm.runtime import cgroups
 from isopure_pm.runtime.memory import LEAST_ADDRESS_SPACE, address_space_limit
 
 # joblib's own variable, so that its pools obey the limit as well.
 _LIMIT = "LOKY_MAX_CPU_COUNT"
 _BLAS_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Stacks, and a buffer in each of NumPy's and SciPy's BLAS.
-_ADDRESS_SPACE_A_THREAD = 250e6
+# Stacks, an arena of glibc's, and a buffer in each of NumPy's and SciPy's BLAS.
+_ADDRESS_SPACE_A_THREAD = 350e6
 _BLOCKS_PER_THREAD = 4
 # Arrays of this size stay in the processor's cache.
 _BLOCK_CELLS = 150_000
 
 
-def thread_count() -> int:
-    """The threads or worker processes to run at once: one a core, within `thread_limit`."""
+def thread_count(wanted: int | None = None) -> int:
+    """The threads or worker processes to run at once. joblib knows the affinity and a container's quota."""
     import joblib
 
-    return int(min(joblib.cpu_count(), thread_limit()))
+    return min(joblib.cpu_count(), _allowed(wanted))
 
 
-def thread_limit() -> float:
-    """The tightest limit that the user, the batch job or the container has set; infinite without one."""
+def _allowed(wanted: int | None) -> int:
+    """Within what the user or the batch job has set. It loads no library."""
     given = (os.environ.get(name, "") for name in (_LIMIT, "NUMBA_NUM_THREADS", "SLURM_CPUS_PER_TASK"))
     room = 1 + (address_space_limit() - LEAST_ADDRESS_SPACE) / _ADDRESS_SPACE_A_THREAD
-    limit = min(cgroups.cpu_quota(), room, *(int(text) for text in given if text.isdecimal()))
-    return limit if limit == math.inf else max(round(limit), 1)
+    limits = [os.cpu_count() or 1, wanted or room, room, *(int(text) for text in given if text.isdecimal())]
+    return max(int(min(limits)), 1)
 
 
 @contextmanager
 def limited_threads(most: int | None = None) -> Iterator[None]:
-    """Hold our pools, joblib's, BLAS's and Arrow's to `most` threads, and to `thread_limit`."""
-    limit = min(most or math.inf, thread_limit())
-    if limit == math.inf:
-        yield
-        return
-    count = int(limit)
+    """Hold our pools, joblib's, BLAS's and Arrow's to `thread_count(most)`."""
     # BLAS starts its threads as it loads. Left set, these would give each worker process as many.
-    starting = str(min(count, os.cpu_count() or 1))
-    with _environment({name: starting for name in _BLAS_VARIABLES if name not in os.environ}):
+    with _environment({name: str(_allowed(most)) for name in _BLAS_VARIABLES if name not in os.environ}):
         import pyarrow
         import scipy.linalg  # noqa: F401
-        from threadpoolctl import ThreadpoolController
 
-        arrow = pyarrow.cpu_count()
+        arrow, count = pyarrow.cpu_count(), thread_count(most)
     pools = ThreadpoolController()
     too_many = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > count]
     with _environment({_LIMIT: str(count)}), pools.select(filepath=too_many).limit(limits=count):

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 
 from isopure_pm.progress import Progress
-from isopure_pm.runtime.threads import thread_count, thread_limit
+from isopure_pm.runtime.threads import thread_count
 
 Result = TypeVar("Result")
 
@@ -24,7 +24,7 @@ def run_repeats(
         return []
     progress(stage, 0, len(tasks))
     results = []
-    workers = Parallel(n_jobs=int(min(jobs or thread_count(), thread_limit())), return_as="generator")
+    workers = Parallel(n_jobs=thread_count(jobs), return_as="generator")
     for result in workers(delayed(function)(*task) for task in tasks):
         results.append(result)
         progress(stage, len(results), len(tasks))

@@ -1,5 +1,6 @@
 """What every command offers to a pipeline."""
 
+import errno
 import logging
 import os
 import subprocess
@@ -15,6 +16,7 @@ import scipy.sparse
 import typer
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from isopure_pm import InputError
 from isopure_pm.cli import terminal
 from isopure_pm.cli.app import app
 
@@ -93,6 +95,30 @@ def test_running_out_of_memory_is_no_traceback(run, add_command):
     add_command(lambda: bytearray(2**60))
     status, text = run("later")
     assert status == 1 and text.startswith("Error: Out of memory")
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT], ids=errno.errorcode.get)
+def test_a_full_disk_is_the_machines_failure_wherever_it_is_met(
+    code, run, add_command, monkeypatch, tmp_path
+):
+    def full(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    @add_command
+    def later():
+        try:
+            full()
+        except OSError:
+            raise InputError("As a reader would put it.") from None
+
+    predict = "predict", STORED / "discovery", STORED / "tumors.tsv", "--out", tmp_path / "out"
+    ended = [run("later")]
+    for place in ("tempfile.TemporaryFile", "os.fsync"):  # before the work, and after it
+        with monkeypatch.context() as patch:
+            patch.setattr(place, full)
+            ended.append(run(*predict))
+    assert all(status == 1 and "Out of disk space" in text for status, text in ended), ended
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce it")

@@ -18,9 +18,9 @@ VARIABLES = (
     *("PYTENSOR_FLAGS", "PYTENSORRC", "NUMBA_CACHE_DIR"),
 )
 USE_EVERY_CACHE = """
-import isopure_pm.storage.compiled_numerals as kernel
+from isopure_pm.storage.numerals import _compiled
 import arviz, matplotlib, pytensor
-print(kernel._print_rows.stats.cache_path, matplotlib.get_cachedir(), pytensor.config.compiledir, sep="\\n")
+print(_compiled().stats.cache_path, matplotlib.get_cachedir(), pytensor.config.compiledir, sep="\\n")
 """
 
 
