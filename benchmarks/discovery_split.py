@@ -23,8 +23,9 @@ from isopure_pm.discovery import FULL
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.evaluation import Job, evaluate_split
 from isopure_pm.discovery.measurements import Measurements
-from isopure_pm.discovery.preparation import Study, prepare
-from isopure_pm.discovery.selectors import SELECTORS, partial_auc
+from isopure_pm.discovery.preprocessing import Matrices, preprocess
+from isopure_pm.discovery.selectors import SELECTORS
+from isopure_pm.stats import partial_auc
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parents[1] / "shared" / "data" / "cohorts" / "tcga-lusc"
@@ -57,7 +58,7 @@ def split(study, outcome, grid):
 
 def beside_r(study, outcome):
     """Each selector once, on the raw counts of every gene. TMM is left out of both sides' times."""
-    training = prepare(study, outcome, ~outcome.test_samples(0), "counts", 0).training
+    training = preprocess(study, outcome, ~outcome.test_samples(0), "counts", 0).training
     rng = np.random.default_rng(0)
     labellings = np.array([training.labels, *(rng.permutation(training.labels) for _ in range(10))])
     quality = outcome.quality[~outcome.test_samples(0)]
@@ -97,10 +98,10 @@ def main():
         return print("Skipped: the public data sets are not in ../shared/data.")
     measurements, outcome = load()
     few = replace(measurements, values=measurements.values[::60], lengths=measurements.lengths[::60])
-    split(Study.of(few, set(FULL.inputs)), outcome, replace(FULL, filters=[5], sizes=[10, 60]))  # compiles
-    study, once = timed(Study.of, measurements, set(FULL.inputs))
+    split(Matrices.of(few, set(FULL.inputs)), outcome, replace(FULL, filters=[5], sizes=[10, 60]))  # compiles
+    study, once = timed(Matrices.of, measurements, set(FULL.inputs))
     train = ~outcome.test_samples(0)
-    passing = [len(prepare(study, outcome, train, "counts", share).genes) for share in FULL.filters]
+    passing = [len(preprocess(study, outcome, train, "counts", share).genes) for share in FULL.filters]
     print(f"{GENES:,} genes × {train.sum()} training samples; {passing} pass the filters")
     result, total = timed(split, study, outcome, FULL)
     print(pd.Series(result.seconds).drop("wall").sort_index().round(2).to_string())

@@ -26,12 +26,12 @@ from isopure_pm.baselines import open_cohort
 from isopure_pm.data import read_expression
 from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.prognosis import Outcomes, Settings, read_outcomes
+from isopure_pm.prognosis.cohorts import screen_methods
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.prognosis.methods import screen_methods
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.signature import fit_signature
 from isopure_pm.qc.provenance import determined, model_of
-from isopure_pm.stats.concordance import concordant_pairs, share_of_pairs
+from isopure_pm.stats.cox import concordant_pairs, share_of_pairs
 from isopure_pm.stats.splits import stratified_folds
 
 DAYS, MONTHS, PLAIN = ("os_days", "os_event"), ("os_months", "os_event"), ("time", "event")

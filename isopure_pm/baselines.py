@@ -19,7 +19,7 @@ from isopure_pm.data import load_cohort, read_expression
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError
 from isopure_pm.model.components import CANCER
-from isopure_pm.prognosis.methods import MIXTURE
+from isopure_pm.prognosis.cohorts import MIXTURE
 from isopure_pm.prognosis.scaling import SHARE
 from isopure_pm.prognosis.subtraction import clarke
 from isopure_pm.progress import Progress, silent

@@ -12,10 +12,9 @@ import pandas as pd
 
 from isopure_pm.api.fit import Fit, fit
 from isopure_pm.benchmarking.differences import ALL
-from isopure_pm.benchmarking.dilutions import dilutions
 from isopure_pm.benchmarking.known import KnownCohort, read_known
-from isopure_pm.benchmarking.scenarios import SCENARIOS, scenario
-from isopure_pm.benchmarking.trials import run_trials
+from isopure_pm.benchmarking.runner import run_benchmark
+from isopure_pm.benchmarking.scenarios import SCENARIOS, dilutions, scenario
 from isopure_pm.data import load_cohort
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
@@ -91,12 +90,12 @@ def benchmark(
     found = [find_model(model).name for model in chosen]
     names = _distinct(map(str, models) if isinstance(models, Mapping) else found)
     fitters = {name: partial(_fit, model, seed) for name, model in zip(names, chosen, strict=True)}
-    trials = run_trials(fitters, cohorts, seed, progress)
+    result = run_benchmark(fitters, cohorts, seed, progress)
     if out is not None:
         from isopure_pm.report.benchmark import benchmark_page
 
-        save_trials(trials, Path(out), overwrite=overwrite, page=benchmark_page(trials))
-    return trials.scores
+        save_trials(result, Path(out), overwrite=overwrite, page=benchmark_page(result))
+    return result.scores
 
 
 def _fit(model: ModelSource, seed: int, known: KnownCohort) -> Fit:

@@ -12,7 +12,7 @@ from isopure_pm import __version__
 from isopure_pm.api.fit import load
 from isopure_pm.data.samples.labels import Classes
 from isopure_pm.differential.analysis import analyse
-from isopure_pm.differential.design import Question
+from isopure_pm.differential.design import DifferentialSettings
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.errors import InputError
@@ -105,7 +105,7 @@ def differential(
 
     Returns:
         Each gene's effect with its interval and FDR, beside the same test on the bulk; and a test of purity
-        and of each kind of cell. For several groups the tests are overall, and `contrasts` has each pair.
+        and of each cell type. For several groups the tests are overall, and `contrasts` has each pair.
 
     Raises:
         InputError: there are too few samples, or the label cannot be told from the covariates.
@@ -132,10 +132,9 @@ def differential(
     state = analyse(
         mixtures,
         samples,
-        Question(label, adjusted, positive, negative, patient, hidden_factors, label_as),
+        DifferentialSettings(label, adjusted, positive, negative, patient, hidden_factors, label_as, fdr),
         _screening(fit, ignore_checks),
-        cell_types=_cell_types(fit.passing(), mixtures.amounts),
-        fdr=fdr,
+        cell_types=_cell_types(fit.passing(), mixtures.fractions),
         origin={"model": fit.model, "fit_checksum": fit.checksum, "version": __version__},
         cautions=() if len(fit.data.compartments) else (_NO_COMPARTMENTS,),
         progress=progress,
@@ -146,27 +145,27 @@ def differential(
 
 def _mixtures(fit: FitState) -> Mixtures:
     split, parts, theta = fit.attribution, fit.data.components, fit.composition.to_numpy()
-    # gene × kind: the normals as one, each compartment, and any other tissue.
-    host = pd.concat(split.host_by_kind(genes) for genes in split.blocks())
+    # gene × component: the normals as one, each compartment, and any other tissue.
+    non_tumor = pd.concat(split.host_by_kind(genes) for genes in split.blocks())
     normal = [theta[:, parts.normals].sum(axis=1)] * bool(len(fit.data.panel))
-    amounts = np.column_stack(
+    fractions = np.column_stack(
         [parts.purity(theta), *normal, theta[:, parts.compartments.start : parts.cancer]]
     )
-    names = ["purity", *host.columns]
+    names = ["purity", *non_tumor.columns]
     if parts.has_other:
-        names[-1:] = [OTHER_HOST] * bool(amounts[:, -1].max() >= _SOME_OTHER_HOST)
-    table = pd.DataFrame(amounts[:, : len(names)], pd.Index(fit.data.samples, dtype=object), names)
-    profiles = (host.to_numpy() / np.maximum(amounts[:, 1:].mean(axis=0), 1e-9)).T[: len(names) - 1]
+        names[-1:] = [OTHER_HOST] * bool(fractions[:, -1].max() >= _SOME_OTHER_HOST)
+    table = pd.DataFrame(fractions[:, : len(names)], pd.Index(fit.data.samples, dtype=object), names)
+    profiles = (non_tumor.to_numpy() / np.maximum(fractions[:, 1:].mean(axis=0), 1e-9)).T[: len(names) - 1]
     return Mixtures(fit.data.genes, fit.data.tumors, split.from_cancer(), table, profiles)
 
 
-def _cell_types(fit: FitState, amounts: pd.DataFrame) -> pd.DataFrame | None:
-    """Those that say more than the amounts do, under names of their own."""
+def _cell_types(fit: FitState, fractions: pd.DataFrame) -> pd.DataFrame | None:
+    """Those that say more than the fractions do, under names of their own."""
     if fit.cell_types is None:
         return None
-    types = fit.cell_types.drop(columns=[CANCER, "normal"], errors="ignore").set_axis(amounts.index)
-    shared = types.columns.intersection(amounts.columns)
-    whole = [name for name in shared if np.allclose(types[name], amounts[name], atol=1e-6)]
+    types = fit.cell_types.drop(columns=[CANCER, "normal"], errors="ignore").set_axis(fractions.index)
+    shared = types.columns.intersection(fractions.columns)
+    whole = [name for name in shared if np.allclose(types[name], fractions[name], atol=1e-6)]
     return types.drop(columns=whole).rename(columns={name: f"{name} (cell type)" for name in shared})
 
 

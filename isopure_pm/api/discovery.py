@@ -1,6 +1,8 @@
 """`discover`, and the result that users hold."""
 
+import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +13,17 @@ import pandas as pd
 
 from isopure_pm.api.profiles import profiles_or_source
 from isopure_pm.data import read_expression
-from isopure_pm.discovery.grid import Grid
-from isopure_pm.discovery.grid_file import read_grid
+from isopure_pm.discovery.final_model import train_best_model
+from isopure_pm.discovery.grid import Grid, read_grid
+from isopure_pm.discovery.leaderboard import average_splits
 from isopure_pm.discovery.measurements import Purification
-from isopure_pm.discovery.pipeline import run_discovery
-from isopure_pm.discovery.result import DiscoveryState
+from isopure_pm.discovery.result import DiscoveryState, validate_and_tabulate
+from isopure_pm.discovery.scheduling import run_splits
 from isopure_pm.discovery.settings import DiscoverySettings, Values
+from isopure_pm.discovery.study import open_study
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.cluster import connect_cluster
 from isopure_pm.storage.discovery import SplitFolder, save_discovery
 
 
@@ -89,8 +94,8 @@ def discover(
         rpkm: an RPKM matrix, in their place.
         input_scale: how the values are stored, as in `fit`.
         values: whether the matrix holds counts; by default, it does if all its values are whole.
-        normals: purify the discovery samples against these first. The validation samples go through
-            `apply`, after the signature is fixed.
+        normals: purify the discovery samples against these first, and choose among the genes that the fit
+            determined. The validation samples go through `apply`, after the signature is fixed.
         model: the model that purifies, as in `fit`.
         purify: in place of `normals`, a function that is called once, with the discovery samples:
             `lambda tumors: isopure_pm.fit(tumors, normals)`.
@@ -111,40 +116,53 @@ def discover(
         >>> len(iso.discover(cohort.tumors, cohort.clinical, "label", grid=grid, jobs=1).genes)
         10
     """
-    settings, grid = DiscoverySettings(label, **options), read_grid(grid)
+    started, settings, grid = time.perf_counter(), DiscoverySettings(label, **options), read_grid(grid)
+    if jobs is not None and jobs < 1:
+        raise InputError(f"The number of jobs must be 1 or more, not {jobs}.")
     if normals is not None:
         if purify is not None:
             raise InputError("`normals` and `purify` each say how to purify. Give one of them.")
-        from isopure_pm.api.fit import fit
-
-        panel = read_expression(normals, input_scale=input_scale)
-        purify = partial(
-            fit,
-            normals=panel,
-            intervals=False,
-            model=model,
-            seed=settings.seed,
-            ignore_checks=settings.ignore_checks,
-            progress=progress,
-        )
+        purify = _fit_against(read_expression(normals, input_scale=input_scale), model, settings, progress)
     elif model != "auto":
         raise InputError("--model chooses how to purify, which needs --normals too.")
+
+    study = open_study(
+        profiles_or_source(expression, for_training=True),
+        samples,
+        settings,
+        grid if splits is None else replace(grid, splits=splits),
+        gene_lengths=gene_lengths,
+        rpkm=rpkm,
+        input_scale=input_scale,
+        values=values,
+        will_purify=purify is not None,
+    )
     with TemporaryDirectory() as scratch:
-        state = run_discovery(
-            profiles_or_source(expression),
-            samples,
-            settings,
-            grid if splits is None else replace(grid, splits=splits),
-            gene_lengths=gene_lengths,
-            rpkm=rpkm,
-            input_scale=input_scale,
-            values=values,
-            purify=purify,
-            jobs=jobs,
-            scheduler=scheduler,
-            keep_splits=lambda: partial(
-                SplitFolder, Path(checkpoints() if callable(checkpoints) else checkpoints or scratch)
-            ),
-            progress=progress,
-        )
+        folder = Path(checkpoints() if callable(checkpoints) else checkpoints or scratch)
+        with nullcontext() if scheduler is None else connect_cluster(scheduler) as cluster:
+            if purify is not None:
+                study = study.purified(purify)
+            saved, counts = SplitFolder(folder, study.job), [analysis.splits for analysis in study.analyses]
+            resumed = run_splits(study.job, counts, saved, jobs, cluster, progress)
+        results = []
+        for number, analysis in enumerate(study.analyses):
+            progress("Training the final signatures", number, len(study.analyses))
+            finished = (saved.load(number, split) for split in range(analysis.splits))
+            board = average_splits(study.models, finished, len(study.discovery.values))
+            results.append(train_best_model(study, analysis, board))
+    state = validate_and_tabulate(study, results)
+    state.summary.update(splits_resumed=resumed, seconds=time.perf_counter() - started)
     return Discovery(**vars(state))
+
+
+def _fit_against(
+    normals: pd.DataFrame, model: Any, settings: DiscoverySettings, progress: Progress
+) -> Callable[[pd.DataFrame], Purification]:
+    from isopure_pm.api.fit import fit
+
+    shared: dict[str, Any] = {
+        "seed": settings.seed,
+        "ignore_checks": settings.ignore_checks,
+        "progress": progress,
+    }
+    return partial(fit, normals=normals, intervals=False, model=model, **shared)

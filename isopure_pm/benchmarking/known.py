@@ -52,8 +52,8 @@ class KnownCohort:
 
     def __post_init__(self) -> None:
         profiled = [] if self.cancer_profiles is None else self.cancer_profiles.columns
-        if strangers := [name for name in (*self.purity.index, *profiled) if name not in self.tumors]:
-            raise InputError(f"{self.name}: there are answers for {listing(strangers)}, but no such tumours.")
+        if unknown := [name for name in (*self.purity.index, *profiled) if name not in self.tumors]:
+            raise InputError(f"{self.name}: there are answers for {listing(unknown)}, but no such tumours.")
         if self.purity.empty or not self.purity.between(0, 1).all():
             raise InputError(f"{self.name}: give true purities from 0 to 1, and leave unknown ones out.")
         if self.cancer_profiles is not None and not self.cancer_profiles.index.isin(self.tumors.index).any():

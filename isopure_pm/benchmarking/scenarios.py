@@ -1,4 +1,4 @@
-"""Simulated cohorts, each of which breaks one assumption of the plain one."""
+"""Cohorts with known answers: simulations that each break one assumption, and dilutions of a user's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,6 +16,9 @@ from isopure_pm.stats.splits import stream
 
 _SIZE: dict[str, Any] = {"n_tumors": 24, "n_normals": 6, "n_genes": 800}
 _PATHOLOGIST_SD = 0.15
+# Of the dilutions.
+_MOST_TUMORS, _MOST_IN_PANEL, _FEWEST_NORMALS = 20, 12, 4
+_SHARES = (0.2, 0.9)
 
 Change = Callable[[SimulatedCohort, np.random.Generator], SimulatedCohort]
 
@@ -33,8 +36,8 @@ def _with_cancers_scaled(cohort: SimulatedCohort, factors: Any, rng: np.random.G
     before = cohort.cancer_profiles
     after = before * factors
     after *= before.sum() / after.sum()
-    host = cohort.normal_profiles * (1 - cohort.purity)
-    ratio = (after * cohort.purity + host) / (before * cohort.purity + host)
+    non_tumor = cohort.normal_profiles * (1 - cohort.purity)
+    ratio = (after * cohort.purity + non_tumor) / (before * cohort.purity + non_tumor)
     return replace(cohort, tumors=_recounted(cohort.tumors * ratio, rng), cancer_profiles=after)
 
 
@@ -101,4 +104,34 @@ def scenario(name: str, seed: int = 0) -> KnownCohort:
         cohort.composition.filter(COMPARTMENTS),
         sample_sheet=cohort.clinical.assign(pathologist=np.round(seen, 2)),
         description=chosen.description,
+    )
+
+
+def dilutions(tumors: pd.DataFrame, normals: pd.DataFrame, seed: int = 0) -> KnownCohort:
+    """Some tumours, each also diluted with a normal that the panel lacks. The tables have the same genes.
+
+    No real tumour's purity is known. But diluted to a share s, it has s times the purity that it had.
+    """
+    if normals.shape[1] < _FEWEST_NORMALS:
+        raise InputError(
+            f"Blends need at least {_FEWEST_NORMALS} normals, half to dilute with and half for the panel, "
+            f"and there are {normals.shape[1]}."
+        )
+    rng = stream(seed, "dilutions")
+    tumors = tumors.iloc[:, rng.permutation(tumors.shape[1])[:_MOST_TUMORS]]
+    kept, held_out = np.array_split(rng.permutation(normals.shape[1]), 2)
+    added = normals.to_numpy()[:, np.resize(held_out, tumors.shape[1])]
+    share = rng.uniform(*_SHARES, tumors.shape[1])
+    blends = tumors * share + added / added.sum(axis=0) * tumors.sum().to_numpy() * (1 - share)
+    if (tumors % 1 == 0).all(axis=None):
+        blends = _recounted(blends, rng)
+    blends = blends.add_suffix(" diluted")
+    return KnownCohort(
+        "own-dilutions",
+        pd.concat([tumors, blends], axis=1),
+        normals.iloc[:, kept[:_MOST_IN_PANEL]],
+        pd.Series(share, blends.columns, name="purity"),
+        undiluted=pd.Series(tumors.columns, blends.columns),
+        description="Your tumours, each also diluted with a normal that is not in the panel. What is scored "
+        "is the blend's purity over its tumour's, which should be the share of the tumour in the blend.",
     )

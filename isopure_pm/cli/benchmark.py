@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 import isopure_pm as iso
+from isopure_pm.cli.clinical_options import keywords
 from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table, tell
 
 
 def benchmark(
-    model: Annotated[
+    models: Annotated[
         list[str],
         typer.Option(
             "--model",
@@ -26,9 +27,11 @@ def benchmark(
             metavar="FOLDER", help="Data with known answers, in place of the scenarios. Repeatable."
         ),
     ] = None,
-    scenario: Annotated[
+    scenarios: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Run this simulated scenario, and not all of them. Repeatable."),
+        typer.Option(
+            "--scenario", metavar="NAME", help="Run this simulated scenario, and not all of them. Repeatable."
+        ),
     ] = None,
     tumors: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own tumours, to make blends from.")
@@ -39,19 +42,9 @@ def benchmark(
     overwrite: Overwrite = False,
 ) -> None:
     """Score models, built in or your own, on data with known answers."""
+    options = keywords(locals())
     with progress_bars() as progress:
-        scores = iso.benchmark(
-            model,
-            data,
-            scenarios=scenario or None,
-            tumors=tumors,
-            normals=normals,
-            input_scale=input_scale,
-            seed=seed,
-            out=out,
-            overwrite=overwrite,
-            progress=progress,
-        )
+        scores = iso.benchmark(**options, progress=progress)
     shown = scores[["data", "model", "status", "mae", "coverage", "rmse", "seconds"]]
     show_table(shown.dropna(axis=1, how="all"))
     say(f"Results are in {out}; open {out / 'report.html'}")

@@ -1,7 +1,7 @@
-"""What `signature` and `compare` share: options, and the check of --out."""
+"""What the commands that analyse a fit share: options, and the check of --out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,6 +37,11 @@ IgnoreChecks = Annotated[
     ),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, show_default="all cores", help="Processes for the repeats.")]
+
+
+def keywords(parameters: dict[str, Any], *, but: tuple[str, ...] = ()) -> dict[str, Any]:
+    """A command's `locals()` on entry, for the function of the API whose keywords they are named after."""
+    return {name: value for name, value in parameters.items() if name not in but}
 
 
 def check_out(out: Path, overwrite: bool, command: str, *inputs: Path | None) -> None:

@@ -1,7 +1,7 @@
 """`isopure-pm compare`: purified profiles against unpurified ones, the baselines and pathologists."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from isopure_pm.cli import clinical_options as shared
 from isopure_pm.cli.options import InputScale, Out, Overwrite, Scale, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 from isopure_pm.errors import InputError
+
+if TYPE_CHECKING:
+    from isopure_pm.baselines import StudyCohort
 
 app = typer.Typer(help="Find out whether purifying helps on your data.", no_args_is_help=True)
 
@@ -82,7 +85,7 @@ def survival(
 ) -> None:
     """Train a survival signature for every method on one cohort, and test them all on another."""
     from isopure_pm import prognosis
-    from isopure_pm.baselines import open_cohort, paired_profiles
+    from isopure_pm.baselines import paired_profiles
     from isopure_pm.prognosis.gene_map import link_genes
     from isopure_pm.prognosis.survival_study import check_study
     from isopure_pm.report.comparison import survival_page, survival_verdict
@@ -91,22 +94,9 @@ def survival(
 
     shared.check_out(out, overwrite, "survival", *(train_fit or ()), *(test_fit or ()))
     settings = prognosis.Settings(mixing, folds, seed=seed, equalize_depth=equalize_depth)
-    first = open_cohort(
-        train_tumors,
-        train_normals,
-        fits=train_fit or (),
-        profiles=_named(train_profiles),
-        input_scale=input_scale,
-        ignore_checks=ignore_checks,
-    )
-    second = open_cohort(
-        test_tumors,
-        test_normals,
-        fits=test_fit or (),
-        profiles=_named(test_profiles),
-        input_scale=test_input_scale or input_scale,
-        ignore_checks=ignore_checks,
-    )
+    first = _cohort(train_tumors, train_normals, train_fit, train_profiles, input_scale, ignore_checks)
+    test_scale = test_input_scale or input_scale
+    second = _cohort(test_tumors, test_normals, test_fit, test_profiles, test_scale, ignore_checks)
     training = prognosis.read_outcomes(
         train_clinical, first.tumors.columns, time=time, event=event, event_values=event_value or ()
     )
@@ -169,21 +159,13 @@ def two_classes(
     import pandas as pd
 
     from isopure_pm import prognosis
-    from isopure_pm.baselines import open_cohort
     from isopure_pm.prognosis.class_study import check_class_study
     from isopure_pm.report.comparison import class_page, class_verdict
     from isopure_pm.storage import prognosis as export
     from isopure_pm.storage.file_set import write_files
 
     shared.check_out(out, overwrite, "class", *(fit or ()))
-    cohort = open_cohort(
-        tumors,
-        normals,
-        fits=fit or (),
-        profiles=_named(profiles),
-        input_scale=input_scale,
-        ignore_checks=ignore_checks,
-    )
+    cohort = _cohort(tumors, normals, fit, profiles, input_scale, ignore_checks)
     classes, dropped = prognosis.read_label(
         clinical, cohort.tumors.columns, label, positive=positive, negative=negative
     )
@@ -246,11 +228,22 @@ def purity(
     say(f"Report: {out / 'report.html'}")
 
 
-def _named(entries: list[str] | None) -> dict[str, Path]:
+def _cohort(
+    tumors: Path | None,
+    normals: Path | None,
+    fits: list[Path] | None,
+    entries: list[str] | None,
+    scale: str,
+    ignore: bool,
+) -> "StudyCohort":
+    from isopure_pm.baselines import open_cohort
+
     named: dict[str, Path] = {}
     for entry in entries or ():
         name, _, path = entry.partition("=")
         if not (name and path) or name in named:
             raise InputError(f"{entry!r}: write profiles as NAME=FILE, with a new name for each method.")
         named[name] = Path(path)
-    return named
+    return open_cohort(
+        tumors, normals, fits=fits or (), profiles=named, input_scale=scale, ignore_checks=ignore
+    )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import isopure_pm as iso
-from isopure_pm.cli.clinical_options import IgnoreChecks
+from isopure_pm.cli.clinical_options import IgnoreChecks, keywords
 from isopure_pm.cli.options import Out, Overwrite, SavedFit
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 
@@ -22,8 +22,9 @@ def differential(
         str,
         typer.Option(metavar="KIND", help="Read the label as groups or as a number: auto, groups or number."),
     ] = "auto",
-    covariate: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Adjust for this column. Repeatable.")
+    covariates: Annotated[
+        list[str] | None,
+        typer.Option("--covariate", metavar="COLUMN", help="Adjust for this column. Repeatable."),
     ] = None,
     positive: Annotated[
         list[str] | None,
@@ -47,26 +48,14 @@ def differential(
     overwrite: Overwrite = False,
 ) -> None:
     """Test which genes differ in the cancer cells between groups of tumours, or along a number."""
+    options = keywords(locals(), but=("folder", "out", "no_report", "overwrite"))
     from isopure_pm.storage.differential import FILES
     from isopure_pm.storage.staging import check_destination
 
     names = [*FILES, *["report.html"] * (not no_report)]
     check_destination(out, overwrite=overwrite, names=names, inputs=[folder, samples])
     with progress_bars() as progress:
-        result = iso.differential(
-            folder,
-            samples,
-            label,
-            label_as=label_as,
-            covariates=covariate,
-            positive=positive,
-            negative=negative,
-            patient=patient,
-            fdr=fdr,
-            hidden_factors=hidden_factors,
-            ignore_checks=ignore_checks,
-            progress=progress,
-        )
+        result = iso.differential(folder, **options, progress=progress)
         progress("Writing", 0, None)
         result.save(out, overwrite=overwrite, report=not no_report)
     if len(found := result.significant.head(_SHOWN_GENES)):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from isopure_pm.cli.clinical_options import IgnoreChecks
+from isopure_pm.cli.clinical_options import IgnoreChecks, keywords
 from isopure_pm.cli.options import InputScale, Out, Overwrite, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_table
 
@@ -47,8 +47,8 @@ def discover(
     negative: Annotated[
         list[str] | None, _option(_COLUMNS, "VALUE", "The negative class; repeatable.")
     ] = None,
-    covariate: Annotated[
-        list[str] | None, _option(_COLUMNS, "COLUMN", "Adjust for this; repeatable.")
+    covariates: Annotated[
+        list[str] | None, _option(_COLUMNS, "COLUMN", "Adjust for this; repeatable.", "--covariate")
     ] = None,
     quality: Annotated[
         str | None, _option(_COLUMNS, "COLUMN", "RNA quality, for the *_quality selectors.")
@@ -57,8 +57,9 @@ def discover(
         str, _option(_COLUMNS, "COLUMN|auto|none", "Keep a patient's samples together.")
     ] = "auto",
     batch: Annotated[str, _option(_COLUMNS, "COLUMN|auto|none", "Validate on whole batches.")] = "auto",
-    validation_batch: Annotated[
-        list[str] | None, _option(_COLUMNS, "VALUE", "Validate on this one; repeatable.")
+    validation_batches: Annotated[
+        list[str] | None,
+        _option(_COLUMNS, "VALUE", "Validate on this one; repeatable.", "--validation-batch"),
     ] = None,
     validation_share: Annotated[float, _option(_COLUMNS, "SHARE", "How much to keep for validation.")] = 0.25,
     gene_lengths: Annotated[Path | None, _option(_INPUTS, "FILE", "Gene lengths in bases, for RPKM.")] = None,
@@ -67,8 +68,9 @@ def discover(
     input_scale: InputScale = "linear",
     normals: Annotated[Path | None, _option(_INPUTS, "FILE", "Purify against these normals first.")] = None,
     model: Annotated[str, _option(_INPUTS, "NAME", "The purification model, as in `fit`.")] = "auto",
-    positive_control: Annotated[
-        list[str] | None, _option(_CONTROLS, "COLUMN", "A label that should be found; repeatable.")
+    positive_controls: Annotated[
+        list[str] | None,
+        _option(_CONTROLS, "COLUMN", "A label that should be found; repeatable.", "--positive-control"),
     ] = None,
     negative_controls: Annotated[
         int | None, _option(_CONTROLS, "N", "Shuffles of each label; one by default.")
@@ -84,6 +86,7 @@ def discover(
     overwrite: Overwrite = False,
 ) -> None:
     """Find and validate a gene signature for a two-class label. Run it again to resume after a stop."""
+    options = keywords(locals(), but=("counts", "out", "report", "overwrite"))
     import isopure_pm
     from isopure_pm.storage.discovery import FILES, PURIFICATION_FOLDER
     from isopure_pm.storage.staging import check_destination, checkpoint_folder
@@ -93,35 +96,7 @@ def discover(
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
     with progress_bars() as progress:
         result = isopure_pm.discover(
-            counts,
-            samples,
-            label,
-            grid=grid,
-            splits=splits,
-            gene_lengths=gene_lengths,
-            rpkm=rpkm,
-            input_scale=input_scale,
-            values=values,
-            normals=normals,
-            model=model,
-            jobs=jobs,
-            scheduler=scheduler,
-            checkpoints=lambda: checkpoint_folder(out),
-            progress=progress,
-            positive=positive or None,
-            negative=negative or None,
-            covariates=covariate or (),
-            quality=quality,
-            batch=batch,
-            patient=patient,
-            validation_batches=validation_batch or (),
-            validation_share=validation_share,
-            positive_controls=positive_control or (),
-            negative_controls=negative_controls,
-            control_splits=control_splits,
-            shuffle_labels=shuffle_labels,
-            seed=seed,
-            ignore_checks=ignore_checks,
+            counts, **options, checkpoints=lambda: checkpoint_folder(out), progress=progress
         )
     result.save(out, overwrite=overwrite, report=report)
     _summarise(result)
@@ -129,10 +104,8 @@ def discover(
 
 
 def _summarise(result: Any) -> None:
-    from isopure_pm.discovery.winner import describe
-
     summary = result.summary
-    say(f"Best model: {describe(result.signature.model)}.")
+    say(f"Best model: {result.signature.model.describe()}.")
     say(
         f"Genes, {summary['positive']} against {summary['negative']}: {', '.join(result.genes.index[:10])}"
         + ", ..." * (len(result.genes) > 10)
@@ -140,7 +113,7 @@ def _summarise(result: Any) -> None:
     say(
         "Validation AUC {validation_auc:.3f} (95% interval {validation_auc_lower:.2f} to "
         "{validation_auc_upper:.2f}, {validation_samples} samples). Its test AUC, {test_auc:.3f}, is "
-        "optimistic: it won among {models} models.".format(**summary)
+        "optimistic: it is the best of {models} models.".format(**summary)
     )
     if len(result.controls) > 1:
         show_table(result.controls[["analysis", "label", "mean_test_auc", "validation_auc"]])
@@ -154,7 +127,7 @@ def predict(
     values: Values = "auto",
     input_scale: InputScale = "linear",
     predictor: Annotated[
-        Path | None, typer.Option(metavar="FILE.py", help="Your predictor, if it won.")
+        Path | None, typer.Option(metavar="FILE.py", help="Your predictor, if the best model uses it.")
     ] = None,
     ignore_checks: IgnoreChecks = False,
     overwrite: Overwrite = False,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from isopure_pm.data import read_sample_table
 from isopure_pm.differential import composition
-from isopure_pm.differential.design import Design, Question, read_design
+from isopure_pm.differential.design import Design, DifferentialSettings, read_design
 from isopure_pm.differential.gene_tests import LEVEL
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.differential.result import DifferentialState
@@ -23,19 +23,16 @@ logger = logging.getLogger(__name__)
 def analyse(
     mixtures: Mixtures,
     sheet: Any,
-    question: Question,
+    settings: DifferentialSettings,
     screening: Screening,
     *,
     cell_types: pd.DataFrame | None = None,
-    fdr: float = 0.05,
     origin: dict[str, Any] | None = None,
     cautions: tuple[str, ...] = (),
     progress: Progress = silent,
 ) -> DifferentialState:
     """`cell_types` has more shares to test. `origin` and `cautions` are for the summary."""
-    if not 0 < fdr < 1:
-        raise InputError(f"--fdr is {fdr:g}. Give a fraction between 0 and 1, such as 0.05.")
-    design = _design(mixtures.samples, sheet, question, screening)
+    design = _design(mixtures.samples, sheet, settings, screening)
     for note in design.notes:
         logger.info("%s", note)
     screening.warn()
@@ -43,21 +40,15 @@ def analyse(
         logger.warning("%s", caution)
 
     comparison, weights = design.comparison, design.weights[mixtures.samples].to_numpy()
-    genes = gene_tables(
-        mixtures.averaged(weights),
-        comparison,
-        is_counts=all(np.array_equal(row, np.rint(row)) for row in mixtures.tumors),
-        fdr=fdr,
-        hidden_factors=question.hidden_factors,
-        progress=progress,
-    )
-    shares = pd.concat([mixtures.amounts, cell_types], axis=1)
+    is_counts = all(np.array_equal(row, np.rint(row)) for row in mixtures.tumors)
+    genes = gene_tables(mixtures.averaged(weights), comparison, settings, is_counts, progress)
+    shares = pd.concat([mixtures.fractions, cell_types], axis=1)
     compared = pd.DataFrame(weights @ shares.to_numpy(), columns=shares.columns)
     samples = design.samples.join(shares, rsuffix=" share")
     shared = {
         "paired": comparison.differences is not None,
         "covariates": design.covariates,
-        "fdr": fdr,
+        "fdr": settings.fdr,
         "interval_level": LEVEL,
         "left_out": design.samples["left_out"].dropna().to_dict(),
         **(origin or {}),
@@ -73,7 +64,7 @@ def analyse(
         groups: tuple[str, ...],
         *contrasts: DifferentialState,
     ) -> DifferentialState:
-        summary = _compared(design, groups) | _counts(table, by_component, fdr) | shared
+        summary = _compared(design, groups) | _counts(table, by_component, settings.fdr) | shared
         if contrasts:
             keys = ("positive", "negative", "tested", "up", "down")
             summary["contrasts"] = [{key: each.summary[key] for key in keys} for each in contrasts]
@@ -92,10 +83,10 @@ def analyse(
     return state(genes.overall, overall, tuple(design.label.cat.categories), *contrasts)
 
 
-def _design(fitted: pd.Index, sheet: Any, question: Question, screening: Screening) -> Design:
+def _design(fitted: pd.Index, sheet: Any, settings: DifferentialSettings, screening: Screening) -> Design:
     samples = fitted.append(pd.Index(list(screening.withheld), dtype=object)).unique()
     try:
-        return read_design(read_sample_table(sheet, samples=samples), samples, question, screening.withheld)
+        return read_design(read_sample_table(sheet, samples=samples), samples, settings, screening.withheld)
     except InputError as error:
         if "Too few" in str(error) and fitted.isin(list(screening.withheld)).any():
             raise InputError(f"{error} Some failed a check. {OVERRIDE}") from None

@@ -1,4 +1,4 @@
-"""Whether purity and each kind of cell follow the label, with the same covariates and pairs as the genes."""
+"""Whether purity and each cell type follow the label, with the same covariates and pairs as the genes."""
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,12 @@ from scipy.special import fdtrc, stdtrit
 from scipy.stats import rankdata
 
 from isopure_pm.arrays import Floats
-from isopure_pm.differential.comparison import Comparison, Contrast
+from isopure_pm.differential.design import Comparison, Contrast
 from isopure_pm.differential.gene_tests import LEVEL
 from isopure_pm.differential.table import adjusted
-from isopure_pm.stats.linear import residuals
+from isopure_pm.stats.limma import residuals
 
-_LEAST_HOST, _DIGITS = 1e-6, 9
+_LEAST_NON_TUMOR, _DIGITS = 1e-6, 9
 
 
 def contrast_table(shares: pd.DataFrame, comparison: Comparison, contrast: Contrast) -> pd.DataFrame:
@@ -24,8 +24,8 @@ def contrast_table(shares: pd.DataFrame, comparison: Comparison, contrast: Contr
     change, half = rows @ estimator, error * stdtrit(len(design) - design.shape[1], 0.5 + LEVEL / 2)
     means = {"mean": values.mean(axis=1)}
     if contrast.groups:
-        sides = {"positive": contrast.sides > 0, "negative": contrast.sides < 0}
-        means = {name: values[:, side].mean(axis=1) for name, side in sides.items()}
+        groups = {"positive": contrast.coding > 0, "negative": contrast.coding < 0}
+        means = {name: values[:, side].mean(axis=1) for name, side in groups.items()}
     effects = {"difference": change, "lower": change - half, "upper": change + half}
     table = _tested(shares, comparison, contrast.weights[None], means)
     return table.assign(**{name: effect / contrast.span for name, effect in effects.items()})
@@ -46,9 +46,9 @@ def _tested(
     table = pd.DataFrame(means, shares.columns.rename("component"))
     table["p"] = _rank_test(values, comparison, weights)
     table["fdr"] = adjusted(table["p"])
-    # When purity falls, every other share rises. Shares of the host show whether its make-up changed.
-    of_host = values[1:] / np.maximum(1 - values[0], _LEAST_HOST)
-    table["within_host_p"] = [np.nan, *_rank_test(of_host, comparison, weights)]
+    # When purity falls, every other share rises. Shares of the rest show whether its composition changed.
+    of_non_tumor = values[1:] / np.maximum(1 - values[0], _LEAST_NON_TUMOR)
+    table["within_host_p"] = [np.nan, *_rank_test(of_non_tumor, comparison, weights)]
     return table.assign(within_host_fdr=adjusted(table["within_host_p"]))
 
 
@@ -57,7 +57,7 @@ def _rank_test(values: Floats, comparison: Comparison, weights: Floats) -> Float
     design = comparison.design_matrix()
     ranks = comparison.within(rankdata(values.round(_DIGITS), axis=1) - (values.shape[1] + 1) / 2)
     tested = np.linalg.qr((weights @ np.linalg.pinv(design)[-weights.shape[1] :]).T)[0]
-    freedom = len(design) - design.shape[1]
-    variance = np.sum(residuals(ranks, design) ** 2, axis=1) / freedom
+    df = len(design) - design.shape[1]
+    variance = np.sum(residuals(ranks, design) ** 2, axis=1) / df
     # Ranks that the label explains wholly still have the variance of their rounding.
-    return fdtrc(len(weights), freedom, np.mean((ranks @ tested) ** 2, axis=1) / np.maximum(variance, 1 / 12))
+    return fdtrc(len(weights), df, np.mean((ranks @ tested) ** 2, axis=1) / np.maximum(variance, 1 / 12))

@@ -1,4 +1,4 @@
-"""From a sample table to what is compared: one value for each patient at each value of the label."""
+"""From a sample table to the design and its contrasts. A patient counts once at each value of the label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import helmert
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Bools, Floats
 from isopure_pm.data import find_column, patients_of
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.covariates import describe_covariate, encode_covariate
 from isopure_pm.data.samples.labels import Classes, groups_or_number
 from isopure_pm.data.vocabulary import categories
-from isopure_pm.differential.comparison import Comparison, Contrast
 from isopure_pm.errors import InputError
 
 FEWEST = 3
@@ -22,8 +21,57 @@ FEWEST = 3
 _MOST_EXPLAINED = 0.95
 
 
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """One group against another, or the slope along a number."""
+
+    weights: Floats
+    """On the label's terms."""
+    coding: Floats
+    """By sample: ±0.5 in the two groups and 0 in others; or the number, centred, with a range of 1."""
+    average: Floats
+    """By sample: weights for a mean in which both groups count alike.
+
+    With the higher of the two means, a non-tumour gene that one group misfits would count as the cancer's.
+    """
+    groups: tuple[str, str] | None = None
+    """The group in which “up” is higher, and the other."""
+    span: float = 1.0
+    """A step of 1 in `coding`, in the label's unit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    label: Floats
+    """sample × term, centred: the number, or an indicator for each group but the first."""
+    contrasts: list[Contrast]
+    covariates: Floats
+    """sample × covariate, centred, each with an SD of 1."""
+    differences: Floats | None
+    """row × sample: orthonormal differences within patients, if the test is within them."""
+    smallest_group: float
+    """Its patients; for a number, half of all."""
+
+    def within(self, values: Floats) -> Floats:
+        """From samples, on the last axis, to the rows that are tested."""
+        return values if self.differences is None else np.tensordot(values, self.differences, (-1, 1))
+
+    def by_sample(self, weights: Floats) -> Floats:
+        """Weights on those rows, as weights on the samples."""
+        return weights if self.differences is None else weights @ self.differences
+
+    def design_matrix(self) -> Floats:
+        """row × column, for a plain linear model. The label's terms are last."""
+        intercept = np.ones((len(self.label), int(self.differences is None)))
+        return self.within(np.hstack([intercept, self.covariates, self.label]).T).T
+
+    def estimator(self, contrast: Contrast) -> Floats:
+        """By row: the weights that give a contrast in that model."""
+        return contrast.weights @ np.linalg.pinv(self.design_matrix())[-len(contrast.weights) :]
+
+
 @dataclass(frozen=True)
-class Question:
+class DifferentialSettings:
     """`isopure_pm.differential` describes these."""
 
     label: str
@@ -33,6 +81,11 @@ class Question:
     patient: str = "auto"
     hidden_factors: bool = True
     label_as: str = "auto"
+    fdr: float = 0.05
+
+    def __post_init__(self) -> None:
+        if not 0 < self.fdr < 1:
+            raise InputError(f"--fdr is {self.fdr:g}. Give a fraction between 0 and 1, such as 0.05.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,39 +101,26 @@ class Design:
     notes: list[str]
 
 
-def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, failed: dict[str, str]) -> Design:
+def read_design(
+    sheet: pd.DataFrame, samples: pd.Index, settings: DifferentialSettings, failed: dict[str, str]
+) -> Design:
     """`failed` has the samples that are to be left out, with the reason."""
     source = sheet.attrs.get("source", "The sample table")
     listed, sheet = samples.isin(sheet.index), sheet.reindex(samples)
     sheet.attrs["source"] = source
-    classes = {"positive": question.positive, "negative": question.negative}
-    label, notes = groups_or_number(find_column(sheet, question.label), question.label_as, source, **classes)
-    is_number, patients = label.dtype.kind == "f", _patients(sheet, question.patient)
+    classes = {"positive": settings.positive, "negative": settings.negative}
+    label, notes = groups_or_number(find_column(sheet, settings.label), settings.label_as, source, **classes)
+    is_number, patients = label.dtype.kind == "f", _patients(sheet, settings.patient)
     columns = {
-        str(column.name): column for column in (find_column(sheet, name) for name in question.covariates)
+        str(column.name): column for column in (find_column(sheet, name) for name in settings.covariates)
     }
 
-    left_out = pd.Series(failed, dtype=object).reindex(samples)
-
-    def leave_out(which: object, why: str) -> None:
-        left_out.loc[left_out.isna() & which] = why
-
-    leave_out(~listed, "not in the sample table")
-    is_two = not is_number and len(label.cat.categories) == 2
-    leave_out(label.isna(), f"{'in neither group of' if is_two else 'no value for'} {label.name!r}")
-    for name, column in columns.items():
-        leave_out(categories(column).isna(), f"no value for {name!r}")
-    kept = label
-    if not is_number:
-        sizes = _sizes(patients[left_out.isna()], label[left_out.isna()])
-        small = sizes.index[sizes < FEWEST]
-        # Small groups stay, to be refused, if that leaves no comparison or not the baseline asked for.
-        if len(sizes) - len(small) >= 2 and (question.negative is None or sizes.index[0] not in small):
-            leave_out(label.isin(small), f"its group has fewer than {FEWEST} patients")
-            kept = label.cat.remove_categories(small)
-    kept = kept[left_out.isna()]
-    paired, unusable, why = (_repeats if is_number else _pairing)(patients[kept.index], kept)
-    leave_out(samples.isin(unusable), why)
+    left_out = _reasons_to_leave_out(label, columns, listed, failed)
+    kept = label if is_number else _without_small_groups(label, patients, left_out.isna(), settings)
+    left_out = left_out.mask(left_out.isna() & kept.isna(), f"its group has fewer than {FEWEST} patients")
+    usable = left_out.isna()
+    paired, unusable, why = (_repeats if is_number else _pairing)(patients[usable], kept[usable])
+    left_out[samples.isin(unusable)] = why
     notes += [
         f"Left out {count(len(names), 'sample')} ({listing(names)}): {reason}."
         for reason, names in left_out.groupby(left_out, sort=False).groups.items()
@@ -88,18 +128,11 @@ def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, fail
 
     used = samples[left_out.isna()]
     _require_enough(patients[used], kept[used], notes)
-    units = pd.DataFrame({"label": kept[used] if paired or not is_number else 0, "patient": patients[used]})
-    codes = units.groupby(["label", "patient"], observed=True).ngroup().to_numpy()
-    first = used[np.unique(codes, return_index=True)[1]]
-    weights = np.zeros((len(first), len(used)))
-    weights[codes, np.arange(len(used))] = 1 / np.bincount(codes)[codes]
-    if len(first) < len(used):
-        repeated, where = patients[used][units.duplicated()].unique(), "" if is_number else " in one group"
-        notes.append(f"A patient's samples{where} were averaged, for {listing(repeated)}.")
+    weights, first = _patient_means(patients[used], kept[used], paired, notes)
     compared = pd.Series(weights @ kept[used], name=label.name) if is_number else kept[first]
     compared = compared.reset_index(drop=True)
 
-    terms, contrasts = _slope(compared) if is_number else _contrasts(compared, question.negative is not None)
+    terms, contrasts = _slope(compared) if is_number else _contrasts(compared, settings.negative is not None)
     differences = _differences(patients[first]) if paired else None
     encoded = {name: weights @ encode_covariate(column[used], source) for name, column in columns.items()}
     notes += [describe_covariate(column[used]) for column in columns.values()]
@@ -114,6 +147,50 @@ def read_design(sheet: pd.DataFrame, samples: pd.Index, question: Question, fail
         Comparison(terms, contrasts, covariates, differences, smallest),
         notes,
     )
+
+
+def _reasons_to_leave_out(
+    label: pd.Series, covariates: dict[str, pd.Series], listed: Bools, failed: dict[str, str]
+) -> pd.Series:
+    """By sample, the first reason that applies, if any."""
+    is_two = label.dtype.kind != "f" and len(label.cat.categories) == 2
+    lacking = {
+        "not in the sample table": ~listed,
+        f"{'in neither group of' if is_two else 'no value for'} {label.name!r}": label.isna(),
+    }
+    reasons = pd.Series(failed, dtype=object).reindex(label.index)
+    for name, column in covariates.items():
+        lacking.setdefault(f"no value for {name!r}", categories(column).isna())
+    for why, which in lacking.items():
+        reasons[reasons.isna() & which] = why
+    return reasons
+
+
+def _without_small_groups(
+    groups: pd.Series, patients: pd.Series, usable: pd.Series, settings: DifferentialSettings
+) -> pd.Series:
+    """They stay, to be refused later, if dropping them leaves no comparison or not the baseline asked for."""
+    sizes = _sizes(patients[usable], groups[usable])
+    small = sizes.index[sizes < FEWEST]
+    if len(sizes) - len(small) >= 2 and (settings.negative is None or sizes.index[0] not in small):
+        return groups.cat.remove_categories(small)
+    return groups
+
+
+def _patient_means(
+    patients: pd.Series, label: pd.Series, paired: bool, notes: list[str]
+) -> tuple[Floats, pd.Index]:
+    """Compared value × sample weights that average a patient's samples, and each value's first sample."""
+    is_number = label.dtype.kind == "f"
+    units = pd.DataFrame({"label": label if paired or not is_number else 0, "patient": patients})
+    codes = units.groupby(["label", "patient"], observed=True).ngroup().to_numpy()
+    first = label.index[np.unique(codes, return_index=True)[1]]
+    weights = np.zeros((len(first), len(label)))
+    weights[codes, np.arange(len(label))] = 1 / np.bincount(codes)[codes]
+    if len(first) < len(label):
+        repeated, where = patients[units.duplicated()].unique(), "" if is_number else " in one group"
+        notes.append(f"A patient's samples{where} were averaged, for {listing(repeated)}.")
+    return weights, first
 
 
 def _patients(sheet: pd.DataFrame, column: str) -> pd.Series:
@@ -166,8 +243,8 @@ def _require_enough(patients: pd.Series, label: pd.Series, notes: list[str]) -> 
 
 def _slope(number: pd.Series) -> tuple[Floats, list[Contrast]]:
     span = float(np.ptp(number)) or 1.0
-    sides = (number - number.mean()).to_numpy() / span
-    return sides[:, None], [Contrast(np.ones(1), sides, np.full(len(sides), 1 / len(sides)), span=span)]
+    coding = (number - number.mean()).to_numpy() / span
+    return coding[:, None], [Contrast(np.ones(1), coding, np.full(len(coding), 1 / len(coding)), span=span)]
 
 
 def _contrasts(groups: pd.Series, has_baseline: bool) -> tuple[Floats, list[Contrast]]:
@@ -196,8 +273,8 @@ def _adjustment(
     encoded: dict[str, Floats], terms: Floats, label: str, differences: Floats | None, notes: list[str]
 ) -> Floats:
     """An orthogonal basis of the covariates, or a refusal if they leave too little of the label."""
-    paired, sides = differences is not None, _basis(terms, differences)
-    if sides.shape[1] < terms.shape[1]:
+    paired, label_basis = differences is not None, _basis(terms, differences)
+    if label_basis.shape[1] < terms.shape[1]:
         raise InputError(
             f"Some values of {label!r} cannot be compared within the same patients. Compare two groups with "
             "--positive and --negative, or pass --patient none."
@@ -208,7 +285,7 @@ def _adjustment(
     together = _basis(np.hstack([np.empty((len(terms), 0)), *bases.values()]), differences)
 
     def hides_label(basis: Floats) -> bool:
-        return bool(basis.size and np.linalg.norm(sides.T @ basis, 2) ** 2 > _MOST_EXPLAINED)
+        return bool(basis.size and np.linalg.norm(label_basis.T @ basis, 2) ** 2 > _MOST_EXPLAINED)
 
     rows = len(terms) - 1 if differences is None else len(differences)
     alone = [name for name, basis in bases.items() if hides_label(basis)]

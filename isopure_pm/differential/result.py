@@ -23,7 +23,7 @@ class DifferentialState:
     samples: pd.DataFrame
     """By sample: its group or number, its patient, its composition, and why it was left out, if it was."""
     composition: pd.DataFrame
-    """By component, as in group_composition.tsv: whether purity and each kind of cell follow the label."""
+    """By component, as in group_composition.tsv: whether purity and each cell type follow the label."""
     summary: dict[str, Any]
     """As in summary.json."""
     screening: Screening

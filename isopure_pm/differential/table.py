@@ -1,5 +1,6 @@
 """The tables of genes: the test in the cancer beside the test on the bulk, and what each gene is called."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from scipy.stats import false_discovery_control
 
 from isopure_pm.arrays import Ints
 from isopure_pm.data import symbols
-from isopure_pm.differential.comparison import Comparison
-from isopure_pm.differential.gene_tests import GeneTests, compare_genes
+from isopure_pm.differential.design import Comparison, DifferentialSettings
+from isopure_pm.differential.gene_tests import compare_genes
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.errors import InputError
-from isopure_pm.progress import Progress, silent
+from isopure_pm.progress import Progress
 
 LEAST_FROM_CANCER = 0.25
 _FEWEST_GENES = 20
@@ -35,24 +36,15 @@ class GeneTables(NamedTuple):
 def gene_tables(
     mixtures: Mixtures,
     comparison: Comparison,
-    *,
+    settings: DifferentialSettings,
     is_counts: bool,
-    fdr: float,
-    hidden_factors: bool,
-    progress: Progress = silent,
+    progress: Progress,
 ) -> GeneTables:
     genes, floor = _expressed(mixtures, comparison, is_counts)
-
-    def compared(values: Mixtures, stage: str, hidden_factors: bool) -> GeneTests:
-        def advance(done: int) -> None:
-            progress(stage, done, len(genes))
-
-        advance(0)
-        return compare_genes(values, comparison, genes, floor, hidden_factors=hidden_factors, advance=advance)
-
-    cancer = compared(mixtures, "Testing the cancer", hidden_factors)
+    test = partial(compare_genes, comparison=comparison, genes=genes, floor=floor, progress=progress)
+    cancer = test(mixtures, hidden_factors=settings.hidden_factors, stage="Testing the cancer")
     # Hidden factors would stand in for composition, and the bulk is there to show what ignoring it gives.
-    bulk = compared(mixtures.as_bulk(), "Testing the bulk", False)
+    bulk = test(mixtures.as_bulk(), hidden_factors=False, stage="Testing the bulk")
     mean_cpm = 1e6 / mixtures.tumors.sum(axis=1) @ mixtures.tumors / len(mixtures.tumors)
     described = pd.DataFrame({"symbol": np.asarray(symbols(mixtures.genes), object), "mean_cpm": mean_cpm})
 
@@ -66,7 +58,7 @@ def gene_tables(
         tables.append(table)
 
     def finished(table: pd.DataFrame, *more: str) -> pd.DataFrame:
-        table = _called(table, fdr, is_overall=bool(more))[[*_COLUMNS, *more]]
+        table = _called(table, settings.fdr, is_overall=bool(more))[[*_COLUMNS, *more]]
         return table.set_axis(mixtures.genes.rename("gene")).sort_values("p", kind="stable")
 
     contrasts = [finished(table) for table in tables]
@@ -110,7 +102,7 @@ def _overall(
         return ordered[~ordered.index.duplicated()].sort_index()
 
     table = first_by("p", "bulk_p").assign(bulk_p=bulk_p, explained=first_by("bulk_p")["explained"])
-    # A contrast in which the gene is the host's must not count, so then the others do, by Bonferroni's rule.
+    # A contrast in which the gene is undetermined must not count, so the others do, by Bonferroni's rule.
     determined = sum(each["determined"].astype(int) for each in tables)
     table["p"] = (table["p"] * determined).clip(upper=1).mask(determined == len(tables), p)
     table.loc[table["from_cancer"].isna(), ["group", "against"]] = np.nan

@@ -10,17 +10,15 @@ import pandas as pd
 from isopure_pm.data import match_genes, read_expression
 from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
-from isopure_pm.discovery.evaluation import checked_scores
 from isopure_pm.discovery.grid import Model
-from isopure_pm.discovery.interface import Predictor, State
-from isopure_pm.discovery.measurements import Purification, apply_to, as_counts, name_of, rows_for
-from isopure_pm.discovery.preparation import Normaliser
+from isopure_pm.discovery.interface import Predictor, State, checked_scores
+from isopure_pm.discovery.measurements import Purification, as_counts, name_of, purify_new, rows_for
+from isopure_pm.discovery.preprocessing import Normaliser
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
 from isopure_pm.qc.profiles import TrainingRecord, same_kind, screen_cohort
 from isopure_pm.qc.provenance import (
     carried_checks,
-    profiles_of,
     read_profiles,
 )
 from isopure_pm.qc.verdicts import Screening
@@ -81,10 +79,8 @@ class Biomarker:
         """`predict`'s table, and what the checks found."""
         if self.needs_rpkm_matrix and rpkm is None:
             raise InputError("This signature was learnt from an RPKM matrix. Give one with --rpkm.")
-        name, matrix = (
-            name_of(expression, "The new matrix"),
-            read_profiles(expression, input_scale=input_scale),
-        )
+        name = name_of(expression, "The new matrix")
+        matrix = read_profiles(expression, input_scale=input_scale)
         samples, screening = matrix.columns, self._screen(matrix, ignore_checks)
         screening.require_any(samples)
         if self.needs_rpkm_matrix:
@@ -106,7 +102,7 @@ class Biomarker:
                 raise InputError("This signature was learnt from purified profiles. Pass its purification.")
             # Purification would fill in a gene that was never measured.
             self._require_genes(matrix, name)
-            matrix = profiles_of(apply_to(purification, matrix, ignore_checks))
+            matrix = purify_new(purification, matrix, ignore_checks)
             screening = screening.joined(carried_checks(matrix))
             if self.purified_by is not None:
                 screening = screening.joined(same_kind(self.purified_by, matrix, ignore=ignore_checks))

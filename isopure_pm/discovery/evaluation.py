@@ -14,11 +14,10 @@ from threadpoolctl import threadpool_limits
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.grid import Grid, Model
-from isopure_pm.discovery.interface import Predictor, Ranking, State
-from isopure_pm.discovery.preparation import Prepared, Study, Unsupported, prepare
-from isopure_pm.discovery.selection import rank_genes, top_genes
+from isopure_pm.discovery.interface import Predictor, Ranking, Unsupported, checked_scores
+from isopure_pm.discovery.preprocessing import Matrices, Preprocessed, preprocess
+from isopure_pm.discovery.selectors import top_genes
 from isopure_pm.stats.classification import MEASURES, auc, measure
-from isopure_pm.stats.splits import stream
 
 COLUMNS = ("train_auc", "test_auc", *MEASURES[1:])
 
@@ -27,7 +26,7 @@ COLUMNS = ("train_auc", "test_auc", *MEASURES[1:])
 class Job:
     """All that a worker needs. In `models`, those that share a gene set are neighbours."""
 
-    study: Study
+    matrices: Matrices
     outcomes: list[Outcome]
     grid: Grid
     models: list[Model]
@@ -52,13 +51,6 @@ def problem_text(error: Exception) -> str:
     return f"failed: {error}" if type(error) is ValueError else f"failed: {type(error).__name__}: {error}"
 
 
-def checked_scores(predictor: Predictor, state: State, x: Floats) -> Floats:
-    scores = np.asarray(predictor.score(state, x), dtype=float)
-    if scores.shape != (len(x),) or not np.isfinite(scores).all():
-        raise ValueError("the predictor did not give one finite score for each sample")
-    return scores
-
-
 def evaluate_split(job: Job, analysis: int, split: int) -> SplitResult:
     # One thread, so that sums are taken in the same order on every worker.
     with threadpool_limits(1):
@@ -79,15 +71,15 @@ class _Split:
 
     def run(self) -> SplitResult:
         start, models = time.perf_counter(), self.job.models
-        for (input_name, percentage), sharing in groupby(models, lambda model: model[:2]):
+        for (input_name, percentage), sharing in groupby(models, lambda model: (model.input, model.filter)):
             group = list(sharing)
             with self._recording(group):
                 with self._timed("filter and normalise"):
-                    prepared = prepare(self.job.study, self.outcome, ~self.test, input_name, percentage)
+                    data = preprocess(self.job.matrices, self.outcome, ~self.test, input_name, percentage)
                 for _, ranked_alike in groupby(group, lambda model: model.selector):
-                    self._select(prepared, list(ranked_alike))
+                    self._select(data, list(ranked_alike))
         unscored, no_genes = (np.nan,) * len(COLUMNS), np.empty(0, dtype=np.int64)
-        sets = [self.gene_sets.get(model[:5], no_genes) for model in models[:: len(self.predictors)]]
+        sets = [self.gene_sets.get(model.gene_set, no_genes) for model in models[:: len(self.predictors)]]
         return SplitResult(
             np.array([self.metrics.get(model, unscored) for model in models]),
             [self.problems.get(model, "") for model in models],
@@ -96,38 +88,37 @@ class _Split:
             {**self.seconds, "wall": time.perf_counter() - start - self.compiling},
         )
 
-    def _select(self, prepared: Prepared, models: list[Model]) -> None:
+    def _select(self, data: Preprocessed, models: list[Model]) -> None:
         with self._recording(models):
             selector = self.job.grid.selector_by_name[models[0].selector]
             with self._timed(f"selector {selector.name}"):
-                rankings = rank_genes(prepared, selector, [model.balance for model in models], self.seed)
-            for _, sharing in groupby(models, lambda model: model[:5]):
+                rankings = data.rank(selector, [model.balance for model in models], self.seed)
+            for _, sharing in groupby(models, lambda model: model.gene_set):
                 group = list(sharing)
-                self._predict(prepared, rankings[group[0].balance], group)
+                self._predict(data, rankings[group[0].balance], group)
 
-    def _predict(self, prepared: Prepared, ranking: Ranking, models: list[Model]) -> None:
+    def _predict(self, data: Preprocessed, ranking: Ranking, models: list[Model]) -> None:
         with self._recording(models):
             first = models[0]
             rows = np.sort(top_genes(ranking, first.balance, first.size))
-            genes = self.gene_sets[first[:5]] = prepared.genes[rows]
+            genes = self.gene_sets[first.gene_set] = data.genes[rows]
             # TMM is learnt after the filter, so the same genes have other values under another filter.
-            values = first.input, len(prepared.genes) if prepared.normaliser.tmm else None, genes.tobytes()
+            values = first.input, len(data.genes) if data.normaliser.tmm else None, genes.tobytes()
             for model in models:
                 with self._recording([model]):
                     key = (*values, model.predictor)
                     if key not in self.fitted:
                         with self._timed(f"predictor {model.predictor}"):
-                            self.fitted[key] = self._fit(prepared, rows, self.predictors[model.predictor])
+                            self.fitted[key] = self._fit(data, rows, self.predictors[model.predictor])
                     self.metrics[model] = self.fitted[key]
 
-    def _fit(self, prepared: Prepared, rows: Ints, predictor: Predictor) -> tuple[float, ...]:
-        training, rng = prepared.training, stream(*self.seed, "predictor", predictor.name)
-        state = predictor.fit(training.expression[rows].T, training.labels, training.patients, rng)
-        seen, unseen = (
+    def _fit(self, data: Preprocessed, rows: Ints, predictor: Predictor) -> tuple[float, ...]:
+        training, state = data.training, data.fit(predictor, rows, self.seed)
+        on_training, on_test = (
             checked_scores(predictor, state, expression[rows].T)
-            for expression in (training.expression, prepared.test_expression)
+            for expression in (training.expression, data.test_expression)
         )
-        return auc(seen, training.labels), *measure(unseen, self.outcome.labels[self.test])
+        return auc(on_training, training.labels), *measure(on_test, self.outcome.labels[self.test])
 
     @contextmanager
     def _recording(self, models: list[Model]) -> Iterator[None]:

@@ -8,8 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
-from isopure_pm.stats.linear import design_matrix, moderated_t
-from isopure_pm.stats.voom import voom_weights
+from isopure_pm.stats.limma import design_matrix, moderated_t, voom_weights
+
+
+class Unsupported(Exception):
+    """The data cannot support a combination of choices. Nothing went wrong."""
 
 
 @dataclass(frozen=True)
@@ -131,3 +134,10 @@ def plain_state(state: State) -> dict[str, Any]:
         if array.dtype.kind not in "biuf":
             raise ValueError(f"the predictor's state must hold numbers and arrays, but {name!r} does not")
     return arrays
+
+
+def checked_scores(predictor: Predictor, state: State, x: Floats) -> Floats:
+    scores = np.asarray(predictor.score(state, x), dtype=float)
+    if scores.shape != (len(x),) or not np.isfinite(scores).all():
+        raise ValueError("the predictor did not give one finite score for each sample")
+    return scores

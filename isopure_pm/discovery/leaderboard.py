@@ -26,7 +26,14 @@ class Leaderboard:
     """Gene sets × genes: in how many splits each was chosen."""
     set_splits: Floats
     set_of_model: np.ndarray
-    seconds: dict[str, float]
+    seconds: Mapping[str, float]
+
+    def failures(self) -> Counter[str]:
+        """How many fits were not scored, by selector and cause."""
+        reasons: Counter[str] = Counter()
+        for (model, text), count in self.problems.items():
+            reasons[f"{model.selector}, {text}"] += count
+        return reasons
 
     def stability(self, model: int) -> Floats:
         """The share of splits in which a model chose each gene."""
@@ -34,14 +41,14 @@ class Leaderboard:
         return self.chosen[[gene_set]].toarray()[0] / self.set_splits[gene_set]
 
 
-def tally(models: list[Model], results: Iterable[SplitResult], n_genes: int) -> Leaderboard:
+def average_splits(models: list[Model], results: Iterable[SplitResult], n_genes: int) -> Leaderboard:
     """Holds one split at a time. Give them in order: sums of floats depend on it."""
-    set_of_model = pd.factorize(pd.Series([model[:5] for model in models]))[0]
+    set_of_model = pd.factorize(pd.Series([model.gene_set for model in models]))[0]
     sums, counts = np.zeros((2, len(models), len(COLUMNS)))
     squares, set_splits = np.zeros(len(models)), np.zeros(set_of_model[-1] + 1)
     chosen = csr_array((len(set_splits), n_genes), dtype=np.int32)
     problems: Counter[tuple[Model, str]] = Counter()
-    seconds: dict[str, float] = {}
+    seconds: Counter[str] = Counter()
     for result in results:
         sums += np.nan_to_num(result.metrics)
         counts += ~np.isnan(result.metrics)
@@ -50,10 +57,7 @@ def tally(models: list[Model], results: Iterable[SplitResult], n_genes: int) -> 
         chosen += csr_array((np.ones(len(result.genes), np.int32), result.genes, starts), shape=chosen.shape)
         set_splits += result.set_sizes > 0
         problems.update(pair for pair in zip(models, result.problems, strict=True) if pair[1])
-        seconds = {
-            stage: seconds.get(stage, 0.0) + result.seconds.get(stage, 0.0)
-            for stage in seconds | result.seconds
-        }
+        seconds.update(result.seconds)
     means = pd.DataFrame(sums, columns=COLUMNS) / np.where(counts > 0, counts, np.nan)
     scored, total = counts[:, 0], chosen.sum(axis=1)
     variance = (squares - scored * means["test_auc"] ** 2) / np.where(scored > 1, scored - 1, np.nan)
@@ -77,19 +81,19 @@ def best_model(models: pd.DataFrame) -> tuple[int, int]:
     Returns the model's index and the percentage used.
     """
     eligible = models[models["splits_scored"] >= MIN_SCORED_SHARE * models["splits_scored"].max()]
-    better = (
+    worse_rank = (
         np.maximum(
             eligible["overfitting"].rank(method="min"),
             eligible["consistency"].rank(method="min", ascending=False, na_option="bottom"),
         )
         - 1
     )
-    percentage = 10 * (int(10 * better.min()) // len(eligible) + 1)
-    finalists = eligible[100 * better < percentage * len(eligible)]
-    return int(by_merit(finalists).index[0]), percentage
+    percentage = 10 * (int(10 * worse_rank.min()) // len(eligible) + 1)
+    finalists = eligible[100 * worse_rank < percentage * len(eligible)]
+    return int(ranked(finalists).index[0]), percentage
 
 
-def by_merit(models: pd.DataFrame) -> pd.DataFrame:
+def ranked(models: pd.DataFrame) -> pd.DataFrame:
     """By test AUC. Ties go to the model nearest the size asked for, then by consistency, MCC and size."""
     keys = ["test_auc", "filled", "consistency", "mcc", "size"]
     ordered = models.assign(filled=models["mean_genes"] / models["size"]).sort_values(

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.data import match_genes, numbers, read_expression, read_sample_table
-from isopure_pm.discovery.sample_columns import source_of
 from isopure_pm.discovery.settings import Values
 from isopure_pm.errors import InputError
+from isopure_pm.qc.provenance import profiles_of
 
 
 class Purification(Protocol):
@@ -23,10 +23,14 @@ class Purification(Protocol):
     def apply(self, new_tumors: pd.DataFrame, /) -> "Purification": ...
 
 
-def apply_to(purification: Purification, tumors: pd.DataFrame, ignore_checks: bool) -> Purification:
-    """Only a `Fit` has checks to ignore."""
-    ignoring = {"ignore_checks": True} if ignore_checks and hasattr(purification, "checks_ignored") else {}
-    return purification.apply(tumors, **ignoring)
+def is_fit(purification: Purification) -> bool:
+    """A `Fit` has checks, and knows which genes it determined. A user's own purification need not."""
+    return hasattr(purification, "checks_ignored")
+
+
+def purify_new(purification: Purification, tumors: pd.DataFrame, ignore_checks: bool) -> pd.DataFrame:
+    ignoring = {"ignore_checks": True} if ignore_checks and is_fit(purification) else {}
+    return profiles_of(purification.apply(tumors, **ignoring))
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ def _read_lengths(source: Any, genes: pd.Index) -> pd.Series:
     table = read_sample_table(
         source.to_frame("length") if isinstance(source, pd.Series) else source, samples=genes
     )
-    name = source_of(table, name_of(source, "The gene lengths"))
+    name = table.attrs["source"]
     named = [column for column in table if re.search("length|^len$|^width$", str(column).strip().lower())]
     plain = [column for column in named if str(column).strip().lower() == "length"]
     candidates = plain or named or list(table.columns)

@@ -43,7 +43,9 @@ class DiscoverySettings:
     def __post_init__(self) -> None:
         for name in ("covariates", "validation_batches", "positive_controls"):
             given = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+            object.__setattr__(
+                self, name, (given,) if isinstance(given, str) else tuple(() if given is None else given)
+            )
         if not 0 < self.validation_share < 1:
             raise InputError(f"The validation share must be between 0 and 1, not {self.validation_share}.")
         if self.seed < 0 or self.control_splits < 1 or self.shuffles < 0:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -14,24 +14,25 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.data import find_column, patients_of, read_sample_table
 from isopure_pm.data.card import card
-from isopure_pm.data.names import listing
 from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.labels import Classes, Label, two_classes
 from isopure_pm.data.samples.outcomes import account_for
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.methods import MIXTURE, baseline_of, screen_methods
+from isopure_pm.prognosis.cohorts import MIXTURE, baseline_of, of_samples, screen_methods
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.progress import Progress, silent
 from isopure_pm.qc.provenance import determined
 from isopure_pm.qc.verdicts import Screening
 from isopure_pm.stats.classification import corrected_resampled_test
-from isopure_pm.stats.penalized.logistic import cross_validate_logistic
+from isopure_pm.stats.logistic import LogisticProblem
 from isopure_pm.stats.repeats import run_repeats
 from isopure_pm.stats.splits import stratified_folds
 
 MIXINGS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _SMALLEST_CLASS = 5
 _TOLERANCE = 1e-7
+Splits = dict[tuple[int, int], tuple[Bools, Ints]]
+"""By round and fold: the held-out samples, and the inner fold of each of the others."""
 
 
 @dataclass(frozen=True)
@@ -153,57 +154,69 @@ def compare_classes(
         'bulk'
     """
     check_class_study(label, rounds, folds)
-    profiles = {method: _of_samples(table, label.values.index, method) for method, table in profiles.items()}
+    profiles = {method: of_samples(table, label.values.index) for method, table in profiles.items()}
     screening, baseline = screen_methods(profiles, ignore_checks), baseline_of(profiles)
     screening.warn()
     label = replace(label, values=label.values.drop(list(screening.withheld)))
     check_class_study(label, rounds, folds)
-    samples = label.values.index.sort_values()
-    y = label.values.loc[samples].to_numpy(dtype=bool)
-    kin = cv_groups(profiles[baseline][samples], label.patient_names).to_numpy()
-    patients_by_class = [np.unique(kin[side]).size for side in (y, ~y)]
-    if min(patients_by_class) < _SMALLEST_CLASS or kin.max() + 1 < folds:
-        raise InputError(
-            f"Counting copies and one patient's samples once, the classes have {patients_by_class[0]} and "
-            f"{patients_by_class[1]} patients. That takes {_SMALLEST_CLASS} of each, and one a fold."
-        )
-    features = {
-        name: _features(determined(table[samples]), name, equalize_depth) for name, table in profiles.items()
-    }
-    keys, tasks = [], []
-    for round_ in range(1, rounds + 1):
-        rng = np.random.default_rng([seed, round_])
-        outer = stratified_folds(~y, folds, rng, kin)
-        for fold in range(folds):
-            held_out = outer == fold
-            inner = stratified_folds(~y[~held_out], folds, rng, kin[~held_out])
-            for method, x in features.items():
-                keys.append(({"method": method, "round": round_, "fold": fold + 1}, held_out))
-                tasks.append((x, y, held_out, inner, mixings))
-    results = run_repeats(_nested_fold, tasks, stage="Nested cross-validation", jobs=jobs, progress=progress)
 
-    patients, chosen = [], []
-    for (key, held_out), (probability, choice) in zip(keys, results, strict=True):
-        columns = {"sample": samples[held_out], "positive": y[held_out], "probability": probability}
-        patients.append(pd.DataFrame(key | columns))
-        chosen.append(key | {"accuracy": np.mean((probability > 0.5) == y[held_out])} | choice)
-    predictions, by_fold = pd.concat(patients, ignore_index=True), pd.DataFrame(chosen)
+    classes = label.values.sort_index().astype(bool)
+    groups = cv_groups(profiles[baseline][classes.index], label.patient_names).to_numpy()
+    splits = _nested_splits(classes.to_numpy(), groups, rounds, folds, seed)
+    features = {
+        name: _features(table[classes.index], name, equalize_depth) for name, table in profiles.items()
+    }
+    predictions, by_fold = _cross_validate(features, classes, splits, mixings, jobs, progress)
+
     tests = _pairwise_tests(by_fold, predictions, list(dict.fromkeys([baseline, *features])), folds)
     against_baseline = tests[tests["against"] == baseline].set_index("method").drop(columns="against")
-    table = _summary(predictions, by_fold).join(against_baseline)
-    return ClassComparison(
-        screening.annotate(table, by_sample=False), baseline, tests, by_fold, predictions, label, screening
-    )
+    table = screening.annotate(_summary(predictions, by_fold).join(against_baseline), by_sample=False)
+    return ClassComparison(table, baseline, tests, by_fold, predictions, label, screening)
 
 
-def _of_samples(profiles: pd.DataFrame, samples: pd.Index, method: str) -> pd.DataFrame:
-    profiles = profiles.rename(index=str, columns=str).sort_index()
-    if not (lacking := samples.difference(profiles.columns)).empty:
-        raise InputError(f"No {method} profile for {listing(lacking)}. Read the label for these samples.")
-    return profiles[samples]
+def _nested_splits(y: Bools, groups: Ints, rounds: int, folds: int, seed: int) -> Splits:
+    patients = [np.unique(groups[members]).size for members in (y, ~y)]
+    if min(patients) < _SMALLEST_CLASS or groups.max() + 1 < folds:
+        raise InputError(
+            f"Counting copies and one patient's samples once, the classes have {patients[0]} and "
+            f"{patients[1]} patients. That takes {_SMALLEST_CLASS} of each, and one a fold."
+        )
+    splits = {}
+    for round_ in range(1, rounds + 1):
+        rng = np.random.default_rng([seed, round_])
+        outer = stratified_folds(~y, folds, rng, groups)
+        for fold in range(folds):
+            held_out = outer == fold
+            splits[round_, fold + 1] = (
+                held_out,
+                stratified_folds(~y[~held_out], folds, rng, groups[~held_out]),
+            )
+    return splits
+
+
+def _cross_validate(
+    features: dict[str, Floats],
+    classes: pd.Series,
+    splits: Splits,
+    mixings: Sequence[float],
+    jobs: int | None,
+    progress: Progress,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `predictions` and the `folds` of a `ClassComparison`."""
+    y, runs = classes.to_numpy(), list(product(splits, features))
+    tasks = [(features[method], y, *splits[split], mixings) for split, method in runs]
+    results = run_repeats(_nested_fold, tasks, stage="Nested cross-validation", jobs=jobs, progress=progress)
+    patients, chosen = [], []
+    for (split, method), (probability, choice) in zip(runs, results, strict=True):
+        key, held_out = {"method": method, "round": split[0], "fold": split[1]}, splits[split][0]
+        columns = {"sample": classes.index[held_out], "positive": y[held_out], "probability": probability}
+        patients.append(pd.DataFrame(key | columns))
+        chosen.append(key | {"accuracy": np.mean((probability > 0.5) == y[held_out])} | choice)
+    return pd.concat(patients, ignore_index=True), pd.DataFrame(chosen)
 
 
 def _features(profiles: pd.DataFrame, method: str, equalize_depth: bool) -> Floats:
+    profiles = determined(profiles)
     # Every fit standardises again on its own training patients.
     scaling = Scaling.of(profiles, log=method != MIXTURE, equalize_depth=equalize_depth)
     return scaling.standardize(profiles).to_numpy().T
@@ -215,12 +228,12 @@ def _nested_fold(
     """Search both penalties for inner accuracy; among equals, take the model with the fewest genes."""
     known, truth, candidates = x[~held_out], y[~held_out], []
     for mixing in mixings:
-        fit = cross_validate_logistic(known, truth, inner, alpha=mixing, tolerance=_TOLERANCE)
+        fit = LogisticProblem(known, truth, mixing, tolerance=_TOLERANCE).cross_validate(inner)
         errors = ((fit.held_out > 0) != truth[:, None]).sum(axis=0)
         step = int(errors.argmin())
         genes = int(np.count_nonzero(fit.path.slopes[step]))
-        choice = {"mixing": mixing, "penalty": float(fit.path.lambdas[step]), "genes": genes}
-        candidates.append((errors[step], genes, fit.path.decision(x[held_out])[:, step], choice))
+        choice = {"mixing": mixing, "penalty": float(fit.path.penalties[step]), "genes": genes}
+        candidates.append((errors[step], genes, fit.path.log_odds(x[held_out])[:, step], choice))
     *_, log_odds, choice = min(candidates, key=lambda candidate: candidate[:2])
     return expit(log_odds), choice
 

@@ -1,14 +1,61 @@
 """Two signatures side by side: added value, shared genes, and the patients they class differently."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from isopure_pm.data.samples.outcomes import Outcomes
-from isopure_pm.prognosis.adjustment import stage_columns
+from isopure_pm.prognosis.evaluation import Z_95, Evaluation, adjusting_terms
 from isopure_pm.prognosis.signature import Signature
-from isopure_pm.stats.concordance import concordant_pairs, share_of_pairs
-from isopure_pm.stats.cox import fit_cox
+from isopure_pm.stats.cox import concordant_pairs, fit_cox, share_of_pairs
+
+_COLUMNS = ["adds_to_baseline_p", "baseline_adds_p", "shared_genes", "same_sign", "overlap_p", "reclassified"]
+_COLUMNS += ["c_index_gain", "gain_lower", "gain_upper"]
+
+
+def against_baseline(
+    baseline: str, signatures: dict[str, Signature], evaluations: dict[str, Evaluation]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """For each other method with a signature: its contrasts, its reclassified patients, and their stages."""
+    base = evaluations[baseline]
+    test, rows, patients, stages = base.outcomes, {}, [], {}
+    for method, own in evaluations.items():
+        if method == baseline or signatures[method].empty or signatures[baseline].empty:
+            continue
+        moved = own.groups != base.groups
+        rows[method] = {
+            "adds_to_baseline_p": likelihood_ratio(own.groups, base.groups, test)[1],
+            "baseline_adds_p": likelihood_ratio(base.groups, own.groups, test)[1],
+            **gene_overlap(signatures[method], signatures[baseline]),
+            "reclassified": moved.sum(),
+            **c_index_gain(own.scores.table["risk_score"], base.scores.table["risk_score"], test),
+        }
+        patients += [
+            (method, *each)
+            for each in zip(moved.index[moved], base.groups[moved], own.groups[moved], strict=True)
+        ]
+        if test.has_stage:
+            stages[method] = stage_enrichment(moved, test)
+    reclassified = pd.DataFrame(patients, columns=["method", "sample", "baseline_group", "risk_group"])
+    no_stages = pd.DataFrame(columns=["method", "stage", "patients", "reclassified"])
+    return (
+        pd.DataFrame(list(rows.values()), list(rows), _COLUMNS, dtype=float),
+        reclassified.join(test.patients, on="sample"),
+        pd.concat(stages, names=["method"]).reset_index() if stages else no_stages,
+    )
+
+
+def pairwise_likelihood_ratios(evaluations: dict[str, Evaluation], test: Outcomes) -> pd.DataFrame:
+    cohorts = {"all": test} | {name: test.subset(members) for name, members in test.subgroups.items()}
+    rows = [
+        (name, added, held, *likelihood_ratio(evaluations[added].groups, evaluations[held].groups, outcomes))
+        for name, outcomes in cohorts.items()
+        for added, held in permutations(evaluations, 2)
+    ]
+    table = pd.DataFrame(rows, columns=["patients", "added", "held", "chi_square", "p"])
+    return table.astype({"chi_square": float, "p": float})
 
 
 def likelihood_ratio(added: pd.Series, held: pd.Series, outcomes: Outcomes) -> tuple[float, float]:
@@ -16,7 +63,7 @@ def likelihood_ratio(added: pd.Series, held: pd.Series, outcomes: Outcomes) -> t
     groups = pd.concat([held, added], axis=1).loc[outcomes.patients.index]
     if groups.isna().any(axis=None) or not outcomes.event.any():
         return np.nan, np.nan
-    covariates = np.column_stack([stage_columns(outcomes), (groups == "high").to_numpy(dtype=float)])
+    covariates = np.column_stack([*adjusting_terms(outcomes), (groups == "high").to_numpy(dtype=float)])
     small, large = (fit_cox(x, outcomes.time, outcomes.event) for x in (covariates[:, :-1], covariates))
     if large.rank == small.rank:
         return 0.0, 1.0
@@ -31,7 +78,7 @@ def c_index_gain(risk: pd.Series, against: pd.Series, outcomes: Outcomes) -> dic
         for each in (risk, against)
     )
     gain, error = share_of_pairs(ours - theirs, pairs)
-    margin = stats.norm.ppf(0.975) * error
+    margin = Z_95 * error
     return {"c_index_gain": gain, "gain_lower": gain - margin, "gain_upper": gain + margin}
 
 

@@ -1,4 +1,4 @@
-"""How well risk scores and groups predict a test cohort's survival."""
+"""How well risk scores and groups predict a test cohort's survival, adjusted for stage and covariates."""
 
 import logging
 from dataclasses import asdict, dataclass, field, replace
@@ -6,21 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 from sksurv.compare import compare_survival
 from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
 from isopure_pm.data.card import card
-from isopure_pm.data.samples.covariates import describe_covariate
+from isopure_pm.data.samples.covariates import describe_covariate, typed_covariate
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.adjustment import Z_95, cox_table, read_covariates
-from isopure_pm.prognosis.leaving_out import leave_out
+from isopure_pm.prognosis.cohorts import leave_out
 from isopure_pm.prognosis.scoring import Scores
 from isopure_pm.qc.verdicts import OVERRIDE, Screening
-from isopure_pm.stats.concordance import concordance
+from isopure_pm.stats.cox import concordance, fit_cox, proportional_hazards
 
 logger = logging.getLogger(__name__)
+Z_95 = float(norm.ppf(0.975))
 _PER_SD = {
     "hazard_ratio": "hazard_ratio_per_sd",
     "lower": "per_sd_lower",
@@ -135,22 +136,13 @@ def evaluate(scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None
         >>> evaluate(scores, test, cohort.clinical[["batch"]]).describe()[-19:]
         'adjusted for batch.'
     """
-    seen = scores.copies | ({} if scores.roster is None else scores.roster.same_patients(outcomes))
-    screening = scores.screening.with_failed(
-        {s: why for s, why in seen.items() if s in outcomes.patients.index}
-    )
-    Screening({s: why for s, why in screening.failed.items() if s in seen}, ignored=screening.ignored).warn()
-    table = scores.table.copy()
-    table.loc[table.index.isin(list(screening.withheld)), ["risk_score", "risk_group"]] = np.nan
-    scores = replace(scores, table=screening.annotate(table), screening=screening)
-    outcomes = leave_out(outcomes, screening.withheld)
-    _require_patients(outcomes)
+    scores = _without_training_patients(scores, outcomes)
+    outcomes = _patients_left(outcomes, scores.screening.withheld)
     if covariates is not None:
-        covariates = read_covariates(covariates, outcomes)
+        covariates = _read_covariates(covariates, outcomes)
         for name, column in covariates.items():
             logger.info("%s", describe_covariate(column.dropna(), is_category=column.dtype.kind != "f"))
-            outcomes = leave_out(outcomes, dict.fromkeys(column.index[column.isna()], f"without {name}"))
-    _require_patients(outcomes)
+            outcomes = _patients_left(outcomes, dict.fromkeys(column.index[column.isna()], f"without {name}"))
     overall, terms = _assess(scores, outcomes, covariates)
     rows = [
         asdict(performance(scores, outcomes.subset(own), covariates)) for own in outcomes.subgroups.values()
@@ -162,12 +154,27 @@ def evaluate(scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None
     return Evaluation(scores, outcomes, overall, subgroups, covariates, models)
 
 
-def _require_patients(outcomes: Outcomes) -> None:
+def _without_training_patients(scores: Scores, outcomes: Outcomes) -> Scores:
+    """They, and copies of their samples, fail a check and lose their scores."""
+    known = scores.training_patients
+    seen = scores.copies | ({} if known is None else known.same_patients(outcomes))
+    screening = scores.screening.with_failed(
+        {s: why for s, why in seen.items() if s in outcomes.patients.index}
+    )
+    Screening({s: why for s, why in screening.failed.items() if s in seen}, ignored=screening.ignored).warn()
+    table = scores.table.copy()
+    table.loc[table.index.isin(list(screening.withheld)), ["risk_score", "risk_group"]] = np.nan
+    return replace(scores, table=screening.annotate(table), screening=screening)
+
+
+def _patients_left(outcomes: Outcomes, left_out: dict[str, str]) -> Outcomes:
+    outcomes = leave_out(outcomes, left_out)
     if outcomes.patients.empty:
         raise InputError(
             f"No patient is left to test ({count_reasons(outcomes.dropped)}). Test on patients who pass the "
             f"checks and were not trained on. {OVERRIDE}"
         )
+    return outcomes
 
 
 def performance(scores: Scores, outcomes: Outcomes, covariates: pd.DataFrame | None = None) -> Performance:
@@ -193,12 +200,12 @@ def _assess(
     if high.nunique() == 1:
         figures["note"] = "all patients are in one risk group"
     else:
-        models["risk groups"] = cox_table(high, outcomes, covariates)
+        models["risk groups"] = _cox_table(high, outcomes, covariates)
         figures |= models["risk groups"].iloc[-1].to_dict() | _log_rank(high, outcomes)
         if np.isnan(figures["hazard_ratio"]):
             figures["note"] = "the events set no bound on the hazard ratio"
     if risk.nunique() > 1:
-        models["score"] = cox_table((risk / risk.std()).rename("score, per SD"), outcomes, covariates)
+        models["score"] = _cox_table((risk / risk.std()).rename("score, per SD"), outcomes, covariates)
         figures |= models["score"].iloc[-1][list(_PER_SD)].rename(_PER_SD).to_dict()
     return Performance(*counts, **figures), models
 
@@ -236,3 +243,55 @@ def kaplan_meier(groups: pd.Series, outcomes: Outcomes) -> pd.DataFrame:
         values = group, times, at_risk, events, survival, *np.where(survival > 0, bounds, np.nan)
         curves.append(pd.DataFrame(dict(zip(columns, values, strict=True))))
     return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
+
+
+def _read_covariates(table: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
+    """Each column for the patients of `outcomes`, as numbers or categories; missing where it is not known."""
+    source, patients = table.attrs.get("source", "The covariates"), outcomes.patients
+    table = table.rename(index=str, columns=str)
+    if table.index.has_duplicates or table.index.intersection(patients.index).empty:
+        raise InputError(f"{source}: needs one row for each patient, with the sample IDs as its index.")
+    columns = {name: typed_covariate(cells.reindex(patients.index), source) for name, cells in table.items()}
+    for name, column in columns.items():
+        known = column.dropna()
+        if known.nunique() < 2:
+            raise InputError(f"{source}, column {name!r}: the patients do not differ in it. Leave it out.")
+        pairs = pd.DataFrame({"event": patients["event"], "value": known}).dropna().drop_duplicates()
+        if known.equals(patients["time"][known.index]) or len(pairs) == pairs["event"].nunique() == 2:
+            raise InputError(f"{source}, column {name!r}: this is the outcome, so it cannot be a covariate.")
+    return pd.DataFrame(columns, patients.index)
+
+
+def adjusting_terms(outcomes: Outcomes, covariates: pd.DataFrame | None = None) -> list[pd.DataFrame]:
+    """A block of columns for the main stage and for each covariate; categories are set against the first."""
+    columns = [outcomes.patients["stage"]] if outcomes.has_stage else []
+    if covariates is not None:
+        columns += [column for _, column in covariates.loc[outcomes.patients.index].items()]
+    return [
+        column.to_frame()
+        if column.dtype.kind == "f"
+        else pd.get_dummies(column, prefix=column.name, prefix_sep=" ", drop_first=True, dtype=float)
+        for column in columns
+    ]
+
+
+def _cox_table(predictor: pd.Series, outcomes: Outcomes, covariates: pd.DataFrame | None) -> pd.DataFrame:
+    """A row for each column of the model, with `predictor` last. A figure without a bound is NaN."""
+    blocks = [*adjusting_terms(outcomes, covariates), predictor.astype(float).to_frame()]
+    design, widths = pd.concat(blocks, axis=1), [block.shape[1] for block in blocks]
+    # In standard deviations, so that no covariate's unit decides what counts as converged.
+    units = design.std(ddof=0).where(design.nunique() > 1, np.inf).to_numpy()
+    x = design.to_numpy() / units
+    fit, columns = fit_cox(x, outcomes.time, outcomes.event), np.arange(x.shape[1])
+    terms = [*np.split(columns, np.cumsum(widths)[:-1]), columns]
+    *by_term, overall = proportional_hazards(fit, x, outcomes.time, outcomes.event, terms)
+    error = np.where(np.isinf(fit.standard_errors), np.nan, fit.standard_errors) / units
+    effect = np.where(np.isnan(error), np.nan, fit.coefficients / units)
+    with np.errstate(over="ignore"):
+        ratios = np.exp(effect + Z_95 * error * np.array([[0], [-1], [1]]))
+    figures = dict(zip(("hazard_ratio", "lower", "upper"), ratios, strict=True)) | {
+        "wald_p": 2 * norm.sf(np.abs(effect) / error),
+        "proportional_hazards_p": np.repeat(by_term, widths),
+        "proportional_hazards_global_p": overall,
+    }
+    return pd.DataFrame(figures, design.columns.rename("term"))

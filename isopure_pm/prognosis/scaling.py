@@ -1,4 +1,4 @@
-"""Log, median-centre and scale profiles, and notice samples that do not belong to a scaling."""
+"""Log, median-centre and scale profiles, and flag the samples that a scaling does not suit."""
 
 from dataclasses import dataclass
 
@@ -67,7 +67,7 @@ class Scaling:
         """z for any of this scaling's genes, without those that did not vary."""
         return self._measure(profiles)[0]
 
-    def strangers(self, profiles: pd.DataFrame) -> dict[str, str]:
+    def outliers(self, profiles: pd.DataFrame) -> dict[str, str]:
         """The reason, for each sample whose values cannot have come from the same process as the cohort's."""
         if profiles.empty:
             return {}

@@ -12,9 +12,9 @@ from isopure_pm.data.card import card
 from isopure_pm.data.names import listing
 from isopure_pm.errors import InputError, worded
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scaling import FEWEST_GENES_FOR_DEPTH, Scaling
 from isopure_pm.prognosis.signature import Signature
+from isopure_pm.prognosis.training_patients import TrainingPatients
 from isopure_pm.qc.profiles import ProfileQCReference
 from isopure_pm.qc.provenance import carried_checks
 from isopure_pm.qc.verdicts import OVERRIDE, Screening
@@ -42,7 +42,7 @@ class Scores:
     """What the checks found."""
     copies: dict[str, str] = field(default_factory=dict)
     """The samples that the signature was trained on, under any name."""
-    roster: Roster | None = None
+    training_patients: TrainingPatients | None = None
 
     def _repr_html_(self) -> str:
         basis = f"{len(self.table):,} samples; centred on: {self.centred_on}."
@@ -95,14 +95,14 @@ def score_patients(
     if signature.scaling.equalize_depth and len(profiles) < FEWEST_GENES_FOR_DEPTH:
         logger.warning("%d genes are too few to equalise depth; values are taken as they are.", len(profiles))
 
-    strangers = {} if qc_reference is None else qc_reference.reasons(screening.passing(profiles))
-    strangers = scaling.strangers(screening.with_failed(strangers).passing(profiles)) | strangers
-    screening = screening.with_failed(strangers)
+    outliers = {} if qc_reference is None else qc_reference.reasons(screening.passing(profiles))
+    outliers = scaling.outliers(screening.with_failed(outliers).passing(profiles)) | outliers
+    screening = screening.with_failed(outliers)
     passing = screening.passing(profiles)
-    if passing.empty and strangers:
+    if passing.empty and outliers:
         raise InputError(
-            f"{listing(strangers)} cannot be scaled by the {centred_on} cohort: "
-            f"{next(iter(strangers.values()))}. That shows another platform, other units, or profiles that "
+            f"{listing(outliers)} cannot be scaled by the {centred_on} cohort: "
+            f"{next(iter(outliers.values()))}. That shows another platform, other units, or profiles that "
             "were purified in another way. Give --reference a cohort that was measured and processed in the "
             f"same way as these samples, or centre {SMALLEST_COHORT} or more on themselves with "
             "--centre-on self."
@@ -110,12 +110,14 @@ def score_patients(
     screening.require_any(profiles.columns)
     screening.warn()
 
-    copies = {} if signature.roster is None else signature.roster.copies(passing)
+    copies = {} if signature.training_patients is None else signature.training_patients.copies(passing)
     if len(copies) == passing.shape[1]:
         logger.warning("These are the training patients, on whom any signature looks better than it is.")
     scores = score_standardized(signature, scaling.standardize(passing), centred_on)
     table = screening.annotate(scores.table.reindex(profiles.columns.rename("sample")))
-    return replace(scores, table=table, screening=screening, copies=copies, roster=signature.roster)
+    return replace(
+        scores, table=table, screening=screening, copies=copies, training_patients=signature.training_patients
+    )
 
 
 def _admit(
@@ -135,10 +137,10 @@ def _admit(
 def _scaling_of(
     signature: Signature, cohort: pd.DataFrame, ignore: bool
 ) -> tuple[Scaling, ProfileQCReference]:
-    """A cohort's own scaling, which its junk has no part in."""
+    """A cohort's own scaling, from its samples that pass the checks."""
     qc_reference = ProfileQCReference.of(cohort)
     if signature.trained_on is not None:
-        # In a cohort that is all junk, junk would be typical.
+        # If every sample has failed, failed ones would be typical, so training sets the bar.
         expected = max(qc_reference.correlation, signature.trained_on.qc_reference.correlation)
         qc_reference = replace(qc_reference, correlation=expected)
     cohort = Screening(qc_reference.reasons(cohort), ignored=ignore).passing(cohort)

@@ -10,13 +10,12 @@ import pandas as pd
 from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.card import card
 from isopure_pm.data.genes.catalogue import id_kind, symbols
-from isopure_pm.data.names import listing
 from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.leaving_out import leave_out
-from isopure_pm.prognosis.roster import Roster
+from isopure_pm.prognosis.cohorts import leave_out, of_samples
 from isopure_pm.prognosis.scaling import Scaling, is_share
+from isopure_pm.prognosis.training_patients import TrainingPatients
 from isopure_pm.progress import Progress, silent
 from isopure_pm.qc.profiles import TrainingRecord, describe_kind, screen_cohort
 from isopure_pm.qc.provenance import determined, with_undetermined
@@ -85,12 +84,12 @@ class Signature:
     """The cross-validation curve: `penalty`, `genes`, `deviance` and `standard_error`."""
     trained_on: TrainingRecord | None = None
     """The kind of profile and the model. A file of format version 1 has no such record."""
-    roster: Roster | None = None
-    """Marks of the training patients, whom a test leaves out."""
+    training_patients: TrainingPatients | None = None
+    """By which a test recognises them, and leaves them out."""
     screening: Screening = field(default_factory=Screening)
     """What the checks found among the training samples. signature.json does not hold it."""
     undetermined: int = 0
-    """How many genes were left out because the fit had not determined them. Nor does it hold this."""
+    """How many genes were left out because the fit had not determined them. It is not saved either."""
 
     @property
     def empty(self) -> bool:
@@ -156,52 +155,47 @@ def train_signature(
     check_trainable(outcomes, settings)
     given = profiles if isinstance(profiles, pd.DataFrame) else with_undetermined(profiles)
     profiles = determined(given)
-    screening = screen_cohort(of_patients(profiles, outcomes), ignore=ignore_checks)
+    screening = screen_cohort(of_samples(profiles, outcomes.patients.index), ignore=ignore_checks)
     screening.warn()
     outcomes = leave_out(outcomes, screening.withheld)
     check_trainable(outcomes, settings)
-    profiles = of_patients(profiles, outcomes)
-    kin = cv_groups(profiles, outcomes.patient_names)
-    signature = fit_signature(profiles, outcomes, kin, settings, jobs=jobs, progress=progress)
+    profiles = of_samples(profiles, outcomes.patients.index)
+    groups = cv_groups(profiles, outcomes.patient_names)
+    signature = fit_signature(profiles, outcomes, groups, settings, jobs=jobs, progress=progress)
     signature = replace(signature, undetermined=len(given) - len(profiles))
-    return with_record(signature, profiles, outcomes, kin, screening)
-
-
-def of_patients(profiles: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
-    profiles = profiles.rename(index=str, columns=str)
-    if not (lacking := outcomes.patients.index.difference(profiles.columns)).empty:
-        raise InputError(f"No profile for {listing(lacking)}. Read the outcomes for these profiles' samples.")
-    return profiles[outcomes.patients.index].sort_index()
+    return with_record(signature, profiles, outcomes, groups, screening)
 
 
 def with_record(
-    signature: Signature, profiles: pd.DataFrame, outcomes: Outcomes, kin: pd.Series, screening: Screening
+    signature: Signature, profiles: pd.DataFrame, outcomes: Outcomes, groups: pd.Series, screening: Screening
 ) -> Signature:
     """A signature that knows what, and whom, it was trained on."""
-    genes = of_patients(profiles.loc[~is_share(profiles.index)], outcomes)
+    genes = of_samples(profiles.loc[~is_share(profiles.index)], outcomes.patients.index)
     record = TrainingRecord.of(genes, screening)
-    roster = Roster.of(genes, outcomes, record.qc_reference.typical, kin)
-    return replace(signature, trained_on=record, roster=roster, screening=screening)
+    training_patients = TrainingPatients.of(genes, outcomes, record.qc_reference.typical, groups)
+    return replace(signature, trained_on=record, training_patients=training_patients, screening=screening)
 
 
 def fit_signature(
     profiles: pd.DataFrame,
     outcomes: Outcomes,
-    kin: pd.Series,
+    groups: pd.Series,
     settings: Settings,
     *,
     jobs: int | None = 1,
     progress: Progress = silent,
 ) -> Signature:
-    """The folds depend on the seed, the outcomes and `kin` alone, so every kind of profile gets the same."""
-    profiles = of_patients(profiles, outcomes)
+    """Folds depend on the seed, the outcomes and the CV `groups` alone, so every method gets the same."""
+    profiles = of_samples(profiles, outcomes.patients.index)
     scaling = Scaling.of(profiles, log=settings.log, equalize_depth=settings.equalize_depth)
     z = scaling.standardize(profiles)
     if z.empty:
         raise InputError("No gene differs between the training patients. Check the profiles.")
 
     problem = CoxProblem(z.to_numpy().T, outcomes.time, outcomes.event, settings.mixing)
-    penalty, beta, curve = _choose(problem, kin[profiles.columns].to_numpy(), settings, jobs, progress)
+    penalty, beta, curve = _choose_penalty(
+        problem, groups[profiles.columns].to_numpy(), settings, jobs, progress
+    )
     coefficients = pd.Series(beta, z.index.rename("gene"), name="coefficient")[beta != 0]
     return Signature(
         coefficients=coefficients.sort_values(key=np.abs, ascending=False, kind="stable"),
@@ -227,8 +221,8 @@ def check_trainable(outcomes: Outcomes, settings: Settings) -> None:
         raise InputError("Every training patient has the same time. Check the time column.")
 
 
-def _choose(
-    problem: CoxProblem, kin: Ints, settings: Settings, jobs: int | None, progress: Progress
+def _choose_penalty(
+    problem: CoxProblem, groups: Ints, settings: Settings, jobs: int | None, progress: Progress
 ) -> tuple[float, Floats, pd.DataFrame | None]:
     if settings.size is not None:
         return *problem.of_size(settings.size), None
@@ -241,14 +235,14 @@ def _choose(
     progress("Following the penalty path", 0, None)
     penalties = problem.penalty_grid()
     rng = np.random.default_rng(settings.seed)
-    with_event = np.unique(kin[problem.event])
+    with_event = np.unique(groups[problem.event])
     if with_event.size < _FEWEST_FOLDS:
         raise InputError(
             f"The samples with an event are of only {with_event.size} patients, or are copies. "
             f"Cross-validation needs {_FEWEST_FOLDS}."
         )
-    censored, n_folds = ~np.isin(kin, with_event), min(settings.folds, with_event.size)
-    folds = [stratified_folds(censored, n_folds, rng, kin) for _ in range(settings.fold_repeats)]
+    censored, n_folds = ~np.isin(groups, with_event), min(settings.folds, with_event.size)
+    folds = [stratified_folds(censored, n_folds, rng, groups) for _ in range(settings.fold_repeats)]
     for length in (_SHORT_PATH, penalties.size) if settings.stop_early else (penalties.size,):
         path = problem.path(penalties[:length])
         result = problem.cross_validate(

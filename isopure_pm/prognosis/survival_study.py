@@ -1,31 +1,33 @@
 """The paper's survival benchmark: one signature for each kind of profile, on identical folds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import permutations
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from isopure_pm.data.card import card
 from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.outcomes import Outcomes, count_reasons
 from isopure_pm.errors import InputError
-from isopure_pm.prognosis.contrasts import c_index_gain, gene_overlap, likelihood_ratio, stage_enrichment
+from isopure_pm.prognosis.cohorts import MIXTURE, baseline_of, leave_out, of_samples, screen_methods
+from isopure_pm.prognosis.contrasts import against_baseline, pairwise_likelihood_ratios
 from isopure_pm.prognosis.evaluation import Evaluation, evaluate
 from isopure_pm.prognosis.gene_map import link_genes, translate
-from isopure_pm.prognosis.learning_curve import learning_curve, subset_sizes
-from isopure_pm.prognosis.leaving_out import leave_out
-from isopure_pm.prognosis.methods import MIXTURE, baseline_of, passing, screen_methods
-from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scoring import SMALLEST_COHORT
-from isopure_pm.prognosis.signature import Settings, Signature, check_trainable, of_patients, with_record
-from isopure_pm.prognosis.trials import Trial, pair_cohorts
+from isopure_pm.prognosis.signature import Settings, Signature, check_trainable, with_record
+from isopure_pm.prognosis.train_test import (
+    learning_curve,
+    matched_sizes,
+    over_seeds,
+    pair_cohorts,
+    subset_sizes,
+    summarize_seeds,
+)
+from isopure_pm.prognosis.training_patients import TrainingPatients
 from isopure_pm.progress import Progress, silent
 from isopure_pm.qc.profiles import ProfileQCReference
 from isopure_pm.qc.verdicts import Screening
-from isopure_pm.stats.repeats import run_repeats
 
 
 @dataclass(frozen=True)
@@ -112,66 +114,48 @@ def compare_survival(
             "Give both the same ones."
         )
     baseline = baseline_of(training_profiles)
-    ours = screen_methods({m: of_patients(p, training) for m, p in training_profiles.items()}, ignore_checks)
+
+    # Quality control, in which a test patient who was trained on fails too.
+    ours = screen_methods(
+        {m: of_samples(p, training.patients.index) for m, p in training_profiles.items()}, ignore_checks
+    )
     training = leave_out(training, ours.withheld)
     check_trainable(training, settings)
-    bulk = of_patients(training_profiles[baseline], training)
-    kin = cv_groups(bulk, training.patient_names)
-    roster = Roster.of(bulk, training, ProfileQCReference.of(bulk).typical, kin)
+    bulk = of_samples(training_profiles[baseline], training.patients.index)
+    groups = cv_groups(bulk, training.patient_names)
     seen = _trained_on(
-        roster, bulk.index, test_profiles[baseline], test, None if baseline == MIXTURE else gene_map
+        bulk, training, groups, test_profiles[baseline], test, None if baseline == MIXTURE else gene_map
     )
     theirs = screen_methods(test_profiles, ignore_checks).with_failed(seen)
     test = leave_out(test, theirs.withheld)
     check_study(training, test, settings, repeats=repeats, subsets=subsets, sizes=sizes)
-    screening = _of_both(ours, theirs)
+    screening = _checks_of_both(ours, theirs)
     screening.warn()
-    trials, notes = pair_cohorts(
-        training_profiles, training, kin, passing(test_profiles, theirs), test, gene_map, settings
-    )
 
-    runs = [(method, settings.seed + repeat) for repeat in range(repeats) for method in trials]
-    tasks = [(replace(trials[m], settings=replace(trials[m].settings, seed=seed)),) for m, seed in runs]
-    results = run_repeats(Trial.run, tasks, stage="Training signatures", jobs=jobs, progress=progress)
-    first = dict(zip(trials, results, strict=False))
-    signatures = {
-        method: with_record(result.signature, trials[method].training_profiles, training, kin, ours)
-        for method, result in first.items()
-    }
-    evaluations = {
-        method: evaluate(replace(result.scores, screening=theirs), test) for method, result in first.items()
-    }
-    by_seed = pd.DataFrame(
-        {"method": method, "seed": seed, **result.figures()}
-        for (method, seed), result in zip(runs, results, strict=True)
+    passing = {m: theirs.passing(p.rename(index=str, columns=str)) for m, p in test_profiles.items()}
+    pairs, notes = pair_cohorts(training_profiles, training, groups, passing, test, gene_map, settings)
+    first, by_seed = over_seeds(
+        pairs, range(settings.seed, settings.seed + repeats), jobs=jobs, progress=progress
     )
+    signatures, evaluations = {}, {}
+    for method, (signature, scores) in first.items():
+        signatures[method] = with_record(signature, pairs[method].training_profiles, training, groups, ours)
+        evaluations[method] = evaluate(replace(scores, screening=theirs), test)
 
-    groups = {method: evaluation.groups for method, evaluation in evaluations.items()}
-    moved = {
-        method: groups[method] != groups[baseline]
-        for method in trials
-        if method != baseline and not (signatures[method].empty or signatures[baseline].empty)
-    }
-    table = pd.DataFrame(
-        [{"genes": len(signatures[m].coefficients), **asdict(evaluations[m].overall)} for m in trials],
-        pd.Index(list(trials), name="method"),
-    )
-    table = table.join(_over_seeds(by_seed)).join(
-        _against_baseline(baseline, signatures, evaluations, moved, test)
-    )
-    table = table.join(_matched_size(trials, baseline, signatures, jobs, progress))
-    counts = ["high_risk", "shared_genes", "same_sign", "reclassified", "matched_genes"]
-    table = table[[*table.columns.drop("note"), "note"]].astype(dict.fromkeys(counts, "Int64"))
+    contrasts, reclassified, enrichment = against_baseline(baseline, signatures, evaluations)
+    others = {method: each for method, each in signatures.items() if method != baseline}
+    matched = matched_sizes(pairs[baseline], others, jobs=jobs, progress=progress)
+    table = _comparison_table(by_seed[: len(pairs)], summarize_seeds(by_seed), contrasts, matched)
     return SurvivalComparison(
         table=screening.annotate(table, by_sample=False),
         baseline=baseline,
         signatures=signatures,
         evaluations=evaluations,
         repeats=by_seed,
-        likelihood_ratios=_likelihood_ratios(groups, test),
-        reclassified=_reclassified(moved, groups, baseline, test),
-        enrichment=_enrichment(moved, test),
-        learning_curve=learning_curve(trials, subsets, sizes, jobs=jobs, progress=progress),
+        likelihood_ratios=pairwise_likelihood_ratios(evaluations, test),
+        reclassified=reclassified,
+        enrichment=enrichment,
+        learning_curve=learning_curve(pairs, subsets, sizes, jobs=jobs, progress=progress),
         training=training,
         test=test,
         notes=notes,
@@ -202,111 +186,31 @@ def check_study(
 
 
 def _trained_on(
-    roster: Roster, genes: pd.Index, profiles: pd.DataFrame, test: Outcomes, gene_map: Any
+    bulk: pd.DataFrame,
+    training: Outcomes,
+    groups: pd.Series,
+    profiles: pd.DataFrame,
+    test: Outcomes,
+    gene_map: Any,
 ) -> dict[str, str]:
-    profiles = of_patients(profiles, test)
-    return roster.copies(
-        translate(profiles, link_genes(genes, profiles.index, gene_map))
-    ) | roster.same_patients(test)
+    """The reason, for each test sample that is of a training patient or a copy of a training sample."""
+    known = TrainingPatients.of(bulk, training, ProfileQCReference.of(bulk).typical, groups)
+    profiles = of_samples(profiles, test.patients.index)
+    profiles = translate(profiles, link_genes(bulk.index, profiles.index, gene_map))
+    return known.copies(profiles) | known.same_patients(test)
 
 
-def _of_both(training: Screening, test: Screening) -> Screening:
+def _checks_of_both(training: Screening, test: Screening) -> Screening:
     both = Screening(ignored=training.ignored)
     for cohort, found in (("training ", training), ("test ", test)):
-        both = both.joined(
-            replace(found, failed={cohort + s: why for s, why in found.failed.items()}), cohort
-        )
+        failed = {cohort + sample: why for sample, why in found.failed.items()}
+        both = both.joined(replace(found, failed=failed), cohort)
     return both
 
 
-def _over_seeds(by_seed: pd.DataFrame) -> pd.DataFrame:
-    return by_seed.groupby("method").agg(
-        seeds=("seed", "size"),
-        empty_signatures=("genes", lambda genes: (genes == 0).sum()),
-        median_hazard_ratio=("hazard_ratio", "median"),
-        lowest_hazard_ratio=("hazard_ratio", "min"),
-        highest_hazard_ratio=("hazard_ratio", "max"),
-        median_c_index=("c_index", "median"),
-    )
-
-
-def _against_baseline(
-    baseline: str,
-    signatures: dict[str, Signature],
-    evaluations: dict[str, Evaluation],
-    moved: dict[str, pd.Series],
-    test: Outcomes,
-) -> pd.DataFrame:
-    groups = {method: each.groups for method, each in evaluations.items()}
-    risks = {method: each.scores.table["risk_score"] for method, each in evaluations.items()}
-    rows = [
-        {
-            "adds_to_baseline_p": likelihood_ratio(groups[method], groups[baseline], test)[1],
-            "baseline_adds_p": likelihood_ratio(groups[baseline], groups[method], test)[1],
-            **gene_overlap(signatures[method], signatures[baseline]),
-            "reclassified": moved[method].sum(),
-            **c_index_gain(risks[method], risks[baseline], test),
-        }
-        for method in moved
-    ]
-    columns = [
-        "adds_to_baseline_p",
-        "baseline_adds_p",
-        "shared_genes",
-        "same_sign",
-        "overlap_p",
-        "reclassified",
-        "c_index_gain",
-        "gain_lower",
-        "gain_upper",
-    ]
-    return pd.DataFrame(rows, list(moved), columns, dtype=float)
-
-
-def _matched_size(
-    trials: dict[str, Trial],
-    baseline: str,
-    signatures: dict[str, Signature],
-    jobs: int | None,
-    progress: Progress,
-) -> pd.DataFrame:
-    """The baseline again, with as many genes as each other method chose."""
-    base = trials[baseline]
-    methods = [m for m in trials if m != baseline and trials[m].settings.log and not signatures[m].empty]
-    tasks = [
-        (replace(base, settings=replace(base.settings, penalty=None, size=len(signatures[m].coefficients))),)
-        for m in methods
-    ]
-    results = run_repeats(Trial.run, tasks, stage="Matching sizes", jobs=jobs, progress=progress)
-    columns = ["genes", "hazard_ratio", "wald_p", "c_index"]
-    figures = pd.DataFrame([result.figures() for result in results], methods, columns)
-    return figures.astype(float).add_prefix("matched_")
-
-
-def _likelihood_ratios(groups: dict[str, pd.Series], test: Outcomes) -> pd.DataFrame:
-    cohorts = {"all": test} | {name: test.subset(members) for name, members in test.subgroups.items()}
-    rows = [
-        (name, added, held, *likelihood_ratio(groups[added], groups[held], outcomes))
-        for name, outcomes in cohorts.items()
-        for added, held in permutations(groups, 2)
-    ]
-    table = pd.DataFrame(rows, columns=["patients", "added", "held", "chi_square", "p"])
-    return table.astype({"chi_square": np.float64, "p": np.float64})
-
-
-def _reclassified(
-    moved: dict[str, pd.Series], groups: dict[str, pd.Series], baseline: str, test: Outcomes
-) -> pd.DataFrame:
-    rows = [
-        (method, sample, groups[baseline][sample], groups[method][sample])
-        for method, differs in moved.items()
-        for sample in differs.index[differs]
-    ]
-    table = pd.DataFrame(rows, columns=["method", "sample", "baseline_group", "risk_group"])
-    return table.join(test.patients, on="sample")
-
-
-def _enrichment(moved: dict[str, pd.Series], test: Outcomes) -> pd.DataFrame:
-    if not (moved and test.has_stage):
-        return pd.DataFrame(columns=["method", "stage", "patients", "reclassified"])
-    return pd.concat({m: stage_enrichment(moved[m], test) for m in moved}, names=["method"]).reset_index()
+def _comparison_table(first_seed: pd.DataFrame, *more: pd.DataFrame) -> pd.DataFrame:
+    table = first_seed.set_index("method").drop(columns="seed")
+    for columns in more:
+        table = table.join(columns)
+    counts = ["high_risk", "shared_genes", "same_sign", "reclassified", "matched_genes"]
+    return table[[*table.columns.drop("note"), "note"]].astype(dict.fromkeys(counts, "Int64"))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from isopure_pm.benchmarking.differences import ALL
-from isopure_pm.benchmarking.trials import Trials
+from isopure_pm.benchmarking.runner import BenchmarkResult
 from isopure_pm.errors import InputError
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, dot_size, new_figure, short_labels
@@ -26,7 +26,7 @@ _MARKERS = "osD^vP"
 _PANELS_A_ROW = 4
 
 
-def benchmark_page(trials: Trials) -> str:
+def benchmark_page(trials: BenchmarkResult) -> str:
     """One self-contained HTML page."""
     scores = trials.scores
     first, answered = scores["model"].iloc[0], scores["status"] == "ok"

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from isopure_pm.prognosis import Agreement, ClassComparison, SurvivalComparison
-from isopure_pm.prognosis.learning_curve import summarize_curve
+from isopure_pm.prognosis.train_test import summarize_curve
 from isopure_pm.qc.verdicts import Screening
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain

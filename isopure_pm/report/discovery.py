@@ -10,7 +10,6 @@ from sklearn.metrics import roc_curve
 
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.result import DiscoveryState
-from isopure_pm.discovery.winner import describe
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain
 from isopure_pm.stats.classification import MEASURES
@@ -42,7 +41,7 @@ def discovery_page(result: DiscoveryState) -> str:
         "discovery.html",
         result=result,
         summary=summary,
-        best=describe(result.signature.model),
+        best=result.signature.model.describe(),
         measures=pd.DataFrame([{name: summary[f"validation_{name}"] for name in MEASURES}], dtype=float),
         genes=result.genes,
         leaders=leaders,

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from isopure_pm.prognosis import Evaluation, Outcomes, Signature, kaplan_meier
+from isopure_pm.prognosis.cohorts import leave_out
 from isopure_pm.prognosis.evaluation import performance
-from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, new_figure, plain
 

@@ -1,4 +1,4 @@
-"""Negative binomial log-linear models and Cox-Reid adjusted likelihoods (McCarthy, Chen and Smyth 2012).
+"""Negative binomial GLMs, Cox-Reid adjusted likelihoods and edgeR's test (McCarthy, Chen and Smyth 2012).
 
 `terms` is the design transposed, with the intercept first; `offset` is each sample's log size.
 The variance is μ + φ·μ² for dispersion φ.
@@ -8,13 +8,19 @@ import math
 
 import numpy as np
 from numba import njit
+from scipy.interpolate import CubicSpline
+from scipy.optimize import minimize_scalar
 
 from isopure_pm.arrays import Bools, Floats
 
 MAX_STEPS = 100
 TOLERANCE = 1e-8
-# A group of zeros has no information; this keeps its determinant, and its standard error, finite.
+# A group of zeros has no information; this keeps its determinant finite.
 RIDGE = 1e-6
+PRIOR_DF = 10
+LOG2_GRID = np.linspace(-6, 6, 11)
+# The common dispersion only centres the grid, so a sample of the genes is enough.
+GENES_FOR_COMMON = 1000
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -64,11 +70,11 @@ def _maximise(
             move[a] /= factor[a, a]
             for i in range(n):
                 score[i] += move[a] * terms[a, i]
-        reach = 0.0
+        longest = 0.0
         for i in range(n):
-            reach = max(reach, abs(score[i]))
+            longest = max(longest, abs(score[i]))
         # The third derivative is bounded by the second, so a step this short cannot overshoot.
-        step = 1.0 if reach <= 1.5 else math.log1p(reach) / reach
+        step = 1.0 if longest <= 1.5 else math.log1p(longest) / longest
         for a in range(p):
             beta[a] += step * move[a]
         for i in range(n):
@@ -102,18 +108,15 @@ def _gamma_terms(y: Floats, dispersion: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def fit_genes(
-    counts: Floats, terms: Floats, offset: Floats, dispersions: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Coefficients, log-likelihoods up to a constant, and the last coefficient's standard errors."""
+def fit_genes(counts: Floats, terms: Floats, offset: Floats, dispersions: Floats) -> tuple[Floats, Floats]:
+    """Coefficients, and log-likelihoods up to a constant."""
     genes, p = len(counts), len(terms)
-    coefficients, likelihoods, errors = np.empty((genes, p)), np.empty(genes), np.empty(genes)
-    factor = np.zeros((p, p))
+    coefficients, likelihoods, factor = np.empty((genes, p)), np.empty(genes), np.zeros((p, p))
     for g in range(genes):
         beta, link, mean = _start(counts[g], offset, p)
         likelihoods[g] = _maximise(counts[g], terms, dispersions[g], beta, link, mean, factor)
-        coefficients[g], errors[g] = beta, 1 / factor[p - 1, p - 1]
-    return coefficients, likelihoods, errors
+        coefficients[g] = beta
+    return coefficients, likelihoods
 
 
 @njit(cache=True, nogil=True)
@@ -166,3 +169,33 @@ def two_group_dispersions(
                 near, far = far, trial
         best[g] = math.exp(inner)
     return best
+
+
+def tagwise_dispersions(counts: Floats, terms: Floats, offset: Floats) -> Floats:
+    """Each maximises its gene's adjusted likelihood plus a weight of the genes' average."""
+    by_abundance = np.argsort(counts.sum(axis=1), kind="stable")
+    some = counts[by_abundance[:: max(len(counts) // GENES_FOR_COMMON, 1)]]
+    common = minimize_scalar(
+        lambda log: -adjusted_profile(some, terms, offset, np.exp([log])).sum(),
+        bounds=np.log([1e-5, 100]),
+        options={"xatol": 0.01},
+    )
+    profile = adjusted_profile(counts, terms, offset, np.exp(common.x) * 2**LOG2_GRID)
+    profile += PRIOR_DF / (terms.shape[1] - terms.shape[0]) * profile.mean(axis=0)
+    fine = np.linspace(LOG2_GRID[0], LOG2_GRID[-1], 601)
+    spline = CubicSpline(LOG2_GRID, np.eye(len(LOG2_GRID)))(fine).T
+    peaks = [np.argmax(block @ spline, axis=1) for block in np.array_split(profile, len(profile) // 500 + 1)]
+    return np.exp(common.x) * 2 ** fine[np.concatenate(peaks)]
+
+
+def likelihood_ratios(counts: Floats, design: Floats, library_sizes: Floats) -> tuple[Floats, Floats]:
+    """edgeR's statistic for the design's last column, and that column's coefficient."""
+    counts, terms, offset = (
+        np.ascontiguousarray(counts),
+        np.ascontiguousarray(design.T),
+        np.log(library_sizes),
+    )
+    dispersions = tagwise_dispersions(counts, terms, offset)
+    coefficients, full = fit_genes(counts, terms, offset, dispersions)
+    _, reduced = fit_genes(counts, terms[:-1], offset, dispersions)
+    return 2 * (full - reduced), coefficients[:, -1]

@@ -10,7 +10,7 @@ from scipy.special import fdtrc, ndtri
 from scipy.stats import iqr, norm
 
 from isopure_pm.arrays import Floats
-from isopure_pm.stats.linear import residuals
+from isopure_pm.stats.limma import residuals
 
 PERMUTATIONS = 20
 SIGNIFICANCE = 0.1
@@ -55,9 +55,9 @@ def _components(matrix: Floats, count: int) -> Floats:
 def _f_test(values: Floats, full: Floats, reduced: Floats) -> Floats:
     total = np.einsum("gi,gi->g", values, values)
     left, left_reduced = (total - ((values @ np.linalg.qr(x)[0]) ** 2).sum(axis=1) for x in (full, reduced))
-    tested, freedom = full.shape[1] - reduced.shape[1], max(len(full) - full.shape[1], 1)
+    tested, df = full.shape[1] - reduced.shape[1], max(len(full) - full.shape[1], 1)
     ratio = np.maximum(left_reduced - left, 0) / np.maximum(left, 1e-12)
-    return fdtrc(tested, freedom, ratio * freedom / tested)
+    return fdtrc(tested, df, ratio * df / tested)
 
 
 def _local_fdr(p_values: Floats) -> Floats:

@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.discovery.biomarker import Biomarker
-from isopure_pm.discovery.checkpoints import analysis_keys
-from isopure_pm.discovery.evaluation import Job, SplitResult, checked_scores
-from isopure_pm.discovery.grid import Model
-from isopure_pm.discovery.grid_file import load_method
-from isopure_pm.discovery.interface import Predictor, plain_state
+from isopure_pm.discovery.evaluation import Job, SplitResult
+from isopure_pm.discovery.grid import Model, load_method
+from isopure_pm.discovery.interface import Predictor, checked_scores, plain_state
 from isopure_pm.discovery.predictors import PREDICTORS
-from isopure_pm.discovery.preparation import Normaliser
+from isopure_pm.discovery.preprocessing import Normaliser
 from isopure_pm.discovery.result import DiscoveryState
+from isopure_pm.discovery.scheduling import analysis_keys
 from isopure_pm.errors import InputError
 from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.stats.tmm import Tmm

@@ -9,14 +9,14 @@ import pandas as pd
 
 from isopure_pm.data.samples.outcomes import Outcomes
 from isopure_pm.prognosis.class_study import ClassComparison
+from isopure_pm.prognosis.cohorts import leave_out
 from isopure_pm.prognosis.evaluation import Evaluation, kaplan_meier
-from isopure_pm.prognosis.leaving_out import leave_out
 from isopure_pm.prognosis.pathology import Agreement
-from isopure_pm.prognosis.roster import Roster
 from isopure_pm.prognosis.scaling import Scaling
 from isopure_pm.prognosis.scoring import Scores, training_scores
 from isopure_pm.prognosis.signature import Settings, Signature
 from isopure_pm.prognosis.survival_study import SurvivalComparison
+from isopure_pm.prognosis.training_patients import TrainingPatients
 from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, with_checks, write_files
 
@@ -70,8 +70,8 @@ def save_signature(signature: Signature, folder: str | Path, *, overwrite: bool 
 def signature_files(signature: Signature) -> Files:
     genes = signature.screening.annotate(signature.table(), by_sample=False)
     files: Files = {FILE_NAME: signature_record(signature), "signature.tsv": genes}
-    if signature.roster is not None:
-        files[ROSTER_FILE] = roster_record(signature.roster)
+    if signature.training_patients is not None:
+        files[ROSTER_FILE] = roster_record(signature.training_patients)
     return files if signature.curve is None else files | {"cross_validation.tsv": signature.curve}
 
 
@@ -229,20 +229,22 @@ def load_signature(path: str | Path) -> Signature:
     """
     signature = _ENVELOPE.open(path, _from_record)
     marks = (Path(path) if Path(path).is_dir() else Path(path).parent) / ROSTER_FILE
-    return replace(signature, roster=_ROSTER.open(marks, _roster)) if marks.is_file() else signature
+    return (
+        replace(signature, training_patients=_ROSTER.open(marks, _roster)) if marks.is_file() else signature
+    )
 
 
-def roster_record(roster: Roster) -> dict[str, Any]:
-    sketches = sorted(row.tobytes().hex() for row in np.packbits(roster.sketches, axis=1))
+def roster_record(roster: TrainingPatients) -> dict[str, Any]:
+    sketches = sorted(row.tobytes().hex() for row in np.packbits(roster.fingerprints, axis=1))
     marks = {"patients": sorted(roster.patients), "sketches": sketches}
     return _ROSTER.wrap(marks | {"typical": roster.typical.to_dict(), "limit": roster.limit})
 
 
-def _roster(record: dict[str, Any], path: Path) -> Roster:
+def _roster(record: dict[str, Any], path: Path) -> TrainingPatients:
     typical = pd.Series(record["typical"], dtype=float)
     packed = np.array([list(bytes.fromhex(sketch)) for sketch in record["sketches"]], dtype=np.uint8)
     sketches = np.unpackbits(packed, axis=1)[:, : len(typical)].astype(bool)
-    return Roster(frozenset(record["patients"]), typical, sketches, float(record["limit"]))
+    return TrainingPatients(frozenset(record["patients"]), typical, sketches, float(record["limit"]))
 
 
 def _from_record(record: dict[str, Any], path: Path) -> Signature:

@@ -4,9 +4,8 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.benchmarking import KnownCohort, read_known
-from isopure_pm.benchmarking.dilutions import dilutions
-from isopure_pm.benchmarking.scenarios import SCENARIOS, scenario
-from isopure_pm.benchmarking.trials import run_trials
+from isopure_pm.benchmarking.runner import run_benchmark
+from isopure_pm.benchmarking.scenarios import SCENARIOS, dilutions, scenario
 from isopure_pm.progress import silent
 
 
@@ -53,7 +52,7 @@ def test_a_crash_is_a_row(cohort):
         raise FloatingPointError("overflow")
 
     known = KnownCohort("mine", cohort.tumors, cohort.normals, cohort.purity)
-    row = run_trials({"bad": crash}, [known], 0, silent).scores.iloc[0]
+    row = run_benchmark({"bad": crash}, [known], 0, silent).scores.iloc[0]
     assert (row["status"], row["message"]) == ("failed", "FloatingPointError: overflow")
 
 

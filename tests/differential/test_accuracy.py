@@ -11,7 +11,7 @@ from scipy.stats import f_oneway, kruskal, mannwhitneyu, spearmanr, ttest_ind
 
 from isopure_pm.arrays import shares
 from isopure_pm.differential.analysis import analyse
-from isopure_pm.differential.design import Question
+from isopure_pm.differential.design import DifferentialSettings
 from isopure_pm.differential.mixtures import Mixtures
 from isopure_pm.qc.verdicts import Screening
 
@@ -53,7 +53,7 @@ def study(seed=0, size=60, *, confounded=True, cancer_change=0.0, change=1.0, er
 
 
 def result_of(mixtures, sheet, **options):
-    return analyse(mixtures, sheet, Question("group", **options), Screening())
+    return analyse(mixtures, sheet, DifferentialSettings("group", **options), Screening())
 
 
 def table_of(mixtures, sheet, **options):
@@ -244,7 +244,7 @@ def test_the_shares_have_the_p_values_of_the_usual_rank_tests(kind):
     mixtures, sheet, _ = study(confounded=False)
     label = {"two": np.arange(60) % 2, "three": np.arange(60) % 3, "number": np.arange(60.0)}[kind]
     found = result_of(mixtures, sheet.assign(group=label)).composition
-    for name, share in mixtures.amounts.items():
+    for name, share in mixtures.fractions.items():
         groups = [share[label == value] for value in np.unique(label)]
         test = {"two": mannwhitneyu, "three": kruskal}.get(kind)
         assert found.loc[name, "p"] == pytest.approx(
@@ -258,7 +258,7 @@ def test_shares_are_tested_with_covariates_and_within_the_host():
     site = case ^ (np.arange(60) < 12)
     purity = rng.uniform(0.6, 0.8, 60) - 0.3 * case
     host = shares(rng.gamma(40, size=(60, 2)) * np.c_[np.ones(60), 1 + site])
-    mixtures.amounts[:] = np.c_[purity, host * (1 - purity[:, None])]
+    mixtures.fractions[:] = np.c_[purity, host * (1 - purity[:, None])]
     sheet["site"] = np.array(["x", "y"])[site]
     plain, adjusted = (result_of(mixtures, sheet, covariates=names).composition for names in ([], ["site"]))
     assert (plain["fdr"] < 0.01).all() and adjusted.loc["purity", "fdr"] < 0.01

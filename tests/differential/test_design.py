@@ -4,7 +4,7 @@ import pytest
 
 from isopure_pm import InputError
 from isopure_pm.data import read_sample_table
-from isopure_pm.differential.design import Question, read_design
+from isopure_pm.differential.design import DifferentialSettings, read_design
 
 
 def design(groups, *, failed=(), covariates=(), asked=None, **columns):
@@ -13,7 +13,10 @@ def design(groups, *, failed=(), covariates=(), asked=None, **columns):
         {"group": list(groups)} | {name: list(cells) for name, cells in columns.items()}, samples
     )
     return read_design(
-        read_sample_table(table), samples, Question("group", covariates, **asked or {}), dict(failed)
+        read_sample_table(table),
+        samples,
+        DifferentialSettings("group", covariates, **asked or {}),
+        dict(failed),
     )
 
 

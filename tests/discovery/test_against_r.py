@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from isopure_pm.discovery import Training
-from isopure_pm.discovery.predictors import PREDICTORS, ridge
-from isopure_pm.discovery.preparation import PRIOR_COUNT, Normaliser
-from isopure_pm.discovery.selectors import SELECTORS, forest, partial_auc
+from isopure_pm.discovery import Training, predictors
+from isopure_pm.discovery.predictors import PREDICTORS
+from isopure_pm.discovery.preprocessing import PRIOR_COUNT, Normaliser
+from isopure_pm.discovery.selectors import SELECTORS, forest
+from isopure_pm.stats import partial_auc
 from isopure_pm.stats.mixture import expressed
 from isopure_pm.stats.surrogates import count_surrogates
 from isopure_pm.stats.tmm import learn_tmm
@@ -84,7 +85,7 @@ def test_elastic_net_selector(kind):
 
 
 def test_forest_selector_once_both_have_enough_trees_to_settle():
-    ours = np.nan_to_num(forest.rank(training("counts"), np.random.default_rng(0), trees=20_000).importance)
+    ours = np.nan_to_num(forest(training("counts"), np.random.default_rng(0), trees=20_000).importance)
     np.testing.assert_allclose(ours, R["forest_importance"], atol=0.003)
     assert np.corrcoef(ours, R["forest_importance"])[0, 1] >= 0.99
 
@@ -94,7 +95,7 @@ def test_forest_selector_once_both_have_enough_trees_to_settle():
 )
 def test_predictor_scores(name, atol, monkeypatch):
     expected, predictor = R["predictors"], PREDICTORS[name]
-    monkeypatch.setattr(ridge, "stratified_folds", lambda *_: np.array(expected["folds"]))
+    monkeypatch.setattr(predictors, "stratified_folds", lambda *_: np.array(expected["folds"]))
     x, train = training("cpm").expression[expected["genes"]].T, np.array(expected["train"])
     state = predictor.fit(x[train], LABELS[train], np.arange(train.sum()), np.random.default_rng(0))
     np.testing.assert_allclose(predictor.score(state, x), expected[name], atol=atol, rtol=0)

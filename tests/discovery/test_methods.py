@@ -7,12 +7,12 @@ from scipy.stats import nbinom
 from sklearn.metrics import roc_auc_score
 
 from isopure_pm.discovery import Ranking
+from isopure_pm.discovery.interface import Unsupported
 from isopure_pm.discovery.predictors import PREDICTORS
-from isopure_pm.discovery.preparation import Unsupported
-from isopure_pm.discovery.selection import top_genes
-from isopure_pm.discovery.selectors.partial_auc import partial_areas
-from isopure_pm.stats.linear import design_matrix
+from isopure_pm.discovery.selectors import top_genes
+from isopure_pm.stats.limma import design_matrix
 from isopure_pm.stats.negative_binomial import fit_genes
+from isopure_pm.stats.partial_auc import partial_areas
 from isopure_pm.stats.tmm import learn_tmm
 from isopure_pm.stats.trees import grow_forest, vote_share
 

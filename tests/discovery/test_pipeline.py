@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from isopure_pm.data import read_sample_table
 from isopure_pm.discovery import FULL, QUICK, DiscoverySettings, Grid, Predictor, Ranking, Selector, discover
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.evaluation import Job, evaluate_split
 from isopure_pm.discovery.measurements import Measurements
+from isopure_pm.discovery.partition import partition_samples
 from isopure_pm.discovery.predictors import PREDICTORS
-from isopure_pm.discovery.preparation import Study
+from isopure_pm.discovery.preprocessing import Matrices
 from isopure_pm.discovery.selectors import SELECTORS
-from isopure_pm.discovery.validation_set import divide
 from isopure_pm.errors import InputError
 
 PLANTED = {f"G{number:03d}" for number in range(12)}
@@ -58,14 +59,14 @@ def test_validation_samples_shape_nothing(cohort, find):
 def test_test_samples_shape_neither_the_genes_nor_the_training_values(cohort):
     counts, table, lengths = cohort
     settings = DiscoverySettings("status", quality="rin")
-    sides = divide(counts, table.astype("string"), settings)
+    sides = partition_samples(counts, read_sample_table(table), settings)
     outcome, samples = plan_analyses(sides, settings, 1)[0].outcome, table.index[sides.discovery]
     seen = []
     spy = Predictor("spy", lambda x, *rest: seen.append(x) or VOTING.fit(x, *rest), VOTING.score)
     grid = replace(FULL, filters=[15], sizes=[20], predictors=[spy])
     results = []
     for values in (counts, scrambled(counts, samples[outcome.test_samples(0)])):
-        study = Study.of(Measurements(values[samples], True, lengths), set(grid.inputs))
+        study = Matrices.of(Measurements(values[samples], True, lengths), set(grid.inputs))
         results.append(evaluate_split(Job(study, [outcome], grid, grid.models({})[0]), 0, 0))
     assert not any(results[0].problems)
     np.testing.assert_array_equal(results[0].genes, results[1].genes)
@@ -154,7 +155,7 @@ def test_a_failed_fit_is_recorded_and_never_scored(find):
         find(grid={"selectors": broken})
 
 
-def test_a_winner_that_fails_on_the_whole_set_gives_way(find):
+def test_a_best_model_that_fails_on_the_whole_set_gives_way(find):
     def only_on_splits(training, rng):
         assert len(training.labels) < 36
         return SELECTORS["limma"].rank(training, rng)

@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from isopure_pm.discovery.evaluation import COLUMNS, SplitResult
 from isopure_pm.discovery.grid import Model
-from isopure_pm.discovery.leaderboard import best_model, tally
+from isopure_pm.discovery.leaderboard import average_splits, best_model
 from isopure_pm.stats.classification import auc, auc_interval, consistency, measure
 
 
@@ -45,7 +45,7 @@ def test_a_failed_split_is_counted_and_never_averaged():
         return SplitResult(row, [problem], np.array(genes, dtype=int), np.array([len(genes)]), {})
 
     model = Model("cpm", 5, "limma", "unbalanced", 10, "svm")
-    board = tally([model], [split(0.9, [0, 1, 2]), split(0, [], "failed: no"), split(0.7, [2])], 5)
+    board = average_splits([model], [split(0.9, [0, 1, 2]), split(0, [], "failed: no"), split(0.7, [2])], 5)
     row = board.models.iloc[0]
     assert row[["test_auc", "overfitting", "splits_scored", "mean_genes"]].tolist() == [0.8, 0.2, 2, 2]
     assert row["consistency"] == 1 - (3 - 2) / (4 - 2)

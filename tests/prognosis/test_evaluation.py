@@ -7,7 +7,7 @@ from sksurv.metrics import concordance_index_censored
 
 from isopure_pm import InputError
 from isopure_pm.prognosis import Scores, evaluate, read_outcomes, score_patients
-from isopure_pm.stats.concordance import concordance
+from isopure_pm.stats.cox import concordance
 
 
 @pytest.fixture(scope="module")

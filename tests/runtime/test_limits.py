@@ -4,13 +4,12 @@ import errno
 import os
 from types import SimpleNamespace
 
-import numpy as np
 import psutil
 import pytest
 
 from isopure_pm import InputError
 from isopure_pm.data.limits import check_size
-from isopure_pm.discovery.workers import connect
+from isopure_pm.discovery.scheduling import local_processes
 from isopure_pm.runtime import memory, spill
 from isopure_pm.runtime.threads import thread_count
 
@@ -64,9 +63,7 @@ def control_groups(tmp_path, monkeypatch):
 
 
 def workers(jobs):
-    job = SimpleNamespace(study=SimpleNamespace(values={"cpm": np.zeros((10, 10))}))
-    with connect(jobs, None) as local:
-        return local.count(job)
+    return local_processes(800, jobs)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

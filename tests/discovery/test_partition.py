@@ -4,22 +4,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isopure_pm.discovery import DiscoverySettings, splits
-from isopure_pm.discovery.analyses import plan_analyses
-from isopure_pm.discovery.validation_set import divide
+from isopure_pm.data import read_sample_table
+from isopure_pm.discovery import DiscoverySettings
+from isopure_pm.discovery.analyses import TEST_SHARE, plan_analyses
+from isopure_pm.discovery.partition import partition_samples
 from isopure_pm.errors import InputError
 from isopure_pm.stats.splits import hold_out, shuffled, stratified_folds, stream
 
 
 def sides_of(cohort, settings=None, **columns):
-    return divide(
-        cohort[0], cohort[1].assign(**columns).astype("string"), DiscoverySettings("status", **settings or {})
+    return partition_samples(
+        cohort[0],
+        read_sample_table(cohort[1].assign(**columns)),
+        DiscoverySettings("status", **settings or {}),
     )
 
 
 def test_the_pipelines_58_samples_split_into_46_and_12():
     labels = np.arange(58) < 35
-    test = hold_out(labels, np.arange(58), splits.TEST_SHARE, stream(150112))
+    test = hold_out(labels, np.arange(58), TEST_SHARE, stream(150112))
     assert (test.sum(), labels[test].sum()) == (12, 7)
 
 

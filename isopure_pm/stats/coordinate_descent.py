@@ -1,7 +1,7 @@
 """The elastic-net logistic path by coordinate descent.
 
 Follows Friedman, Hastie and Tibshirani (2010), with the sequential strong rule of Tibshirani et al. (2012).
-`features` is features × samples and centred; `share` holds the samples' weights, which sum to 1.
+`features` is features × samples and centred; the samples' `weights` sum to 1.
 """
 
 import math
@@ -26,7 +26,7 @@ def _dot(rows: Floats, row: int, vector: Floats) -> float:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _evaluate(
-    features: Floats, y: Floats, share: Floats, inverse_scale: Floats, working: Ints,
+    features: Floats, y: Floats, weights: Floats, inverse_scale: Floats, working: Ints,
     beta: Floats, intercept: float, l1: float, l2: float, link: Floats, probability: Floats,
 ) -> float:  # fmt: skip
     """Fill `link` and `probability`, and return the objective."""
@@ -41,7 +41,7 @@ def _evaluate(
     for i in range(link.size):
         odds = math.exp(-abs(link[i]))
         probability[i] = (1.0 if link[i] > 0 else odds) / (1.0 + odds)
-        objective += share[i] * (math.log(1.0 + odds) + max(link[i], 0.0) - y[i] * link[i])
+        objective += weights[i] * (math.log(1.0 + odds) + max(link[i], 0.0) - y[i] * link[i])
     return objective
 
 
@@ -56,8 +56,12 @@ def _least_squares(
         for k in range(beta.size):
             if not everything and beta[k] == 0.0:
                 continue
-            pull = _dot(design, k, residual) + curvature[k] * beta[k]
-            new = math.copysign(abs(pull) - l1, pull) / (curvature[k] + l2) if abs(pull) > l1 else 0.0
+            gradient = _dot(design, k, residual) + curvature[k] * beta[k]
+            new = (
+                math.copysign(abs(gradient) - l1, gradient) / (curvature[k] + l2)
+                if abs(gradient) > l1
+                else 0.0
+            )
             change = new - beta[k]
             if change != 0.0:
                 beta[k] = new
@@ -71,31 +75,31 @@ def _least_squares(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _solve(
-    features: Floats, y: Floats, share: Floats, inverse_scale: Floats, working: Ints, beta: Floats,
+    features: Floats, y: Floats, weights: Floats, inverse_scale: Floats, working: Ints, beta: Floats,
     intercept: float, l1: float, l2: float, tolerance: float, link: Floats, probability: Floats,
 ) -> float:  # fmt: skip
     """Proximal Newton on the working set. Updates `beta` and returns the intercept."""
     n, size = y.size, working.size
     design, centre, curvature = np.empty((size, n)), np.empty(size), np.empty(size)
     old, new = np.empty(size), np.empty(size)
-    weight, root, residual = np.empty(n), np.empty(n), np.empty(n)
+    newton_weight, root, residual = np.empty(n), np.empty(n), np.empty(n)
     objective = _evaluate(
-        features, y, share, inverse_scale, working, beta, intercept, l1, l2, link, probability
+        features, y, weights, inverse_scale, working, beta, intercept, l1, l2, link, probability
     )
     for _ in range(MAX_NEWTON_STEPS):
         total, shift = 0.0, 0.0
         for i in range(n):
-            weight[i] = share[i] * max(probability[i] * (1 - probability[i]), MIN_CURVATURE)
-            root[i] = math.sqrt(weight[i])
-            error = share[i] * (y[i] - probability[i])
-            residual[i] = error / root[i] if share[i] > 0 else 0.0
-            total += weight[i]
+            newton_weight[i] = weights[i] * max(probability[i] * (1 - probability[i]), MIN_CURVATURE)
+            root[i] = math.sqrt(newton_weight[i])
+            error = weights[i] * (y[i] - probability[i])
+            residual[i] = error / root[i] if weights[i] > 0 else 0.0
+            total += newton_weight[i]
             shift += error
         shift /= total
         # Centring by the Newton weights takes the intercept out of the sweeps.
         for k in range(size):
             j = working[k]
-            mean, factor = _dot(features, j, weight) / total, inverse_scale[j]
+            mean, factor = _dot(features, j, newton_weight) / total, inverse_scale[j]
             squares = 0.0
             for i in range(n):
                 value = (features[j, i] - mean) * factor * root[i]
@@ -113,7 +117,7 @@ def _solve(
                 beta[working[k]] = old[k] + step * (new[k] - old[k])
             intercept = start + step * shift
             objective = _evaluate(
-                features, y, share, inverse_scale, working, beta, intercept, l1, l2, link, probability
+                features, y, weights, inverse_scale, working, beta, intercept, l1, l2, link, probability
             )
             if objective <= before + 1e-12 or step < 1e-6:
                 break
@@ -160,12 +164,12 @@ def _refresh_bounds(
 
 @njit(cache=True, nogil=True)
 def descend(
-    features: Floats, y: Floats, share: Floats, inverse_scale: Floats, norms: Floats,
+    features: Floats, y: Floats, weights: Floats, inverse_scale: Floats, norms: Floats,
     lambdas: Floats, alpha: float, tolerance: float,
 ) -> tuple[Floats, Floats, Ints, Ints, Floats]:  # fmt: skip
     """Return the intercepts, the links (penalties × samples) and the slopes as (step, feature, value)."""
     p, n = features.shape
-    mean = (share * y).sum()
+    mean = (weights * y).sum()
     intercept = math.log(mean / (1 - mean))
     intercepts, links = np.empty(lambdas.size), np.empty((lambdas.size, n))
     beta, earlier, bounds = np.zeros(p), np.zeros(p), np.zeros(p)
@@ -173,11 +177,11 @@ def descend(
     chosen, is_working = np.empty(p, np.int64), np.zeros(p, np.bool_)
     steps, columns, slopes = [0][:0], [0][:0], [0.0][:0]
     room = np.empty(p, np.int64)
-    near = _refresh_bounds(features, inverse_scale, norms, share * (y - mean), previous, bounds, 0.0, room)
+    near = _refresh_bounds(features, inverse_scale, norms, weights * (y - mean), previous, bounds, 0.0, room)
     size = 0
     for step in range(lambdas.size):
         l1, l2 = lambdas[step] * alpha, lambdas[step] * (1 - alpha)
-        following = lambdas[min(step + 1, lambdas.size - 1)] * alpha
+        following = lambdas[min(step + 1, lambdas.size - 1)]
         threshold = l1 if step == 0 else 2 * l1 - lambdas[step - 1] * alpha
         solved = False
         while True:
@@ -189,19 +193,17 @@ def descend(
             if solved and size == known:
                 break
             intercept = _solve(
-                features, y, share, inverse_scale, chosen[:size], beta, intercept,
+                features, y, weights, inverse_scale, chosen[:size], beta, intercept,
                 l1, l2, tolerance, links[step], probability,
             )  # fmt: skip
-            residual = share * (y - probability)
-            strong = 2 * following - l1
+            residual = weights * (y - probability)
+            strong = 2 * following * alpha - l1
             near = _refresh_bounds(features, inverse_scale, norms, residual, previous, bounds, strong, room)
             solved, threshold = True, l1
         intercepts[step] = intercept
-        # The next start continues the line through the last two solutions.
-        reach = 0.0
-        if step > 0 and lambdas[step - 1] > lambdas[step]:
-            reach = min(1.0, math.log(l1 / following) / math.log(lambdas[step - 1] / lambdas[step]))
-            intercept += reach * (intercept - intercepts[step - 1])
+        # Penalties are evenly spaced in log, so the next start extrapolates from the last two solutions.
+        if step > 0:
+            intercept += intercept - intercepts[step - 1]
         kept = 0
         for k in range(size):
             j = chosen[k]
@@ -210,7 +212,7 @@ def descend(
                 steps.append(step)
                 columns.append(j)
                 slopes.append(value * inverse_scale[j])
-                guess = value + reach * (value - earlier[j])
+                guess = 2 * value - earlier[j] if step > 0 else value
                 beta[j] = guess if guess * value > 0 else 0.0
                 chosen[kept] = j
                 kept += 1

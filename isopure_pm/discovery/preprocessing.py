@@ -1,29 +1,28 @@
 """The discovery set's matrices, and how a training split filters and normalises them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.discovery.analyses import Outcome
-from isopure_pm.discovery.interface import Training
+from isopure_pm.discovery.interface import Predictor, Ranking, Selector, State, Training, Unsupported
 from isopure_pm.discovery.measurements import Measurements
+from isopure_pm.discovery.selectors import rank_genes
+from isopure_pm.stats.limma import voom_log_cpm
 from isopure_pm.stats.mixture import expressed
+from isopure_pm.stats.splits import stream
 from isopure_pm.stats.tmm import Tmm, learn_tmm
-from isopure_pm.stats.voom import voom_log_cpm
 
 PRIOR_COUNT = 2
 # Values that are not counts have no natural unit, so they get the prior of a library of this size.
 NOMINAL_LIBRARY = 1e7
 
 
-class Unsupported(Exception):
-    """The data cannot support a combination of choices. Nothing went wrong."""
-
-
 @dataclass(frozen=True)
 class Normaliser:
-    """Turns the filtered genes of any sample into log expression, by what a training split taught."""
+    """Turns the filtered genes of any sample into log expression, as learnt on a training split."""
 
     input: str
     tmm: Tmm | None = None
@@ -39,7 +38,7 @@ class Normaliser:
 
 
 @dataclass(frozen=True)
-class Study:
+class Matrices:
     """By input, genes × discovery samples. Splits share the "on" calls: each sample makes its own."""
 
     values: dict[str, Floats]
@@ -47,7 +46,7 @@ class Study:
     is_counts: bool
 
     @classmethod
-    def of(cls, measurements: Measurements, inputs: set[str]) -> "Study":
+    def of(cls, measurements: Measurements, inputs: set[str]) -> "Matrices":
         values, on = {}, {}
         if inputs - {"rpkm"}:
             matrix = np.ascontiguousarray(measurements.values, dtype=float)
@@ -61,19 +60,31 @@ class Study:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Preprocessed:
     genes: Ints
-    """The study's rows that passed the filter."""
+    """The matrices' rows that passed the filter."""
     normaliser: Normaliser
     training: Training
     quality: Floats | None
     test_expression: Floats
 
+    def rank(self, selector: Selector, balances: Sequence[str], seed: Sequence[int]) -> dict[str, Ranking]:
+        training = self.training
+        if selector.needs_quality and self.quality is not None:
+            training = training.with_covariates(self.quality)
+        return rank_genes(training, selector, balances, seed)
 
-def prepare(study: Study, outcome: Outcome, train: Bools, input_name: str, percentage: float) -> Prepared:
+    def fit(self, predictor: Predictor, rows: Ints, seed: Sequence[int]) -> State:
+        training, rng = self.training, stream(*seed, "predictor", predictor.name)
+        return predictor.fit(training.expression[rows].T, training.labels, training.patients, rng)
+
+
+def preprocess(
+    matrices: Matrices, outcome: Outcome, train: Bools, input_name: str, percentage: float
+) -> Preprocessed:
     """Filter and normalise by the samples marked in `train`, and apply the result to the others."""
-    matrix, columns = study.values[input_name], outcome.columns[train]
-    often_on = 100 * study.on[input_name][:, columns].sum(axis=1) >= percentage * len(columns)
+    matrix, columns = matrices.values[input_name], outcome.columns[train]
+    often_on = 100 * matrices.on[input_name][:, columns].sum(axis=1) >= percentage * len(columns)
     genes = np.flatnonzero(often_on & (np.ptp(matrix[:, columns], axis=1) > 0))
     if len(genes) < 2:
         raise Unsupported("too few genes pass the filter")
@@ -83,7 +94,7 @@ def prepare(study: Study, outcome: Outcome, train: Bools, input_name: str, perce
     normaliser, sizes = Normaliser(input_name), None
     if input_name != "rpkm":
         tmm, sizes = learn_tmm(values)
-        typical = float(sizes.mean()) if study.is_counts else NOMINAL_LIBRARY
+        typical = float(sizes.mean()) if matrices.is_counts else NOMINAL_LIBRARY
         normaliser = Normaliser(input_name, tmm, PRIOR_COUNT / typical)
     training = Training(
         normaliser.log_expression(values, sizes),
@@ -98,4 +109,4 @@ def prepare(study: Study, outcome: Outcome, train: Bools, input_name: str, perce
             array.flags.writeable = False
     quality = None if outcome.quality is None else outcome.quality[train]
     test_expression = normaliser.log_expression(test_values) if test_values.size else test_values
-    return Prepared(genes, normaliser, training, quality, test_expression)
+    return Preprocessed(genes, normaliser, training, quality, test_expression)

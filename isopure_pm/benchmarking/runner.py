@@ -28,7 +28,7 @@ _LAST = ["withheld", "failed_checks", "message"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trials:
+class BenchmarkResult:
     """The tables of a benchmark, as docs/benchmark.md describes them."""
 
     scores: pd.DataFrame
@@ -38,9 +38,9 @@ class Trials:
     seed: int
 
 
-def run_trials(
+def run_benchmark(
     fitters: Mapping[str, Fitter], cohorts: Sequence[KnownCohort], seed: int, progress: Progress
-) -> Trials:
+) -> BenchmarkResult:
     rows, losses, purities = [], {}, []
     total = len(cohorts) * len(fitters)
     for done, (known, model) in enumerate(product(cohorts, fitters)):
@@ -61,7 +61,7 @@ def run_trials(
     scores = _with_differences(pd.DataFrame(rows), compared[compared["against"] == next(iter(fitters))])
     between = [name for name in scores if name not in (*_FIRST, *_LAST)]
     by_tumor = pd.concat(purities, ignore_index=True) if purities else pd.DataFrame()
-    return Trials(
+    return BenchmarkResult(
         scores.reindex(columns=[*_FIRST, *between, *_LAST]),
         compared,
         by_tumor.reindex(columns=["model", "data", "sample", "truth", "purity", "lower", "upper"]),

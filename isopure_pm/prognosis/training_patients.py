@@ -1,4 +1,4 @@
-"""Marks by which a test cohort's patients are known to have been trained on."""
+"""Recognise a signature's training patients in a test cohort, by hashed IDs and by sample fingerprints."""
 
 import hashlib
 from dataclasses import dataclass
@@ -17,23 +17,25 @@ _LEAST_AGREEMENT = 0.9
 
 
 @dataclass(frozen=True)
-class Roster:
+class TrainingPatients:
     patients: frozenset[str]
     """A digest for each patient."""
     typical: pd.Series
-    sketches: Bools
+    fingerprints: Bools
     """Samples × the genes of `typical`: whether the gene is relatively high in the sample."""
     limit: float
-    """The share of genes on which two sketches agree, above which one sample copies the other."""
+    """The share of genes on which two fingerprints agree, above which one sample copies the other."""
 
     @classmethod
-    def of(cls, profiles: pd.DataFrame, outcomes: Outcomes, typical: pd.Series, kin: pd.Series) -> "Roster":
+    def of(
+        cls, profiles: pd.DataFrame, outcomes: Outcomes, typical: pd.Series, groups: pd.Series
+    ) -> "TrainingPatients":
         typical = typical.nlargest(_MOST_GENES)
-        sketches, groups = _sketches(profiles[kin.index], typical), kin.to_numpy()
-        nearest = np.where(groups[:, None] == groups, 0, _agreement(sketches, sketches)).max(axis=1)
+        fingerprints, group = _fingerprints(profiles[groups.index], typical), groups.to_numpy()
+        nearest = np.where(group[:, None] == group, 0, _agreement(fingerprints, fingerprints)).max(axis=1)
         # Purified profiles can be much alike, so a copy must be far nearer than different patients come.
         limit = max(_LEAST_AGREEMENT, (1 + float(np.quantile(nearest, 0.9))) / 2)
-        return cls(frozenset(_digests(outcomes)), typical, sketches, limit)
+        return cls(frozenset(_digests(outcomes)), typical, fingerprints, limit)
 
     def same_patients(self, outcomes: Outcomes) -> dict[str, str]:
         digests = _digests(outcomes)
@@ -43,7 +45,7 @@ class Roster:
         shared = self.typical.index.isin(profiles.index)
         if shared.sum() < _FEWEST_GENES:
             return {}
-        agreement = _agreement(_sketches(profiles, self.typical[shared]), self.sketches[:, shared])
+        agreement = _agreement(_fingerprints(profiles, self.typical[shared]), self.fingerprints[:, shared])
         return dict.fromkeys(
             profiles.columns[agreement.max(axis=1) > self.limit], "a copy of a training sample"
         )
@@ -60,7 +62,7 @@ def _digests(outcomes: Outcomes) -> pd.Series:
     return pd.Series([hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys], samples)
 
 
-def _sketches(profiles: pd.DataFrame, typical: pd.Series) -> Bools:
+def _fingerprints(profiles: pd.DataFrame, typical: pd.Series) -> Bools:
     ratios = profiles.loc[typical.index].to_numpy(dtype=float).T / typical.to_numpy()
     return ratios > np.median(ratios, axis=1, keepdims=True) if ratios.size else ratios > 0
 

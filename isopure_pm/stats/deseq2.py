@@ -1,7 +1,7 @@
-"""DESeq2's Wald test between two conditions (Love, Huber and Anders 2014), standing in for DESeq's test.
+"""DESeq2's Wald test between two conditions (Love, Huber and Anders 2014).
 
 Median-of-ratios size factors; dispersions shrunk toward the trend a₀ + a₁/mean; counts that Cook's distance
-marks as outliers replaced, and their genes fitted again. As in the pipeline's DESeq, there are no covariates.
+marks as outliers replaced, and their genes fitted again.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from scipy.optimize import nnls
 from scipy.special import polygamma
 
 from isopure_pm.arrays import Bools, Floats
-from isopure_pm.discovery.interface import Ranking, Selector, Training
 from isopure_pm.stats.negative_binomial import fit_genes, two_group_dispersions
 
 MIN_DISPERSION = 1e-8
@@ -37,12 +36,12 @@ class _Groups:
         """The statistics and the fitted means. A group's mean is held at half a count or so, never zero."""
         log_rates, variance = [], np.zeros(len(counts))
         for side in (~self.labels, self.labels):
-            sizes, own = self.sizes[side], np.ascontiguousarray(counts[:, side])
-            log_rate = fit_genes(own, np.ones((1, len(sizes))), np.log(sizes), dispersions)[0]
+            sizes, group = self.sizes[side], np.ascontiguousarray(counts[:, side])
+            log_rate = fit_genes(group, np.ones((1, len(sizes))), np.log(sizes), dispersions)[0]
             low = np.flatnonzero(np.exp(log_rate[:, 0]) * sizes.min() < MIN_MEAN)
             for _ in range(20):
                 mean = np.maximum(np.exp(log_rate[low]) * sizes, MIN_MEAN)
-                working = np.log(mean / sizes) + own[low] / mean - 1
+                working = np.log(mean / sizes) + group[low] / mean - 1
                 weight = mean / (1 + dispersions[low, None] * mean)
                 log_rate[low] = np.average(working, axis=1, weights=weight, keepdims=True)
             mean = np.maximum(np.exp(log_rate) * sizes, MIN_MEAN)
@@ -93,26 +92,26 @@ def _trend(levels: Floats, dispersions: Floats) -> Floats:
     return fit
 
 
-def rank(training: Training, rng: np.random.Generator) -> Ranking:
-    assert training.counts is not None
-    counts, labels = np.ascontiguousarray(training.counts), np.array(training.labels)
+def wald_statistics(counts: Floats, labels: Bools) -> tuple[Floats, Bools]:
+    """And the genes with an outlier in a group that is too small for it to be replaced."""
+    counts, labels = np.ascontiguousarray(counts), np.array(labels)
     groups = _Groups(labels, size_factors(counts))
-    own, levels = groups.dispersions(counts), (counts / groups.sizes).mean(axis=1)
-    overdispersed = own > 100 * MIN_DISPERSION
+    genewise, levels = groups.dispersions(counts), (counts / groups.sizes).mean(axis=1)
+    overdispersed = genewise > 100 * MIN_DISPERSION
     if not overdispersed.any():
         raise ValueError("no gene varies more than Poisson counts do")
-    constant, slope = _trend(levels[overdispersed], own[overdispersed])
-    scatter = np.log(own / (constant + slope / levels))[overdispersed]
+    constant, slope = _trend(levels[overdispersed], genewise[overdispersed])
+    scatter = np.log(genewise / (constant + slope / levels))[overdispersed]
     spread = stats.median_abs_deviation(scatter, scale="normal")
     precision = 1 / max(spread**2 - float(polygamma(1, (len(labels) - 2) / 2)), 0.25)
 
-    def shrunken(counts: Floats, own: Floats) -> Floats:
+    def shrunken(counts: Floats, genewise: Floats) -> Floats:
         centres = np.log(constant + slope / (counts / groups.sizes).mean(axis=1))
         return np.where(
-            np.log(own) > centres + 2 * spread, own, groups.dispersions(counts, centres, precision)
+            np.log(genewise) > centres + 2 * spread, genewise, groups.dispersions(counts, centres, precision)
         )
 
-    dispersions = shrunken(counts, own)
+    dispersions = shrunken(counts, genewise)
     statistic, means = groups.wald(counts, dispersions)
     outliers = groups.outliers(counts, means, dispersions)
     group_size = np.where(labels, labels.sum(), (~labels).sum())
@@ -124,9 +123,4 @@ def rank(training: Training, rng: np.random.Generator) -> Ranking:
     if again.any():
         cleaned = cleaned[again]
         statistic[again] = groups.wald(cleaned, shrunken(cleaned, groups.dispersions(cleaned)))[0]
-    # In a group too small for replacement, an outlier disqualifies its gene.
-    doubtful = (outliers & ~replaced & (group_size >= 3)).any(axis=1)
-    return Ranking(np.where(doubtful, np.nan, np.abs(statistic)), statistic)
-
-
-SELECTOR = Selector("deseq2", rank, needs_counts=True)
+    return statistic, (outliers & ~replaced & (group_size >= 3)).any(axis=1)

@@ -1,16 +1,11 @@
-"""The area under each gene's ROC curve at specificity 0.9 to 1 (Pepe et al. 2003).
-
-Genes are ranked by (observed − permutation mean) / permutation SD, over ten permutations of the label.
-"""
+"""The area under each gene's ROC curve at specificity 0.9 to 1 (Pepe et al. 2003)."""
 
 import numpy as np
 from numba import njit
 
 from isopure_pm.arrays import Bools, Floats, Ints
-from isopure_pm.discovery.interface import Ranking, Selector, Training
 
 FALSE_POSITIVE_LIMIT = 0.1
-PERMUTATIONS = 10
 
 
 @njit(cache=True, nogil=True)
@@ -55,11 +50,3 @@ def standardised(areas: Floats) -> Floats:
     spread = areas[1:].std(axis=0, ddof=1)
     spread = np.where(spread > 1e-12, spread, max(np.median(spread), 1e-12))
     return (areas[0] - areas[1:].mean(axis=0)) / spread
-
-
-def rank(training: Training, rng: np.random.Generator) -> Ranking:
-    labellings = [training.labels, *(rng.permutation(training.labels) for _ in range(PERMUTATIONS))]
-    return Ranking(standardised(partial_areas(training.expression, np.array(labellings))))
-
-
-SELECTOR = Selector("partial_auc", rank)

@@ -1,1 +1,0 @@
-"""Penalised regression paths on plain arrays."""
