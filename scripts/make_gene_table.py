@@ -53,7 +53,7 @@ def mouse_genes(data: Path, genes: pd.DataFrame) -> pd.DataFrame:
     table = pd.concat([ids, pairs.set_index("mouse")["human"]], axis=1).rename_axis("symbol").sort_index()
     namesake = table.index.str.upper().map(current).to_series(index=table.index)
     table["human"] = table["human"].fillna(namesake.mask(namesake.isin(pairs["human"])))
-    return table[table["human"].notna() | namesake.notna()].reset_index()
+    return table[table["human"].notna() | namesake.notna() | table["ensembl"].notna()].reset_index()
 
 
 def main(data: Path) -> None:

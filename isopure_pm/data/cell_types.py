@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,21 +13,22 @@ import pandas as pd
 from scipy import sparse
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.expression.gene_ids import keyed_like, read_gene_map, under_genes
 from isopure_pm.data.expression.matrix import Matrix
-from isopure_pm.data.expression.opening import open_matrix
+from isopure_pm.data.expression.opening import id_columns_of, open_matrix
 from isopure_pm.data.expression.reading import check_matrix
 from isopure_pm.data.expression.scale import ScaleError
 from isopure_pm.data.genes.keys import gene_keys
 from isopure_pm.data.genes.matching import match_genes
 from isopure_pm.data.names import count, fold, listing, tidy
-from isopure_pm.data.samples.table import find_column
+from isopure_pm.data.samples.table import find_column, read_sample_table
 from isopure_pm.data.tables.files import Location, decoding, locate
-from isopure_pm.data.tables.header import names_genes
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
 MOST_TYPES = 300
 _FEWEST_GENES = 20
+_MANY_CELLS = 10
 _ROLE = "The table of cell types"
 _BLOCK_NUMBERS = 10_000_000
 _LARGEST_LOG = 25.0
@@ -59,20 +62,22 @@ class Layer:
     var: pd.DataFrame
 
 
-def read_cell_types(source: Any, genes: pd.Index, column: str | None = None) -> CellTypes:
+def read_cell_types(
+    source: Any, genes: pd.Index, column: str | None = None, gene_map: Any = None
+) -> CellTypes:
     """`source` is a table or a DataFrame, or an h5ad or an AnnData whose obs has the types in `column`."""
     location = locate(source) if isinstance(source, str | os.PathLike) else None
     if location is not None and location.suffix == ".h5ad":
         matrix, cells = _from_h5ad(location, column)
     elif hasattr(source, "obs_names"):
         matrix, cells = _from_cells(source.obs, _layers_of(source), column, "The AnnData of cell types")
-    elif column is not None:
-        raise InputError("--cell-type-column is for an h5ad of cells. A table's headings name its types.")
     else:
-        matrix, cells = _by_type(_upright(open_matrix(source, _ROLE), genes))
-    matrix = _by_best_ids(matrix, genes)
+        matrix, cells = _from_table(_upright(open_matrix(source, _ROLE), genes), column)
+    keys = set(gene_keys(genes))
+    # Profiles of marker genes are as unlike one another as annotation is, so only a heading marks that.
+    matrix = keyed_like(under_genes(replace(matrix, only_samples=True), read_gene_map(gene_map), keys), keys)
     try:
-        table = check_matrix(matrix, "linear", known_genes=set(gene_keys(genes)))
+        table = check_matrix(matrix, "linear", known_genes=keys)
     except ScaleError as error:
         raise InputError(f"{error.finding} Give the cell types on the linear scale.") from None
     positions = match_genes(genes, table.frame.index)
@@ -103,16 +108,18 @@ def _upright(matrix: Matrix, genes: pd.Index) -> Matrix:
     return matrix
 
 
-def _by_best_ids(matrix: Matrix, genes: pd.Index) -> Matrix:
-    if not matrix.other_ids:
-        return matrix
-    return replace(
-        matrix, rows=max([matrix.rows, *matrix.other_ids.values()], key=lambda x: _matched(x, genes))
-    )
-
-
-def _by_type(matrix: Matrix) -> tuple[Matrix, pd.Series]:
-    """Columns with one heading are cells or replicates of one type."""
+def _from_table(matrix: Matrix, column: str | None) -> tuple[Matrix, pd.Series]:
+    """Columns of one type are its cells or replicates. An R object's table of samples may name the types."""
+    sheet = matrix.sheet
+    if sheet is not None and (
+        column or len(sheet) > MOST_TYPES or any(fold(h) in _USUAL_HEADINGS for h in sheet)
+    ):
+        genes = pd.DataFrame(matrix.other_ids, matrix.rows)
+        obs = read_sample_table(sheet, samples=matrix.columns).reindex(matrix.columns)
+        return _from_cells(obs, [Layer("its values", matrix.values.T, genes)], column, matrix.name)
+    if column is not None:
+        raise InputError("--cell-type-column is for an h5ad of cells. A table's headings name its types.")
+    matrix = replace(matrix, columns=_without_numbering(matrix.columns))
     cells = pd.Series(matrix.columns).value_counts(sort=False)
     _check_number(len(cells), matrix.name)
     if (cells == 1).all():
@@ -121,6 +128,20 @@ def _by_type(matrix: Matrix) -> tuple[Matrix, pd.Series]:
         [matrix.values[:, np.equal(matrix.columns, name)].mean(axis=1) for name in cells.index]
     )
     return replace(matrix, values=means, columns=list(cells.index), cell=None), cells
+
+
+def _without_numbering(names: list[str]) -> list[str]:
+    """Undo the numbers that R gives to repeated headings: `B`, `B.1`, `B.2`, or `B...2`, `B...3`.
+
+    `DC.1` and `DC.2` without a `DC` are types of their own, unless there are too many to be.
+    """
+    stems = [re.sub(r"(\.\.\.|[._ -])\d+$", "", name) for name in names]
+    many = {stem for stem, uses in Counter(stems).items() if uses >= _MANY_CELLS}
+    repeated = set(names) | (many if len(many) > 1 else set())
+    return [
+        stem if stem in repeated or f"{stem}..." in name else name
+        for name, stem in zip(names, stems, strict=True)
+    ]
 
 
 def _check_number(types: int, name: str) -> None:
@@ -152,16 +173,13 @@ def _from_cells(
     note = f"{name}: averaged {layer.name} over {count((types >= 0).sum(), 'cell')} by {labels.name!r}"
     note += f", after undoing {logarithm}" * bool(logarithm)
     note += f"; {(types < 0).sum():,} have no type" * bool((types < 0).any())
-    others = {str(key): [tidy(gene) for gene in layer.var[key]] for key in layer.var if _names_genes(key)}
     # In counts per million, as a cell's few counts would look like logarithms.
     per_million = 1e6 * means / np.maximum(means.sum(axis=1, keepdims=True), 1e-300)
     rows = [tidy(gene) for gene in layer.var.index]
-    matrix = Matrix(name, per_million.T, rows, list(names), other_ids=others, notes=[note + "."])
+    matrix = Matrix(
+        name, per_million.T, rows, list(names), other_ids=id_columns_of(layer.var), notes=[note + "."]
+    )
     return matrix, labels.value_counts()
-
-
-def _names_genes(heading: object) -> bool:
-    return names_genes(str(heading)) or heading == "feature_name"
 
 
 def _in_order(

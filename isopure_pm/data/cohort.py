@@ -8,6 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from isopure_pm.data.expression.gene_ids import (
+    AS_GIVEN,
+    GeneMap,
+    id_table,
+    keyed_like,
+    named_as,
+    read_gene_map,
+    under_genes,
+)
 from isopure_pm.data.expression.matching import (
     by_position,
     check_overlap,
@@ -18,7 +27,7 @@ from isopure_pm.data.expression.matching import (
 )
 from isopure_pm.data.expression.matrix import Matrix, on_samples
 from isopure_pm.data.expression.opening import open_matrix
-from isopure_pm.data.expression.orientation import keyed_like, looks_transposed, orient, orient_pair
+from isopure_pm.data.expression.orientation import looks_transposed, orient, orient_pair
 from isopure_pm.data.expression.reading import CheckedMatrix, check_matrix
 from isopure_pm.data.expression.scale import ScaleError
 from isopure_pm.data.genes.keys import gene_keys
@@ -49,6 +58,7 @@ class Cohort:
     notes: list[str] = field(default_factory=list)  # what was done to the input, for the user
     unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)  # genes that some table lacks
     checksums: dict[str, str] = field(default_factory=dict)  # SHA-256 of each input
+    gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)  # the gene of each probe or transcript
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class NewTumors:
     notes: list[str] = field(default_factory=list)
     unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
     checksums: dict[str, str] = field(default_factory=dict)
+    gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    sample_table: pd.DataFrame | None = None  # an R object's own
 
 
 def load_cohort(
@@ -77,6 +89,7 @@ def load_cohort(
     origins: Any = None,
     input_scale: str = "linear",
     no_normals: bool = False,
+    gene_map: Any = None,
 ) -> Cohort:
     """Read tumours and normals, and put them on the same genes.
 
@@ -91,6 +104,7 @@ def load_cohort(
         input_scale: How the values are stored, as for `read_expression`.
         no_normals: Read the tumours alone. Samples marked as normal tissue are left out, and the
             cohort's `normals` has no column.
+        gene_map: The gene of each ID, as for `read_expression`.
 
     Returns:
         The aligned tables, with notes on what was changed.
@@ -113,7 +127,12 @@ def load_cohort(
     one_matrix = normals is None and not no_normals
     if normals is None and sample_sheet is None:
         sample_sheet = own_sample_sheet(tumors)
-    tables = _check_together(_open_together(tumors, normals, origins, sample_sheet), input_scale)
+    matrices = _on_one_kind_of_id(
+        _open_together(tumors, normals, origins, sample_sheet), read_gene_map(gene_map)
+    )
+    sample_sheet = matrices["tumors"].sheet if sample_sheet is None else sample_sheet
+    gene_ids = id_table(matrices["tumors"])
+    tables = _check_together(matrices, input_scale)
     first = tables["tumors"]
     tables = {
         role: keyed_by(table, first.keys, first.frame.index, first.name) for role, table in tables.items()
@@ -139,8 +158,7 @@ def load_cohort(
     sheet = None
     if sample_sheet is not None:
         sheet = read_sample_table(sample_sheet, samples=frames["tumors"].columns)
-        if isinstance(sample_sheet, str | os.PathLike) and (path := locate(sample_sheet).path).is_file():
-            checksums["sample_sheet"] = file_checksum(path)
+    checksums |= _file_checksums(sample_sheet=sample_sheet, gene_map=gene_map)
     both = frames["tumors"]
     if one_matrix:
         is_normal, note = find_normals(sheet, both.columns, normal_column, normal_value)
@@ -157,17 +175,33 @@ def load_cohort(
     )
     check_fit_size(*frames["tumors"].shape, name=first.name)
     return Cohort(
-        frames["tumors"], frames["normals"], frames.get("origins"), sheet, notes, unmatched, checksums
+        frames["tumors"],
+        frames["normals"],
+        frames.get("origins"),
+        sheet,
+        notes,
+        unmatched,
+        checksums,
+        gene_ids,
     )
 
 
-def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str = "linear") -> NewTumors:
+def align_to_reference(
+    source: Any,
+    genes: Iterable[object],
+    *,
+    input_scale: str = "linear",
+    gene_map: Any = None,
+    gene_ids: pd.DataFrame | None = None,
+) -> NewTumors:
     """Read new tumours and put them on the genes of a saved fit.
 
     Args:
         source: As for `read_expression`.
         genes: The reference's gene IDs, of any kind.
         input_scale: How the values are stored, as for `read_expression`.
+        gene_map: The gene of each ID, as for `read_expression`.
+        gene_ids: The fitted cohort's. Tumours with the same probes or transcripts are read as it was.
 
     Returns:
         The tumours on the reference's genes that they have, with notes and the genes left over.
@@ -180,7 +214,13 @@ def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str
     names = pd.Index([str(gene) for gene in genes])
     keys = gene_keys(names)
     known = set(keys)
-    matrix = keyed_like(orient(open_matrix(source, "The new tumour table"), genes=known), known)
+    mapping = read_gene_map(gene_map)
+    matrix = under_genes(orient(open_matrix(source, "The new tumour table"), genes=known), mapping, known)
+    if mapping is not None:
+        mapping.require_used(matrix)
+    if gene_ids is not None:
+        matrix = named_as(matrix, gene_ids, "the reference")
+    matrix = keyed_like(matrix, known)
     if matrix.rows_numbered:
         matrix = by_position(matrix, list(names), "the reference")
     table = keyed_by(check_matrix(matrix, input_scale, known_genes=known), keys, names, "the reference")
@@ -195,12 +235,20 @@ def align_to_reference(source: Any, genes: Iterable[object], *, input_scale: str
         on_genes(table, keys[present], names[present]),
         [*table.notes, note + "."],
         unmatched_genes({"reference": (keys, names), "tumors": (table.keys, table.frame.index)}),
-        {"tumors": table.checksum},
+        {"tumors": table.checksum} | _file_checksums(gene_map=gene_map),
+        id_table(matrix),
+        matrix.sheet,
     )
 
 
+def _file_checksums(**sources: Any) -> dict[str, str]:
+    named = {role: each for role, each in sources.items() if isinstance(each, str | os.PathLike)}
+    paths = {role: locate(each).path for role, each in named.items() if str(each) != AS_GIVEN}
+    return {role: file_checksum(path) for role, path in paths.items() if path.is_file()}
+
+
 def _open_together(tumors: Any, normals: Any, origins: Any, sheet: Any) -> dict[str, Matrix]:
-    """Each matrix upright, and named by the kind of gene ID that they share."""
+    """Each matrix upright."""
     first = open_matrix(tumors, "The tumour table", copies=copies_to_fit(), beside=sheet)
     others = {}
     if normals is None:
@@ -211,7 +259,16 @@ def _open_together(tumors: Any, normals: Any, origins: Any, sheet: Any) -> dict[
         others["origins"] = orient(
             open_matrix(origins, "The table of origins"), genes=set(gene_keys(first.rows))
         )
+    return {"tumors": first, **others}
+
+
+def _on_one_kind_of_id(matrices: dict[str, Matrix], gene_map: GeneMap | None) -> dict[str, Matrix]:
+    """Each matrix under its genes, by the IDs that it shares with the tumours."""
+    first, others = under_genes(matrices.pop("tumors"), gene_map), matrices
     for role, other in others.items():
+        other = under_genes(other, gene_map, set(gene_keys(first.rows)))
+        other = named_as(other, id_table(first), first.name)
+        first = named_as(first, id_table(other), other.name)
         if other.columns_numbered:
             other = replace(other, columns=[f"{role[:-1]}_{name}" for name in other.columns])
         other = keyed_like(other, set(gene_keys(first.rows)))
@@ -221,6 +278,8 @@ def _open_together(tumors: Any, normals: Any, origins: Any, sheet: Any) -> dict[
         elif first.rows_numbered:
             first = replace(by_position(first, other.rows, other.name), rows_numbered=False)
         others[role] = other
+    if gene_map is not None:
+        gene_map.require_used(first)
     return {"tumors": first, **others}
 
 

@@ -16,11 +16,12 @@ from isopure_pm.data.tables.header import names_statistic
 
 # Best first. `_` stands for any punctuation, or none.
 _EXPRESSION = (
-    "unstranded|raw_counts?|expected_counts?|est_counts|num_reads|read_counts?|counts?|reads",
+    "unstranded|raw_counts?|expected_counts?|est_counts|num_reads|read_counts?|counts?|reads|raw",
     "normali[sz]ed_counts?|norm_counts?|tpm_unstranded|tpm|scaled_estimate|cpm",
     "fpkm_unstranded|fpkm|rpkm",
     "fpkm_uq_unstranded|fpkm_uq|median_length_normalized",
     "avg_signal|signal|intensity|value|expression|expr|abundance",
+    "normali[sz]ed|tmm|vst|vsd|rlog|log2?_(cpm|tpm|fpkm|rpkm|counts?)|log2|z_scores?",
 )
 _OTHER = (
     "stranded_(first|second)|transcript_id|detection(_p_?val(ue)?)?|p_val(ue)?|abs_call|call|bead_std(err|ev)"
@@ -34,6 +35,7 @@ _MEASURE = "|".join(kind.pattern for kind in _KINDS)
 _ANY = re.compile(_MEASURE, re.I)
 _AFTER = re.compile(rf"(?P<sample>.+?){_GAP}+\(?(?P<measure>{_MEASURE})\)?", re.I)
 _FEWEST_GENES = 50
+_MOST_UNITS = 5
 _SUMMARIES = (np.sum, np.mean, np.median, np.max, np.min, lambda x, axis: np.std(x, axis, ddof=1))
 
 
@@ -61,6 +63,11 @@ def with_one_measure(cells: Cells, numeric: list[int]) -> tuple[list[int], list[
             if parts := split(heading):
                 columns[parts[0].casefold()].setdefault(parts[1], j)
         ranked = sorted((rank, name) for name in columns if (rank := measure_rank(name)) is not None)
+        # Columns under the samples' bare names go before all but counts.
+        bare = {header[j]: j for j in numeric if not split(header[j])}
+        if samples := next((own.keys() for own in columns.values() if own.keys() <= bare.keys()), None):
+            columns[""] = {sample: bare[sample] for sample in samples}
+            ranked.insert(sum(rank == 0 for rank, _ in ranked), (1, ""))
         if not ranked:
             continue
         chosen = columns[ranked[0][1]]
@@ -69,7 +76,9 @@ def with_one_measure(cells: Cells, numeric: list[int]) -> tuple[list[int], list[
             dropped = {j for name in others for j in columns[name].values()}
             for sample, j in chosen.items():
                 header[j] = sample
-            note = f"{cells.name}: used each sample's {ranked[0][1]!r}, and not its {listing(others)}."
+            used = repr(ranked[0][1]) if ranked[0][1] else "own column"
+            unused = listing(name for name in others if name) or "other column"
+            note = f"{cells.name}: used each sample's {used}, and not its {unused}."
             return [j for j in numeric if j not in dropped], header, [note]
     return numeric, header, []
 
@@ -97,12 +106,17 @@ def annotation_columns(values: Floats, names: list[str], columns: list[int]) -> 
     uses = Counter(stems.values())
     odd = [j for j in columns if uses[stems[j]] == 1]
     usual = [j for j in columns if uses[stems[j]] > 1]
-    found = [j for j in odd if names_statistic(names[j])] if len(usual) > 1 else []
+    # `SD_1` and `SD_2` may be a patient's, but not `mean_1` and `mean_2`.
+    found = [j for j in columns if names_statistic(names[j], plainly=j in usual or len(usual) < 2)]
+    found = found if len(columns) - len(found) > 1 else []
+    odd, usual = ([j for j in each if j not in found] for each in (odd, usual))
     if len(values) < _FEWEST_GENES or len(columns) < 4:
         return found
     some = values[:: 1 + len(values) // 1000].copy("K")
     if len(usual) > 2:
-        found += _summaries(some, usual, [j for j in odd if j not in found])
+        found += _summaries(some, usual, odd)
+    rare = [j for j in columns if j not in found and uses[stems[j]] <= len(columns) / 3]
+    found += _group_means(some, [j for j in columns if j not in found], rare[:4] + rare[4:][-12:])
     peers = usual if len(usual) > 2 else columns
     panel = some[:, peers[:: 1 + len(peers) // 30]]
     some, panel = some[np.isfinite(panel).all(axis=1)], panel[np.isfinite(panel).all(axis=1)]
@@ -122,6 +136,67 @@ def annotation_columns(values: Floats, names: list[str], columns: list[int]) -> 
                 found.append(j)
                 continue
         leading = False
+    return found
+
+
+def rescaled_copies(values: Floats, names: list[str], columns: list[int]) -> tuple[list[int], dict[int, str]]:
+    """The columns that are a sample again, as `norm.T1` is beside `T1`; and the names of those that stay.
+
+    Only the values tell: `P1_norm` may also be the normal tissue of patient P1.
+    """
+    by_stem: dict[str, dict[int, str]] = defaultdict(dict)
+    for j in columns:
+        by_stem[names[j]][j] = ""
+        for gap in re.finditer(r"[\W_]+", names[j]):
+            before, after = names[j][: gap.start()], names[j][gap.end() :].rstrip(")]")
+            by_stem[before][j], by_stem[after][j] = after, before
+    some = values[:: 1 + len(values) // 1000]
+    copies: set[int] = set()
+    stays: dict[int, str] = {}
+    for stem in sorted(by_stem, key=len, reverse=True) if len(values) >= _FEWEST_GENES else ():
+        own = {j: affix for j, affix in by_stem[stem].items() if j not in copies}
+        if not 1 < len(own) <= _MOST_UNITS or all(map(str.isdecimal, own.values())):
+            continue
+        first, *rest = sorted(
+            own, key=lambda j: (bool((some[:, j] != some[:, j].round()).any()), bool(own[j]), j)
+        )
+        if again := [j for j in rest if _in_the_same_order(some[:, first], some[:, j])]:
+            copies.update(again)
+            stays.setdefault(first, stem)
+    return sorted(copies), stays
+
+
+def _in_the_same_order(first: Floats, second: Floats) -> bool:
+    """Whether one is the other after scaling, a logarithm or the like, and rounding."""
+    ordered = second[np.lexsort((second, first))]
+    in_order = (ordered[1:] >= ordered[:-1]).all() and len(np.unique(second)) >= 20
+    return bool(in_order and len(np.unique(first)) >= 20)
+
+
+def _group_means(some: Floats, columns: list[int], suspects: list[int]) -> list[int]:
+    """The suspects that are, but for rounding, a weighted mean or a sum of several other columns."""
+    some = some[np.isfinite(some[:, columns]).all(axis=1)] if suspects else some[:0]
+    if len(some) < max(_FEWEST_GENES, 1.5 * len(columns)):
+        return []
+    from scipy.optimize import nnls
+
+    size = np.abs(some[:, columns]).mean(axis=1)
+    some, size = (each[(size >= np.median(size)) & (size > 0)] for each in (some, size))
+    found: list[int] = []
+    for j in reversed(suspects) if len(some) else ():
+        others = some[:, [other for other in columns if other != j and other not in found]]
+        weights = nnls(others / size[:, None], some[:, j] / size, maxiter=30 * len(columns))[0]
+        last_digit = next(
+            (
+                step
+                for step in (1, 0.1, 0.01)
+                if np.allclose(np.round(some[:, j] / step), some[:, j] / step, 0, 1e-6)
+            ),
+            0,
+        )
+        exact = np.abs(others @ weights - some[:, j]) <= 1e-3 * size + last_digit
+        if exact.all() and np.median(size) > 10 * last_digit and 0 < weights.max() < 0.9 * weights.sum():
+            found.append(j)
     return found
 
 

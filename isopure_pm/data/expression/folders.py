@@ -14,6 +14,7 @@ import pandas as pd
 
 from isopure_pm.data.expression.layout import matrix_from_cells
 from isopure_pm.data.expression.matrix import Matrix
+from isopure_pm.data.expression.scale_signs import LARGEST_LOG
 from isopure_pm.data.genes.keys import is_summary_row
 from isopure_pm.data.limits import check_shape
 from isopure_pm.data.names import count, listing, tidy
@@ -33,6 +34,11 @@ def matrix_from_folder(folder: Path, copies: float, sheet: Any) -> Matrix:
     sheet = Path(sheet).expanduser().resolve() if isinstance(sheet, str | os.PathLike) else None
     listed = _gdc_samples(folder, sheet)
     files = [path for path in _files(folder) if path.resolve() != sheet]
+    if any(_listed_name(path).endswith(".mtx") for path in files):
+        raise InputError(
+            f"{folder} holds a Matrix Market file, as 10x writes, which has no labels. Save the cells with "
+            "their types as h5ad, or bulk samples as a table of genes by samples."
+        )
     if any(_listed_name(path) in listed for path in files):
         files = [path for path in files if listed.get(_listed_name(path), output_rank(path)) is not None]
     files, skipped = _count_files(folder, files)
@@ -40,13 +46,17 @@ def matrix_from_folder(folder: Path, copies: float, sheet: Any) -> Matrix:
         raise InputError(f"{folder} holds no count files. Give a table, or a folder with one file a sample.")
     first = _one_sample(files[0])
     check_shape(len(first.rows), len(files), name=str(folder), copies=copies)
-    values = np.empty((len(files), len(first.rows)))
-    for at, path in enumerate(files):
-        values[at] = _in_order_of(first, _one_sample(path) if at else first)
     names = [listed.get(_listed_name(path)) or name for path, name in zip(files, _names(files), strict=True)]
+    rows, samples = [], []
+    for at, (path, name) in enumerate(zip(files, names, strict=True)):
+        own = _one_sample(path) if at else first
+        rows.append(_in_order_of(first, own).T)
+        samples += [name] if len(own.columns) == 1 else [f"{name}_{lane[-1]}" for lane in own.columns]
+    values = np.concatenate(rows)
     checksums = "".join(f"{file_checksum(path)}  {name}\n" for path, name in zip(files, names, strict=True))
 
-    notes = [f"{folder}: read {count(len(files), 'file')}, one a sample."]
+    names = samples
+    notes = [f"{folder}: read {count(len(names), 'sample')} from {count(len(files), 'file')}."]
     notes[0] += " ".join([" Of the first:", *first.notes]) if first.notes else ""
     if skipped:
         notes.append(f"{folder}: skipped {listing(path.relative_to(folder) for path in skipped)}.")
@@ -133,25 +143,29 @@ def _names(files: list[Path]) -> list[str]:
 
 
 def _one_sample(path: Path) -> Matrix:
+    """Or the several of a PlexSet lane."""
     matrix = matrix_from_cells(read_values(Location(path)))
     samples = [j for j, name in enumerate(matrix.columns) if not names_annotation(name)]
     if len(matrix.columns) == 1:
         samples = [0]
-    if len(samples) != 1:
+    if len(samples) != 1 and ".rcc" not in path.name.lower():
         raise InputError(
             f"{path} has {count(len(samples), 'column')} of values ({listing(matrix.columns)}), but each "
             "file in a folder must hold one sample. Move it out of the folder, or give this file by itself."
         )
-    return replace(matrix, values=matrix.values[:, samples[0]])
+    return replace(matrix, values=matrix.values[:, samples], columns=[matrix.columns[j] for j in samples])
 
 
 def _in_order_of(first: Matrix, other: Matrix) -> np.ndarray:
     if other.rows == first.rows:
         return other.values
     differing = sorted(_genes(first) ^ _genes(other))
-    if differing or len(set(other.rows)) < len(other.rows) or len(set(first.rows)) < len(first.rows):
+    repeats = any(len(set(each.rows)) < len(each.rows) for each in (first, other))
+    if differing or (repeats and np.nanmax(other.values) <= LARGEST_LOG):
         raise InputError(
             f"{other.name} and {first.name} list different genes: {listing(differing) or 'repeats differ'}. "
             "One may be cut short, come from another annotation or not be a count file; replace or remove it."
         )
-    return pd.Series(other.values, other.rows).reindex(first.rows).to_numpy()
+    # StringTie splits a gene over several rows in some samples. The first of them gets the sum.
+    sums = pd.DataFrame(other.values).groupby(other.rows).sum(min_count=1).reindex(first.rows)
+    return np.where(sums.index.duplicated()[:, None], 0.0, sums.to_numpy())

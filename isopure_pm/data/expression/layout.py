@@ -75,6 +75,9 @@ def matrix_from_cells(grid: Cells, *, needs_ids: bool = True) -> Matrix:
         notes.append(
             f"{grid.name}: its first column numbers the rows; {header[id_columns[0]]!r} has the IDs."
         )
+    # Beside transcripts, a column of their genes repeats itself too often to be among the `id_columns`.
+    varied = [j for j in sorted(text - {*id_columns}) if len(set(probes[j])) > 0.3 * len(probes[j])]
+    other_ids = [*id_columns[1:], *varied]
     from_portal = cbioportal.is_expression_header(header) or tcga.are_barcodes([header[j] for j in kept])
     return Matrix(
         grid.name,
@@ -83,10 +86,13 @@ def matrix_from_cells(grid: Cells, *, needs_ids: bool = True) -> Matrix:
         [header[j] for j in kept],
         id_heading=header[id_columns[0]] if id_columns else "",
         rows_numbered=not id_columns,
-        other_ids={header[j]: grid.text(j) for j in id_columns[1:4] if not is_counter(grid, j)},
+        other_ids={
+            header[j] or f"column {j + 1}": grid.text(j) for j in other_ids if not is_counter(grid, j)
+        },
         cell=None if np.isfinite([values.min(), values.max()]).all() else cell,
         notes=notes,
         has_gaps=grid.has_gaps or from_portal,
+        platform=grid.platform,
     )
 
 

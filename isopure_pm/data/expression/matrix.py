@@ -32,6 +32,12 @@ class Matrix:
     scale: str | None = None  # where the source records it
     has_gaps: bool = False  # whether the source leaves a cell empty for a gene that was not measured
     only_samples: bool = False  # whether the source keeps annotation apart from the values
+    sheet: pd.DataFrame | None = None  # the source's own table of samples
+    platform: str = ""  # an array's accession in GEO
+    given_ids: list[str] | None = None  # where `rows` are the genes that these stand for
+    as_given: bool = False  # whether the user wants no row renamed
+    are_probes: bool = False
+    unused: set[int] = field(default_factory=set)  # rows to leave out, such as a xenograft's mouse genes
 
     def transposed(self) -> "Matrix":
         cell = self.cell

@@ -15,6 +15,7 @@ from isopure_pm.data.expression.matrix import Matrix, numbered
 from isopure_pm.data.limits import READ_COPIES, check_shape
 from isopure_pm.data.names import listing, tidy
 from isopure_pm.data.sources.opening import read_values
+from isopure_pm.data.sources.r_objects import is_r_file, read_r_values
 from isopure_pm.data.tables.cells import cells_from_frame, check_table, counts_rows
 from isopure_pm.data.tables.files import Location, decoding, file_checksum, locate, reading
 from isopure_pm.data.tables.header import names_genes
@@ -34,6 +35,8 @@ def open_matrix(source: Any, role: str, *, copies: float = READ_COPIES, beside: 
     else:
         if location.suffix == ".h5ad":
             matrix = _from_h5ad(location, copies)
+        elif is_r_file(location):
+            matrix = _from_r(location, copies)
         else:
             matrix = matrix_from_cells(read_values(location, copies=copies))
         if location.path.is_file():  # a pipe cannot be read twice
@@ -90,10 +93,36 @@ def _from_anndata(data: Any, name: str, part: str | None = None) -> Matrix:
         samples,
         rows_numbered=genes == numbered(len(genes)),
         columns_numbered=samples == numbered(len(samples)),
-        other_ids={key: [tidy(cell) for cell in var[key]] for key in var if names_genes(str(key))},
+        other_ids=id_columns_of(var),
         notes=notes,
         scale=scale,
         only_samples=True,
+    )
+
+
+def id_columns_of(genes: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns of a table of genes that could name them."""
+    return {
+        str(heading): [tidy(cell) for cell in cells]
+        for heading, cells in genes.items()
+        if names_genes(str(heading)) or (cells.dtype.kind == "O" and cells.nunique() > len(cells) / 50)
+    }
+
+
+def _from_r(location: Location, copies: float) -> Matrix:
+    table = read_r_values(location, copies)
+    matrix = _from_object(table.values, str(location), copies)
+    if table.samples is not None:
+        table.samples.attrs["source"] = str(location)
+    others = {} if table.genes is None else id_columns_of(table.genes)
+    return replace(
+        matrix,
+        other_ids=matrix.other_ids | others,
+        notes=[*table.notes, *matrix.notes],
+        only_samples=matrix.only_samples or table.genes is not None,
+        has_gaps=matrix.has_gaps or bool(table.platform),
+        sheet=table.samples,
+        platform=table.platform,
     )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from isopure_pm.data.expression.matrix import Matrix
 from isopure_pm.data.genes.keys import gene_keys
@@ -59,21 +58,6 @@ def orient_pair(first: Matrix, second: Matrix) -> tuple[Matrix, Matrix]:
     if in_columns >= in_rows and (look or telling):
         first = first.transposed()
     return first, orient(second, genes=_axes(first)[0])
-
-
-def keyed_like(matrix: Matrix, genes: Collection[str]) -> Matrix:
-    """Switch to another of the matrix's ID columns if it matches far more of `genes`."""
-
-    def matches(ids: list[str]) -> int:
-        return len(set(gene_keys(ids)).intersection(genes))
-
-    if not matrix.other_ids:
-        return matrix
-    heading = max(matrix.other_ids, key=lambda heading: matches(matrix.other_ids[heading]))
-    if matches(matrix.other_ids[heading]) <= 2 * matches(matrix.rows):
-        return matrix
-    note = f"{matrix.name}: genes were matched by the column {heading!r}."
-    return replace(matrix, rows=matrix.other_ids[heading], rows_numbered=False, notes=[*matrix.notes, note])
 
 
 def _axes(matrix: Matrix) -> tuple[set[str], set[str]]:

@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from isopure_pm.arrays import Floats
-from isopure_pm.data.expression.columns import annotation_columns
+from isopure_pm.data.expression.columns import annotation_columns, rescaled_copies
+from isopure_pm.data.expression.gene_ids import keyed_like, read_gene_map, under_genes
 from isopure_pm.data.expression.matrix import Matrix, by_samples, take
 from isopure_pm.data.expression.opening import open_matrix
 from isopure_pm.data.expression.orientation import orient
@@ -48,7 +49,12 @@ class CheckedMatrix:
 
 
 def read_expression(
-    source: Any, *, input_scale: str = "linear", samples: Iterable[object] | None = None
+    source: Any,
+    *,
+    input_scale: str = "linear",
+    samples: Iterable[object] | None = None,
+    gene_map: Any = None,
+    genes: Iterable[object] = (),
 ) -> pd.DataFrame:
     """Read one table of expression, logging what was changed.
 
@@ -57,6 +63,9 @@ def read_expression(
         input_scale: How the values are stored: `linear`, `log2`, `log2p1` for log2(x + 1), `ln`, `log1p`,
             `log10`, `log10p1` or `sqrt`.
         samples: Names that the table should have, which help to recognise a transposed one.
+        gene_map: A table that gives the gene of each ID, such as a GEO platform's annotation; or "none",
+            to keep probes and transcripts as rows of their own.
+        genes: IDs that the table should have. If one of its columns holds them, that names the rows.
 
     Returns:
         Genes × samples, as checked float64 values on the linear scale.
@@ -69,16 +78,19 @@ def read_expression(
         >>> read_expression(table).to_dict()
         {'T1': {'TP53': 1204.0, 'EGFR': 310.0}}
     """
-    expression = check_matrix(
-        orient(open_matrix(source, "The expression table"), samples=samples), input_scale
-    )
+    matrix = orient(open_matrix(source, "The expression table"), samples=samples)
+    mapping, wanted = read_gene_map(gene_map), set(gene_keys(genes))
+    matrix = keyed_like(under_genes(matrix, mapping, wanted), wanted)
+    if mapping is not None:
+        mapping.require_used(matrix)
+    expression = check_matrix(matrix, input_scale)
     for note in expression.notes:
         log.info("%s", note)
     return expression.frame
 
 
 def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[str] = ()) -> CheckedMatrix:
-    """Keep an upright matrix's genes and samples, check the values, and sum repeated genes."""
+    """Keep an upright matrix's genes and samples, check the values, and combine the rows of a gene."""
     notes = list(matrix.notes)
     columns, samples = _samples(matrix, notes)
     rows = _gene_rows(matrix, columns, notes)
@@ -99,20 +111,26 @@ def check_matrix(matrix: Matrix, input_scale: str, *, known_genes: Collection[st
     keys = gene_keys(genes)
     if (repeats := keys.duplicated()).any():
         uses = keys.value_counts()
-        if len(samples) == 1 and len(uses) >= 3 and uses.min() == uses.max():
+        # Transcripts and probes have IDs of their own.
+        distinct = any(len(set(ids)) == len(ids) for ids in matrix.other_ids.values())
+        if len(samples) == 1 and len(uses) >= 3 and uses.min() == uses.max() and not distinct:
             raise InputError(
                 f"{matrix.name} lists every gene {uses.max()} times beside one column of values, so it "
                 "seems to hold several samples. Give it the columns 'gene' and 'sample'."
             )
         repeated = frame.index[~repeats & keys.duplicated(keep=False)]
-        notes.append(
-            f"{matrix.name}: summed the rows of {count(len(repeated), 'repeated ID')}: {listing(repeated)}."
+        how, done = ("max", "took the highest of") if matrix.are_probes else ("sum", "summed")
+        rows_of = (
+            f"probes of {count(len(repeated), 'gene')}"
+            if matrix.are_probes
+            else f"rows of {count(len(repeated), 'repeated ID')}"
         )
-        sums = by_samples(
+        notes.append(f"{matrix.name}: {done} the {rows_of}: {listing(repeated)}.")
+        combined = by_samples(
             frame.to_numpy(),
-            lambda some: pd.DataFrame(some).groupby(keys.to_numpy(), sort=False).sum().values,
+            lambda some: pd.DataFrame(some).groupby(keys.to_numpy(), sort=False).agg(how).values,
         )
-        frame = pd.DataFrame(sums, frame.index[~repeats], frame.columns, copy=False)
+        frame = pd.DataFrame(combined, frame.index[~repeats], frame.columns, copy=False)
     pa.default_memory_pool().release_unused()
     return CheckedMatrix(matrix.name, frame, keys[~repeats], notes, matrix.checksum or "")
 
@@ -129,7 +147,13 @@ def _samples(matrix: Matrix, notes: list[str]) -> tuple[list[int], list[str]]:
     """The positions and names of the columns that are samples."""
     annotation = {j for j, name in enumerate(matrix.columns) if names_annotation(name)}
     columns = [j for j in range(len(matrix.columns)) if j not in annotation]
+    shortened: dict[int, str] = {}
     if columns and not (matrix.only_samples or matrix.columns_numbered):
+        copies, shortened = rescaled_copies(matrix.values, matrix.columns, columns)
+        if copies:
+            again = listing(matrix.columns[j] for j in copies)
+            notes.append(f"{matrix.name}: left out {again}, which are samples again on another scale.")
+        columns = sorted({*columns} - {*copies})
         annotation.update(annotation_columns(matrix.values, matrix.columns, columns))
         columns = [j for j in columns if j not in annotation]
     if not columns:
@@ -140,7 +164,7 @@ def _samples(matrix: Matrix, notes: list[str]) -> tuple[list[int], list[str]]:
     if annotation:
         headings = listing((matrix.columns[j] for j in sorted(annotation)), 10)
         notes.append(f"{matrix.name}: annotation columns are not samples: {headings}.")
-    names = [matrix.columns[j] for j in columns]
+    names = [shortened.get(j, matrix.columns[j]) for j in columns]
     if "" in names:
         at = names.index("")
         place = f"after {names[at - 1]!r}" if at else "that comes first"
@@ -161,7 +185,7 @@ def _gene_rows(matrix: Matrix, columns: list[int], notes: list[str]) -> list[int
     ids = matrix.rows
     nameless = {i for i, gene in enumerate(ids) if has_no_id(gene)}
     other = {i for i, gene in enumerate(ids) if is_summary_row(gene) or is_control_probe(gene)}
-    rows = [i for i in range(len(ids)) if i not in nameless and i not in other]
+    rows = sorted({*range(len(ids))} - nameless - other - matrix.unused)
 
     def has_no_numbers(i: int) -> bool:
         return bool(np.isnan(matrix.values[i, columns]).all())

@@ -35,6 +35,11 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
             f"{name}: {_first(frame, values < 0)}, and the values are centred on zero, like z-scores or log "
             "ratios. These have lost each gene's level, so no flag helps: use the values from before scaling."
         )
+    if signs.are_ratios(values, frame.index):
+        raise InputError(
+            f"{name}: the values lie around 1, like a two-colour array's ratios to a reference. These have "
+            "lost each gene's level, so no flag helps: use the intensities of the samples' own channel."
+        )
     if signs.are_rounded_logs(values):
         raise InputError(
             f"{name}: the values look like logarithms rounded to whole numbers: they run from "
@@ -46,6 +51,17 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
         return whole
     if transform.base:
         _check_logged(frame, input_scale, name)
+    if transform.base == 2 and (zero := signs.stabilised_zero(values)):
+        notes.append(f"{name}: its values are DESeq2's variance-stabilised counts, and that was undone.")
+        linear = by_samples(
+            whole.to_numpy(), lambda logs: np.maximum(np.exp2(logs) - zero, 0) ** 2 / np.exp2(logs)
+        )
+        return pd.DataFrame(linear, whole.index, whole.columns, copy=False)
+    if transform.base == 2 and signs.look_stabilised(values, frame.index):
+        raise InputError(
+            f"{name}: the values look variance-stabilised, as by DESeq2's vst or rlog. That is not log2 of "
+            "the counts: it shrinks the differences between samples in the lower genes. Give the counts."
+        )
     _check_kind(frame, input_scale, name)
     if input_scale == "log2" and (added := signs.pseudocount(values)):
         notes.append(f"{name}: its lowest values show that it is log2(x + {added:.3g}).")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats
-from isopure_pm.data.genes.catalogue import symbols
+from isopure_pm.data.atlas import shipped_atlas
+from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.data.transforms import SCALES, log_scale
 
 # 2**40 is beyond any count or intensity.
@@ -17,6 +18,9 @@ LOG_TAIL = 15.0
 # expressed genes lies 3 to 5.5 doublings above the 75th. A root or another base multiplies this reach.
 _LEAST_REACH, _MOST_REACH = 2.6, 5.7
 _GENES_FOR_REACH = 500
+_GENES_FOR_AGREEMENT = 200
+_UNLIKE_TISSUE = 0.25
+_LOWEST_VALUES = 12
 _RIBOSOMAL = re.compile(r"RP[LS]\d+A?")
 
 
@@ -29,7 +33,8 @@ def proven_scale(values: Floats) -> str | None:
     """The scale that gives whole counts, or a million a sample, when it is undone."""
     some = some_samples(values)
     distinct = np.unique(some[np.isfinite(some)])
-    if not len(distinct) or whole(some).all():
+    # Counts stay counts where a few cells are imputed, or means.
+    if not len(distinct) or whole(some).all() or (distinct[:30] % 1 == 0).mean() > 0.7:
         return None
     plus_one = bool(some.min() == 0)
     with np.errstate(over="ignore"):
@@ -153,6 +158,8 @@ def are_centred(values: Floats, genes: pd.Index) -> bool:
     level, spread = np.median(np.abs(levels)), np.median(some.std(axis=1))
     if values.shape[1] >= 3 and level < 0.7 * spread:
         return True
+    if _agreement_with_tissue(values, genes) < _UNLIKE_TISSUE:
+        return True
     # In any tissue, ribosomal proteins are among the highest genes.
     ribosomal = [bool(_RIBOSOMAL.fullmatch(str(symbol))) for symbol in symbols(genes)]
     if sum(ribosomal) >= 10:
@@ -163,8 +170,75 @@ def are_centred(values: Floats, genes: pd.Index) -> bool:
     )
 
 
+def are_ratios(values: Floats, genes: pd.Index) -> bool:
+    """Whether these are unlogged ratios to a reference: around 1, and as often half of it as twice."""
+    some = some_samples(values)
+    if len(some) < 100 or some.min() < 0 or (some == 0).mean() > 0.01 or whole(some).all():
+        return False
+    logs = np.log2(np.where(some > 0, some, 1))
+    low, centre, high = np.quantile(logs, [0.02, 0.5, 0.98])
+    if abs(centre) > 0.6 or not 0.5 * (centre - low) < high - centre < 2 * (centre - low):
+        return False
+    agreement = _agreement_with_tissue(logs, genes)
+    return bool(agreement < _UNLIKE_TISSUE if np.isfinite(agreement) else np.median(logs, axis=1).std() < 1.2)
+
+
+def _agreement_with_tissue(values: Floats, genes: pd.Index) -> float:
+    """The rank correlation of the genes' levels with those usual in tumours; NaN if too few are known."""
+    names = symbols(genes)
+    if names.nunique() < _GENES_FOR_AGREEMENT:
+        return np.nan
+    usual = shipped_atlas().genes["typical"].reindex(names).to_numpy()
+    pairs = pd.DataFrame({"usual": usual, "level": np.median(some_samples(values), axis=1)})
+    return float(pairs.corr("spearman").iloc[0, 1])
+
+
+def stabilised_zero(logs: Floats) -> float | None:
+    """If these are DESeq2's variance-stabilised counts, 2 to the power of what a count of 0 becomes.
+
+    With that as z, a normalised count is (y − z)² / y, where y is 2 to the power of the value. It shows
+    itself in a sample's lowest values, which are then evenly spaced, as they are not under z = 0.
+    """
+    some = some_samples(logs)
+    lowest = [np.exp2(np.unique(sample[np.isfinite(sample)])[:_LOWEST_VALUES]) for sample in some.T]
+    if len(some) < 100 or min(map(len, lowest)) < _LOWEST_VALUES:
+        return None
+    y, floor = np.array(lowest), float(np.exp2(logs.min()))
+
+    def off_counts(zero: float) -> float:
+        counts = (y - zero) ** 2 / y
+        steps = np.diff(counts)
+        units = steps / np.quantile(steps, 0.25, axis=1, keepdims=True)
+        return float(np.median(np.abs(units - np.maximum(units.round(), 1)).mean(axis=1)))
+
+    # Without a zero in the table, z lies somewhere below its lowest value.
+    zero = min(floor * np.linspace(1, 0.1, 181), key=off_counts)
+    return float(zero) if off_counts(zero) < min(0.02, off_counts(0) / 4) else None
+
+
+def look_stabilised(logs: Floats, genes: pd.Index) -> bool:
+    """Whether these are counts after a variance-stabilising transformation that cannot be undone."""
+    some = some_samples(logs)
+    if len(some) < 100 or not np.isfinite(some.min()):
+        return False
+    # The steps from 0 reads to 1, 2, 3 and 4 shrink as those of a square root do.
+    steps = [np.diff(np.exp2(np.unique(sample)[:5])) for sample in some.T]
+    shrinking = [own[1:] / own[:-1] for own in steps if len(own) == 4]
+    as_roots = [(own > (0.38, 0.7, 0.7)).all() and (own < (0.9, 1, 1.05)).all() for own in shrinking]
+    if sum(as_roots) > 0.7 * len(steps) and (some == some.min()).sum() >= 10:
+        return True
+    if some.shape[1] < 3:
+        return False
+    # After rlog, genes with a few reads vary less than counts must. Arrays have no genes below 0.
+    level = some.mean(axis=1)
+    few_reads = some[(level > 0.5) & (level < 2)]
+    if len(few_reads) < 10 or (level > 7).mean() < 0.4 or np.median(few_reads.std(axis=1, ddof=1)) > 0.4:
+        return False
+    return bool((level < -0.5).sum() >= 10 or id_kind(genes[:: 1 + len(genes) // 200]).endswith("ensembl"))
+
+
 def pseudocount(logs: Floats) -> float:
-    """What was added before taking these base-2 logarithms, if the zeros show it: they all lie on its log."""
+    """What was added before taking base-2 logarithms, if the zeros show it. UCSC Xena adds 1 or 0.001."""
     lowest = logs.min()
     for added in (1.0, 0.001):
         if abs(lowest - np.log2(added)) <= 0.005 * (added < 1) and (logs == lowest).sum() >= 3:

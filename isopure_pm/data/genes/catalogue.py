@@ -1,7 +1,8 @@
-"""Human genes by symbol, Ensembl ID and Entrez ID, and by their orthologues in the mouse.
+"""Human genes by symbol, Ensembl ID, Entrez ID and array probe, and by their orthologues in the mouse.
 
-scripts/make_gene_table.py writes both tables. Human IDs come from oncoref 1.20.0 (Apache 2.0), most former
-symbols from GENCODE 36, mouse IDs from Ensembl, and orthologues from Ensembl Compara.
+scripts/make_gene_table.py and make_probe_table.py write the tables. Human IDs come from oncoref 1.20.0
+(Apache 2.0), most former symbols from GENCODE 36, mouse IDs from Ensembl, orthologues from Ensembl Compara,
+and probes from Bioconductor's chip annotations and GEO (Artistic-2.0).
 """
 
 import re
@@ -19,6 +20,7 @@ from isopure_pm.data.names import tidy
 
 IdKind = Literal["symbol", "ensembl", "entrez", "mouse symbol", "mouse ensembl", "unknown"]
 
+PROBES_FILE = Path(__file__).with_name("probes.tsv.xz")
 _MOUSE_ENSEMBL = re.compile(r"ENS(MUS|RNO)G\d+")
 _MOUSE_CASE = re.compile(r"[A-Z][a-z][a-z\d-]*|[A-Z]\d+[a-z][a-z\d-]*")
 # Below this, most Entrez IDs in use are of the coding genes that the table holds.
@@ -87,6 +89,36 @@ def id_kind(ids: Iterable[object]) -> IdKind:
     return kinds.most_common(1)[0][0] if kinds.total() > 0.15 * len(given) else "unknown"
 
 
+def mouse_symbols(ids: Iterable[object]) -> list[str | None]:
+    """The mouse's own symbol for each of its genes, and None for any other ID."""
+    given, known = list(ids), _mouse_lookup()
+    return [known.get(_as_mouse(gene, key)) for gene, key in zip(given, gene_keys(given), strict=True)]
+
+
+def species_of(gene: str) -> Literal["human", "mouse"] | None:
+    """Whose gene this is, where its Ensembl ID or its letter case shows it. Both have a C3."""
+    if "ENSG0" in gene or _MOUSE_ENSEMBL.search(gene):
+        return "human" if "ENSG0" in gene else "mouse"
+    if re.match(r"C[\dXY]+orf", gene):
+        return None
+    is_human = gene.isupper() and gene in _lookup()
+    is_mouse = gene in _mouse_lookup() or _MOUSE_CASE.fullmatch(gene) is not None
+    return None if is_human == is_mouse else "human" if is_human else "mouse"
+
+
+@cache
+def shipped_probes() -> dict[str, dict[str, str]]:
+    """For each GEO platform, the symbol of each probe's key."""
+    table = pd.read_csv(PROBES_FILE, sep="\t", dtype=object, na_filter=False, index_col=0)
+    genes = table.index.tolist()
+    return {
+        str(platform): {
+            probe: gene for gene, own in zip(genes, cells.tolist(), strict=True) for probe in own.split()
+        }
+        for platform, cells in table.items()
+    }
+
+
 def _as_mouse(gene: object, key: str) -> str:
     """Only its letter case tells a mouse's symbol from a human one."""
     if found := _MOUSE_ENSEMBL.search(key):
@@ -123,21 +155,34 @@ def _lookup() -> dict[str, str]:
     """The symbol for every known ID, in upper case."""
     path = Path(__file__).with_name("human.tsv.gz")
     table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
-    return {
+    known = {
         key: symbol
         for ensembl, symbol, entrez, former in table.to_numpy()
         for key in f"{ensembl} {symbol} {entrez} {former}".upper().split()
     }
+    # R's make.names turns HLA-A into HLA.A.
+    return {key.replace("-", "."): symbol for key, symbol in known.items() if "-" in key} | known
+
+
+@cache
+def _mouse_table() -> np.ndarray:
+    path = Path(__file__).with_name("mouse.tsv.gz")
+    return pd.read_csv(path, sep="\t", dtype=object, na_filter=False).to_numpy()
+
+
+@cache
+def _mouse_lookup() -> dict[str, str]:
+    """The mouse's symbol for its IDs, as they are spelt."""
+    return {name: symbol for symbol, ensembl, _ in _mouse_table() for name in f"{symbol} {ensembl}".split()}
 
 
 @cache
 def _orthologues() -> dict[str, str | None]:
     """The human symbol for a mouse's IDs, as they are spelt. None where its namesake is no orthologue."""
-    table = pd.read_csv(Path(__file__).with_name("mouse.tsv.gz"), sep="\t", dtype=object, na_filter=False)
     human = set(_lookup().values())
     return {
         name: orthologue or None
-        for symbol, ensembl, orthologue in table.to_numpy()
+        for symbol, ensembl, orthologue in _mouse_table()
         for name in f"{symbol} {ensembl}".split()
         if name not in human and (name != name.upper() or name.startswith("ENS"))
     }

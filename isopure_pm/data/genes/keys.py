@@ -14,6 +14,7 @@ _ENSEMBL = re.compile(r"ENS[A-Z]*\d{6}")
 _ENSEMBL_VERSION = re.compile(r"^(ENS[A-Z]*\d+)\.\d+(?:_\d+)?(?=_PAR_Y$|$)")
 # pandas writes the Entrez ID 7157 as 7157.0 once one is missing, and R writes 100000 as 1e+05.
 _WHOLE_NUMBER = re.compile(r"\d+\.0+|\d(\.\d+)?[eE]\+0?\d")
+_PROBE_EXTRAS = re.compile(r"^X(?=\d+_|\d{7})|_PM(?=_)|^([NX][MR]_\d+)\.\d+$")
 _REAL_SYMBOLS = {"na", "nan", "nd", "unk"}
 _SPREADSHEET_ERRORS = {"#name?", "#ref!", "#value!"}
 _JOINED = re.compile(r"\s*\|\s*|(?<=^ENSG\d{11})(?:\.\d+)?[_: ](?!PAR_Y)|[_: ](?=ENSG\d)")
@@ -50,6 +51,11 @@ def gene_keys(ids: Iterable[object]) -> pd.Index:
 @lru_cache(maxsize=2**17)  # orientation and matching ask for the same IDs many times
 def _key(gene: str) -> str:
     return _ENSEMBL_VERSION.sub(r"\1", spelling(gene).upper())
+
+
+def probe_key(gene: str) -> str:
+    """A key that is also without R's X before a digit, the PM of Affymetrix's plates, or RefSeq's version."""
+    return _PROBE_EXTRAS.sub(r"\1", _key(gene))
 
 
 def spelling(gene: object) -> str:

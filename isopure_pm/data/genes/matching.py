@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from isopure_pm.arrays import Ints
-from isopure_pm.data.genes.catalogue import id_kind, symbols
+from isopure_pm.data.genes.catalogue import id_kind, mouse_symbols, symbols
 from isopure_pm.data.genes.keys import gene_keys, id_parts, spelling
 
 
@@ -14,7 +14,7 @@ def match_genes(wanted: Iterable[object], present: Iterable[object]) -> Ints:
     """Where each wanted gene is among those present.
 
     IDs that are alike match first, whatever their letter case or Ensembl version. The rest match by a part
-    of a joined ID such as `TP53|7157`, and then as the same human gene under a current or former symbol, an
+    of a joined ID such as `TP53|7157`, and then as the same gene under a current or former symbol, an
     Ensembl ID or an Entrez ID. No gene is matched twice.
 
     Args:
@@ -32,7 +32,7 @@ def match_genes(wanted: Iterable[object], present: Iterable[object]) -> Ints:
     positions = np.full(len(sides[0]), -1, np.int64)
     free = np.ones(len(sides[0]), bool), np.ones(len(sides[1]), bool)
     ways: list[Callable[[list[str]], Sequence[str | None]]] = [list, gene_keys]
-    ways += [partial(_parts, kind=kind) for kind in ("ensembl", "entrez", "symbol")] + [_human_symbols]
+    ways += [partial(_parts, kind=kind) for kind in ("ensembl", "entrez", "symbol")] + [_symbols]
     for way in ways:
         if not (free[0].any() and free[1].any()):
             break
@@ -54,7 +54,8 @@ def _parts(ids: list[str], kind: str) -> list[str | None]:
     return [id_parts(key).get(kind) for key in gene_keys(ids)]
 
 
-def _human_symbols(ids: list[str]) -> list[str | None]:
-    """None for a mouse's genes, so that two species are never matched unnoticed."""
-    is_mouse = id_kind(ids[:: 1 + len(ids) // 2000]).startswith("mouse")
-    return [None] * len(ids) if is_mouse else list(symbols(ids))
+def _symbols(ids: list[str]) -> list[str | None]:
+    """A mouse's genes go by its own symbols, so that two species are never matched unnoticed."""
+    if id_kind(ids[:: 1 + len(ids) // 2000]).startswith("mouse"):
+        return [name and f"mouse {name}" for name in mouse_symbols(ids)]
+    return list(symbols(ids))

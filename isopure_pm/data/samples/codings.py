@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from isopure_pm.data.names import fold, listing
+from isopure_pm.data.names import fold, listing, words
 from isopure_pm.data.samples.table import find_column, numbers
 from isopure_pm.data.sources.cbioportal import coded_events
 from isopure_pm.data.sources.gdc import field_name
@@ -33,6 +33,7 @@ _STAGE = re.compile(
 _UNSTAGED = ("x", "tis", "i/ii nos", "i or ii nos")
 _ROMAN = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 _MOST_CATEGORIES = 12
+_WRITTEN_DATE = r"\d{1,4}[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{1,4}\b"
 _UNIT = re.compile(r"(day|week|month|year)s?to")
 _DEATH = re.compile(r"death")
 _LAST_SEEN = re.compile(r"(last)?follow?up|lastfu|lastcontact|lastknownalive")
@@ -144,7 +145,20 @@ def survival_times(table: pd.DataFrame, column: pd.Series, events: pd.Series) ->
 
 
 def _times(column: pd.Series) -> pd.Series:
-    return numbers(column.mask(categories(column).isna()))
+    column = column.mask(categories(column).isna())
+    texts = column.dropna().astype(str)
+    if not (dates := texts[texts.str.match(_WRITTEN_DATE)]).size:
+        times = numbers(column)
+        early, late = times.quantile([0.1, 0.9])
+        # Durations start near 0. Years, 20130129, and Excel's or R's count of days lie close together.
+        named = "date" in words(str(column.name))
+        if not (early > 1900 and (named or early > 1e6 or (len(texts) >= 10 and early > 0.6 * late))):
+            return times
+        dates = texts
+    raise InputError(
+        f"sample {dates.index[0]} has {dates.iloc[0]!r}, which looks like a date, and a survival time is a "
+        "duration. Subtract the date of diagnosis or surgery, and name that column."
+    )
 
 
 def _span(heading: str) -> tuple[str, str]:

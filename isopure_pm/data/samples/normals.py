@@ -1,6 +1,7 @@
 """Find out from a sample sheet which samples are the normals."""
 
 import re
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -11,19 +12,28 @@ from isopure_pm.data.sources.tcga import barcode
 from isopure_pm.data.vocabulary import NO, YES, category_key
 from isopure_pm.errors import InputError
 
-_NORMAL = re.compile(
-    r"\b(normals?(?! like)|healthy|controls?|ctrl|benign|adjacent|nat)\b"
-    r"|\bnon ?(tumou?r|cancer|malignant|neoplas)|^n$"
+_LESION = r"(tumou?r|cancer|carcino|malignan|neoplas|lesion|hcc)"
+# These can only mean tissue without cancer, most of them that beside a tumour.
+_NORMAL_TISSUE = re.compile(
+    r"\b(normals?(?! like)|adj|adjacent|surrounding|neighbou?ring|(un|non ?)(involved|affected))\b"
+    rf"|\b(non|no|para|peri|juxta|extra) ?{_LESION}|{_LESION}\w* (free|distant(?! meta)|distal|neighbou?r)"
+    rf"|\b(next|close|near|beside|around|distant|distal|far|away|remote|free)"
+    rf"( to| from| of)?( the)? {_LESION}(?!\w* meta)"
+    r"|\b(surgical|resection|negative|clear) margins?\b|^(nt|ant|nat)$"
 )
+# A control may be a patient in a trial's other arm.
+_NORMAL = re.compile(_NORMAL_TISSUE.pattern + r"|\b(healthy|controls?|ctrl|benign|nat)\b|^n$")
 _TUMOR = re.compile(
     r"tumou?r|cancer|carcinoma|sarcoma|malignan|metasta|blastoma|melanoma|lymphoma|glioma|leuka?emia"
-    r"|\b(primary|recurrent|case|nsclc|hcc|crc|pdac|ccrcc)\b|^t$"
+    r"|\b(primary|recurrent|case|n?sclc|hcc|crc|pdac|(cc)?rcc|luad|lusc|gbm|tnbc|(e|o|hn)?scc)\b|^t$"
 )
-# A control may be a patient in a trial's other arm; these words can only mean tissue.
-_NORMAL_TISSUE = re.compile(r"\b(normals?(?! like)|adjacent)\b|\bnon ?(tumou?r|cancer|malignant|neoplas)")
+_UNSURE = re.compile(r"\b(not|free|para|peri|margins?|border|edge|bed)\b")
+_DIAGNOSIS = re.compile(r"[a-z]{0,2}[A-Z][A-Za-z]?[A-Z]{1,5}|.*(oma|OMA)s?\b.*")
+_NO_DIAGNOSIS = re.compile(r"ab ?norm|high|low|elevated|obese|overweight|treat|mut|yes|^(wt|ko|kd|oe|y)$")
 _TISSUE_HEADING = re.compile(
     r"tissue|sample|specimen|source|^(type|group|condition|definition|diseasestate)$"
 )
+_GROUP_HEADING = re.compile(_TISSUE_HEADING.pattern + "|diagnos|disease|histolog|patholog|phenotype")
 _NO_NORMALS = (
     "No normals were given. Give a table of normals after the tumours, or a sheet that marks them in the "
     "one matrix with --sample-sheet. If you have none, pass --no-normals."
@@ -64,8 +74,11 @@ def known_normals(samples: pd.Index, table: pd.DataFrame) -> Bools:
     for heading, cells in table.loc[table.index.isin(samples)].items():
         labels = cells.dropna().unique() if _TISSUE_HEADING.search(fold(heading)) else []
         normal = [label for label in labels if _NORMAL_TISSUE.search(" ".join(words(label)))]
-        if 0 < len(normal) < len(labels) and all(
-            _is_normal(label) is False for label in {*labels} - {*normal}
+        rest = {*labels} - {*normal}
+        if (
+            normal
+            and rest
+            and all(_is_normal(label) is False or _is_diagnosis(label, labels) for label in rest)
         ):
             found = found | samples.isin(cells.index[cells.isin(normal)])
     return found
@@ -85,6 +98,13 @@ def _from_sheet(
     marks = {str(cells.name): _marks(cells, value) for cells in columns}
     telling = {name: mark for name, mark in marks.items() if mark.eq(True).any() and mark.eq(False).any()}
     complete = {name: mark.astype(bool) for name, mark in telling.items() if mark.notna().all()}
+    for cells in columns if not complete and value is None else ():
+        mark, labels = marks[str(cells.name)], cells.dropna().unique()
+        is_plain = bool(column or _GROUP_HEADING.search(fold(cells.name))) and not _is_only_a_control(labels)
+        if cells.notna().all() and mark.eq(True).any() and mark.isna().any():
+            other = cells[mark.isna()].iloc[0]
+            if _is_diagnosis(other, labels, in_any_form=is_plain):
+                complete[str(cells.name)] = mark.fillna(False).astype(bool)
     if len({tuple(mark) for mark in complete.values()}) > 1:
         raise InputError(f"{source}: the columns {listing(complete)} disagree on the normals. {_FLAGS}")
     if not complete:
@@ -121,7 +141,21 @@ def _is_normal(label: str) -> bool | None:
     text = " ".join(words(label))
     if _NORMAL.search(text):
         return True
-    return False if _TUMOR.search(text) and not re.search(r"\b(no|not|free|para|peri)\b", text) else None
+    return False if _TUMOR.search(text) and not _UNSURE.search(text) else None
+
+
+def _is_diagnosis(label: str, labels: Collection[str], *, in_any_form: bool = False) -> bool:
+    """Whether, as the only value beside the normals', it is a diagnosis such as `ESCA` or `seminoma`."""
+    text = " ".join(words(label))
+    if len(set(map(_key, labels))) != 2 or _NO_DIAGNOSIS.search(text) or _UNSURE.search(text):
+        return False
+    return in_any_form or _DIAGNOSIS.fullmatch(label) is not None
+
+
+def _is_only_a_control(labels: Collection[str]) -> bool:
+    return not any(
+        _NORMAL_TISSUE.search(text := " ".join(words(label))) or "healthy" in text for label in labels
+    )
 
 
 def _why_not(

@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from isopure_pm.data.names import count, fold, listing, tidy
 from isopure_pm.data.samples.joining import id_column, rows_of
-from isopure_pm.data.sources import cbioportal, gdc
+from isopure_pm.data.sources import cbioportal, gdc, geo
 from isopure_pm.data.sources.opening import read_descriptions
+from isopure_pm.data.sources.r_objects import is_r_file, read_r_table
 from isopure_pm.data.sources.tcga import are_barcodes, barcodes
 from isopure_pm.data.tables.cells import Cells, cells_from_frame
 from isopure_pm.data.tables.files import locate, read_obs
@@ -69,6 +70,7 @@ def read_sample_table(source: Any, *, samples: Iterable[object] | None = None) -
     if isinstance(source, str | os.PathLike):
         header, columns = cbioportal.with_other_table(header, columns, locate(source).path)
         header, columns = gdc.with_follow_up(header, columns, locate(source).path)
+    header, columns = geo.without_keys(header, columns)
     header, columns, at = _upright(grid.name, header, gdc.with_one_value_a_cell(header, columns), wanted)
     table = _text_frame(header, columns).iloc[:, np.arange(len(header)) != at]
     table.index = pd.Index(columns[at], name=header[at] or "sample")
@@ -152,6 +154,8 @@ def numbers(column: pd.Series) -> pd.Series:
 def _open(source: Any) -> Cells:
     if isinstance(source, str | os.PathLike):
         location = locate(source)
+        if is_r_file(location):
+            return cells_from_frame(str(location), read_r_table(location))
         if location.suffix != ".h5ad":
             return read_descriptions(location)
         return cells_from_frame(str(location), read_obs(location))

@@ -2,19 +2,18 @@
 
 import csv
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from isopure_pm.data.genes.catalogue import id_kind
 from isopure_pm.data.limits import check_shape
 from isopure_pm.data.names import fold, tidy
 from isopure_pm.data.tables.cells import Cells, cells_from_columns, cells_from_rows
-from isopure_pm.data.tables.delimited import cells_from_lines
+from isopure_pm.data.tables.delimited import UNDECODED, cells_from_lines
+from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 
 METADATA = re.compile(
@@ -22,8 +21,12 @@ METADATA = re.compile(
 )
 _TABLE_MARK = re.compile(r'"?!(\w+)_table_(begin|end)', re.IGNORECASE)
 ACCESSION = re.compile(r"GSM\d+")
-_SYMBOL_HEADINGS = ("genesymbol", "symbol", "ilmngene", "identifier")
+_PLATFORM = re.compile(r'"?(?:!\w+_platform(?:_id)?|\^platform)\W+(GPL\d+)', re.IGNORECASE)
 _NO_VALUES = "GEO keeps those of sequencing studies in the series' supplementary files; use one of them."
+_GENE_HEADING = re.compile(
+    r"(gene)?symbol|ilmngene|identifier|geneassignment|(entrez)?gene(id)?|ensembl(id)?"
+)
+_KEYED = re.compile(r"[^\W\d].*?:( |$)")
 _SOFT_FIELD = re.compile(r"([!^]\w+) = ?(.*)")
 
 
@@ -41,13 +44,15 @@ def is_platform(first_lines: Iterable[str]) -> bool:
 
 def value_cells(name: str, lines: Iterator[str], *, copies: float, share_read: Callable[[], float]) -> Cells:
     """Probes or genes × samples, from a series matrix or the SOFT file of a data set, series or sample."""
-    sample, platform = "", None
+    sample, accession, platform = "", "", None
     first: Cells | None = None
     samples: dict[str, pa.Array] = {}
     numbered = enumerate(lines, 1)
     for number, line in numbered:
         if line.upper().startswith("^SAMPLE"):
             sample = line.partition("=")[2].strip()
+        if named := _PLATFORM.match(line):
+            accession = named[1]
         if not (mark := _TABLE_MARK.match(line)):
             continue
         kind, body = mark[1].lower(), _body(name, mark[1], (line for _, line in numbered), number)
@@ -55,8 +60,8 @@ def value_cells(name: str, lines: Iterator[str], *, copies: float, share_read: C
             table = cells_from_lines(name, body, copies=copies, share_read=share_read)
             accessions = [j for j, heading in enumerate(table.header or ()) if ACCESSION.fullmatch(heading)]
             if kind == "dataset" and accessions:
-                table = _under_symbols(table.with_columns([0, *accessions]), table)
-            return replace(table, has_gaps=True)
+                table = _with_genes(table.with_columns([0, *accessions]), table)
+            return replace(table, has_gaps=True, platform=accession)
         if kind == "platform":
             platform = _tab_separated(name, body, copies)
         elif kind == "sample":
@@ -66,8 +71,10 @@ def value_cells(name: str, lines: Iterator[str], *, copies: float, share_read: C
             check_shape(first.n_rows, len(samples), name=name, copies=copies)
     if first is None:
         raise InputError(f"{name} holds no values. {_NO_VALUES}")
-    table = Cells(name, ["ID_REF", *samples], [first.columns[0], *samples.values()], has_gaps=True)
-    return _under_symbols(table, platform) if platform else table
+    table = Cells(
+        name, ["ID_REF", *samples], [first.columns[0], *samples.values()], has_gaps=True, platform=accession
+    )
+    return _with_genes(table, platform) if platform else table
 
 
 def platform_cells(name: str, lines: Iterator[str], *, copies: float) -> Cells:
@@ -95,7 +102,7 @@ def _body(name: str, kind: str, lines: Iterator[str], above: int) -> Iterator[st
 
 def _tab_separated(name: str, lines: Iterator[str], copies: float) -> Cells:
     # SOFT quotes nothing, and its descriptions of probes hold stray quotes.
-    rows = (line.rstrip("\r\n").split("\t") for line in lines)
+    rows = (_readable(line).rstrip("\r\n").split("\t") for line in _unbroken(lines))
     return cells_from_rows(name, enumerate(rows, 1), copies=copies)
 
 
@@ -112,18 +119,35 @@ def _sample_values(table: Cells, first: Cells, sample: str) -> pa.Array:
     return table.columns[headings.index("VALUE")].take(at).fill_null("")
 
 
-def _under_symbols(table: Cells, platform: Cells) -> Cells:
-    """Name probes by their genes, where the file says which those are. The probes stay as second IDs."""
-    headings = [fold(heading) for heading in platform.header or ()]
-    at = next((headings.index(heading) for heading in _SYMBOL_HEADINGS if heading in headings), None)
-    if at is None:
-        return table
-    probes, gene_of = table.text(0), dict(zip(platform.text(0), platform.text(at), strict=True))
-    genes = [gene_of.get(probe) or probe for probe in probes]
-    order = [genes, probes] if id_kind(genes) != "unknown" == id_kind(probes) else [probes, genes]
-    ids = cells_from_columns(table.name, {"gene" if side is genes else "probe": side for side in order})
-    header = [*(ids.header or ()), *(table.header or ())[1:]]
-    return replace(table, header=header, columns=ids.columns + table.columns[1:])
+def _with_genes(table: Cells, platform: Cells) -> Cells:
+    """Put the platform's columns of genes beside the probes."""
+    at = pc.index_in(table.columns[0], platform.columns[0])
+    genes = {
+        heading: column.take(at).fill_null("")
+        for heading, column in list(zip(platform.header or (), platform.columns, strict=False))[1:]
+        if _GENE_HEADING.fullmatch(fold(heading))
+    }
+    return replace(table, header=[*(table.header or ()), *genes], columns=[*table.columns, *genes.values()])
+
+
+def _readable(line: str) -> str:
+    """Submitters' descriptions come in any encoding, and no number depends on their µ."""
+    return line if line.isascii() else UNDECODED.sub("\ufffd", line)
+
+
+def _unbroken(lines: Iterable[str], *, in_quotes: bool = False) -> Iterator[str]:
+    """Join what a line break inside a cell has parted: a lone carriage return, or any break `in_quotes`."""
+    whole, feeds = "", False
+    for line in lines:
+        feeds |= line.endswith("\n")
+        is_open = (feeds and whole.endswith("\r")) or (in_quotes and whole.count('"') % 2 == 1)
+        if whole and is_open and not METADATA.match(line):
+            whole = whole.rstrip("\r\n") + " " + line
+            continue
+        if whole:
+            yield whole
+        whole = line
+    yield whole
 
 
 def sample_cells(name: str, lines: Iterator[str]) -> Cells:
@@ -131,9 +155,9 @@ def sample_cells(name: str, lines: Iterator[str]) -> Cells:
     fields: dict[str, dict[str, str]] = defaultdict(dict)
     subset: dict[str, str] = {}
     rows, entity = [], ""
-    for line in takewhile(
-        lambda line: "_matrix_table_begin" not in line[:30], filter(METADATA.match, map(tidy, lines))
-    ):
+    for line in map(tidy, map(_readable, filter(METADATA.match, _unbroken(lines, in_quotes=True)))):
+        if "_matrix_table_begin" in line[:30]:
+            break
         if not (field := _SOFT_FIELD.match(line.strip())):
             separator = "\t" if "\t" in line else re.sub(r'[\w"!]', "", line)[:1].strip() or "\t"
             rows.append(next(csv.reader([line], delimiter=separator)))
@@ -157,23 +181,58 @@ def sample_cells(name: str, lines: Iterator[str]) -> Cells:
         raise InputError(f"{name} does not describe its samples. Give the series matrix, as GEO wrote it.")
     headings = dict.fromkeys(heading for own in fields.values() for heading in own)
     columns = {heading: [own.get(heading, "") for own in fields.values()] for heading in headings}
+    for heading in [heading for heading in columns if heading.endswith(" ch2")]:
+        # On a two-colour array, either channel may hold the reference, which is the same throughout.
+        key = heading.removesuffix(" ch2")
+        if key in columns and len(set(columns[key])) == 1 < len(set(columns[heading])):
+            columns[f"{key} ch1"] = columns.pop(key)
+        if key not in columns and key != "sample":
+            columns[key] = columns.pop(heading)
     return cells_from_columns(name, {"sample": list(fields)} | columns)
+
+
+def without_keys(header: list[str], columns: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """GEOquery's pData, and tables copied from GEO, write `stage: IIA` in each cell. Keep the values.
+
+    GEO does not keep a key in one column for every sample, so each key also gets a column of its own.
+    """
+    keyed: dict[str, list[str]] = {}
+    usual = {}
+    for j, cells in enumerate(columns):
+        filled = [(i, cell) for i, cell in enumerate(cells) if not is_missing(cell)]
+        if not filled or not all(_KEYED.match(cell) for _, cell in filled):
+            continue
+        pairs = [(i, *_key_and_value(cell)) for i, cell in filled]
+        keys = Counter(key for _, key, _ in pairs)
+        if "characteristics" in header[j].lower() or (len(keys) == 1 and len(pairs) > 1 and j > 0):
+            channel = " ch2" * ("ch2" in header[j])
+            usual[j] = keys.most_common(1)[0][0] + channel
+            for i, key, value in pairs:
+                keyed.setdefault(key + channel, [""] * len(cells))[i] = value
+    added = {key: cells for key, cells in keyed.items() if fold(key) not in map(fold, header)}
+    columns = [keyed[usual[j]] if j in usual else cells for j, cells in enumerate(columns)]
+    return [*header, *added], [*columns, *added.values()]
+
+
+def _key_and_value(text: str) -> tuple[str, str]:
+    # A key may hold colons too, as `status (0:alive): 1` does.
+    parts = re.split(r": (?![^(]*\))|:$", text, maxsplit=1)
+    key, value = parts if len(parts) > 1 else text.partition(":")[::2]
+    return key.strip(), value.strip()
 
 
 def _describe(sample: dict[str, str], field: str, text: str) -> None:
     """Characteristics go under their own keys: GEO does not keep them in the same row for every sample."""
-    heading = field.lower().removeprefix("!sample_").removesuffix("_ch1")
+    heading, _, channel = field.lower().removeprefix("!sample_").partition("_ch")
     if heading not in ("title", "source_name", "description", "characteristics") or not text.strip():
         return
     pairs = [(heading, text)]
     if heading == "characteristics" and ":" in text:
         parts = [part for part in text.split(";") if part.strip()]
         parts = parts if all(": " in part for part in parts) else [text]
-        # A key may hold colons too, as `status (0:alive): 1` does.
-        split = (re.split(r": (?![^(]*\))|:$", part, maxsplit=1) for part in parts)
-        pairs = [(part[0], part[1]) if len(part) > 1 else part[0].partition(":")[::2] for part in split]
+        pairs = list(map(_key_and_value, parts))
     for key, value in pairs:
-        key = key.strip()
+        key += " ch2" * (channel == "2")
         while key in sample or key == "sample":
             key += " 2"
         sample[key] = value.strip()

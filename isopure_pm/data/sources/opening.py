@@ -1,6 +1,7 @@
 """Read a file's cells by the conventions of the source that its first lines show."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -8,12 +9,14 @@ from typing import Any
 
 from isopure_pm.data.limits import READ_COPIES
 from isopure_pm.data.sources import firehose, gdc, geo, nanostring
-from isopure_pm.data.tables.cells import Cells
+from isopure_pm.data.tables.cells import Cells, cells_from_columns
 from isopure_pm.data.tables.delimited import cells_from_lines, text_lines, turned_cells
 from isopure_pm.data.tables.files import Location, locate, read_cells, reading
 from isopure_pm.errors import InputError
 
 _FIRST_LINES = 12
+_GTF_LINE = re.compile(r'([^\t]*\t){8}[^\t]*gene_id "')
+_GTF_FIELD = re.compile(r'\b(transcript_id|gene_id|gene_name) "([^"]*)"')
 
 
 def read_values(location: Location, *, copies: float = READ_COPIES) -> Cells:
@@ -54,11 +57,25 @@ def _values(name: str, lines: Iterator[str], *, copies: float, share_read: Calla
     return cells_from_lines(name, lines, copies=copies, share_read=share_read)
 
 
+def _transcripts_of_gtf(name: str, lines: Iterator[str]) -> Cells:
+    """Each transcript's gene, as a gene map."""
+    transcripts = {}
+    for line in lines:
+        if "transcript_id" in (fields := dict(_GTF_FIELD.findall(line))):
+            transcripts[fields["transcript_id"]] = fields
+    headings = ("transcript_id", "gene_id", "gene_name")
+    return cells_from_columns(
+        name, {key: [own.get(key, "") for own in transcripts.values()] for key in headings}
+    )
+
+
 def _descriptions(
     name: str, lines: Iterator[str], *, copies: float, share_read: Callable[[], float]
 ) -> Cells:
     first = list(islice(lines, _FIRST_LINES))
     lines = chain(first, lines)
+    if any(_GTF_LINE.match(line) for line in first):
+        return _transcripts_of_gtf(name, lines)
     if geo.is_platform(first):
         return geo.platform_cells(name, lines, copies=copies)
     if geo.is_geo(first):

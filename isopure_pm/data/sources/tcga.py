@@ -56,7 +56,7 @@ def by_patient(names: Iterable[str]) -> dict[str, dict[str, Barcode]]:
     """Each patient's barcodes, led by the one that stands for the patient.
 
     That is a tumour before a normal, a primary before a recurrence or metastasis, the first vial (later
-    ones may be FFPE) and, of one vial's aliquots, the last, which was made to replace the others.
+    ones may be FFPE) and, as in Firehose, the analyte H before R before T, and then the last aliquot.
     """
     ordered = sorted(barcodes(names).items(), key=lambda item: (item[1].rest, item[0]), reverse=True)
     ordered.sort(key=lambda item: _preference(item[1]))
@@ -66,9 +66,11 @@ def by_patient(names: Iterable[str]) -> dict[str, dict[str, Barcode]]:
     return dict(patients)
 
 
-def _preference(parts: Barcode) -> tuple[bool, bool, int, str]:
+def _preference(parts: Barcode) -> tuple[bool, bool, int, str, int]:
     vial = parts.rest if parts.code is None else parts.rest[:1]
-    return bool(parts.is_normal), parts.code not in (None, 1, 3, 9), parts.code or 0, vial
+    analyte = re.match(r"[A-Z]?-\d\d([HRT])", parts.rest)
+    rank = "HRT".index(analyte[1]) if analyte else 3
+    return bool(parts.is_normal), parts.code not in (None, 1, 3, 9), parts.code or 0, vial, rank
 
 
 def rows_by_barcode(rows: Iterable[str], samples: Iterable[str]) -> dict[str, str]:

@@ -38,6 +38,7 @@ class Cells:
     lines: list[int] | None = None  # each row's line in the file
     notes: list[str] = field(default_factory=list)
     has_gaps: bool = False  # whether its source leaves a cell empty for a gene that was not measured
+    platform: str = ""  # an array's accession in GEO
 
     @property
     def n_rows(self) -> int:

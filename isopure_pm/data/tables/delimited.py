@@ -19,6 +19,7 @@ from isopure_pm.data.tables.header import is_comment
 from isopure_pm.errors import InputError
 
 _DECOMPRESS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".xz": lzma.open}
+UNDECODED = re.compile("[\udc80-\udcff]")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$')
 _PREVIEW_LINES = 200
 # featureCounts lists all of a gene's exons in one field.
@@ -33,14 +34,9 @@ def text_lines(path: Path, name: str) -> Iterator[tuple[Iterator[str], Callable[
             # Browsers unpack a download and keep its name, so gzip is told by content.
             unpack = gzip.open if raw.peek(2)[:2] == b"\x1f\x8b" else _DECOMPRESS.get(path.suffix.lower())
             size = path.stat().st_size
-            with io.TextIOWrapper(unpack(raw) if unpack else raw, encoding="utf-8-sig", newline="") as text:
+            # Bytes that are not UTF-8 are refused where a line is used, in `_checked`.
+            with io.TextIOWrapper(unpack(raw) if unpack else raw, "utf-8-sig", "surrogateescape", "") as text:
                 yield text, lambda: raw.tell() / size if raw.seekable() else 1.0
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 20) : error.end + 10]
-        raise InputError(
-            f"{name} is not UTF-8 text (near {near!r}). Save it again with the encoding UTF-8; "
-            'in Excel, choose "CSV UTF-8" or xlsx.'
-        ) from error
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is damaged or cut short ({error}). Download or copy it again.") from error
 
@@ -58,7 +54,19 @@ def turned_cells(name: str, lines: Iterator[str], *, copies: float) -> Cells:
     return cells_from_rows(name, enumerate(map(list, zip_longest(*columns, fillvalue="")), 1), copies=copies)
 
 
+def _checked(name: str, lines: Iterator[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if not line.isascii() and (byte := UNDECODED.search(line)):
+            near = line[max(0, byte.start() - 20) : byte.end() + 10].encode(errors="surrogateescape")
+            raise InputError(
+                f"{name} is not UTF-8 text (line {number}, near {near!r}). Save it again with the encoding "
+                'UTF-8; in Excel, choose "CSV UTF-8" or xlsx.'
+            )
+        yield line
+
+
 def _rows(name: str, lines: Iterator[str]) -> Iterator[NumberedRow]:
+    lines = _checked(name, lines)
     head = list(islice(lines, _PREVIEW_LINES))
     if head and (hint := _EXCEL_HINT.match(head[0])):
         separator, head[0] = hint[1], "\n"

@@ -25,7 +25,6 @@ from isopure_pm.runtime import spill
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PARQUET = re.compile(r"\.(parquet|pq|parq)(\.(gzip|gz|snappy|zstd?|brotli|br|lz4))?$", re.IGNORECASE)
 _FOREIGN = {
-    **dict.fromkeys((".rds", ".rda", ".rdata"), "In R, save the matrix with write.table()."),
     **dict.fromkeys((".pkl", ".pickle"), "Opening a pickle could run code. Save the table with to_csv()."),
     **dict.fromkeys((".zip", ".tar", ".tgz"), "Unpack it, and give the table or the folder inside."),
     **dict.fromkeys((".mat", ".npy", ".npz", ".h5", ".loom", ".mtx", ".nc"), "Save it as TSV or h5ad."),
@@ -94,7 +93,7 @@ def read_cells(
         if location.suffix in WORKBOOKS:
             return _read_workbook(location, copies)
         if location.part is not None:
-            raise InputError(f"{name}: only workbooks and h5ad files have parts. Remove '::{location.part}'.")
+            raise InputError(f"{name}: a file of this kind has no parts. Remove '::{location.part}'.")
         if _PARQUET.search(location.path.name):
             return _read_parquet(location.path, copies)
         with text_lines(location.path, name) as (lines, share_read):

@@ -165,10 +165,10 @@ _QUALIFIERS = _vocabulary(
 _ALWAYS_ANNOTATION = re.compile(
     r"length|entrez|chromosome|\bstrand\b|\bp ?val(ue)?\b|^unnamed \d+$|\b(annotation|id)$"
 )
-_STATISTIC = re.compile(
-    r"\b(mean|average|avg|median|sd|stdev|variance|fdr|padj|[pq] ?val(ue)?|log2? ?fc|lfc|fc|fold ?change"
-    r"|ratio|above threshold)\b"
+_PLAIN_STATISTIC = re.compile(
+    r"\b(means?|average|avg|median|stdev|variance|fdr|padj|[pq] ?val(ue)?|log2? ?fc|fold ?change)\d*\b"
 )
+_STATISTIC = re.compile(r"\b(sd|lfc|fc|ratio|above threshold)\b")
 
 
 @lru_cache(maxsize=2**12)
@@ -188,9 +188,10 @@ def names_samples(heading: str) -> bool:
     return names_ids(heading) and not _SAMPLE.isdisjoint(words(heading))
 
 
-def names_statistic(heading: str) -> bool:
-    """Whether a heading such as `Tumor_mean` or `logFC_TvsN` has the name of a statistic in it."""
-    return not is_alignment_path(heading) and _STATISTIC.search(" ".join(words(heading))) is not None
+def names_statistic(heading: str, *, plainly: bool) -> bool:
+    """Whether a heading such as `Tumor_mean` holds a statistic's name; `plainly`, one that no sample has."""
+    text = "" if is_alignment_path(heading) else " ".join(words(heading))
+    return bool(_PLAIN_STATISTIC.search(text) or (not plainly and _STATISTIC.search(text)))
 
 
 def names_annotation(heading: str) -> bool:
