@@ -89,6 +89,7 @@ class Fit(FitState):
         tumors: Any,
         *,
         input_scale: str = "linear",
+        gene_map: Any = None,
         purity: Any = None,
         purity_column: str | None = None,
         estimates: Any = None,
@@ -106,6 +107,7 @@ class Fit(FitState):
         Args:
             tumors: one or many, in any form that `fit` takes. Some genes may be missing.
             input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
+            gene_map: as for `fit`. Tumours under the same IDs as those fitted need none.
             purity: known purities, for some tumours or all: a table, a Series or a dict. Under `tissue` they
                 are shares of cells, unless their heading or name says RNA.
             purity_column: which column of that table to use.
@@ -322,6 +324,7 @@ def fit(
     no_normals: bool = False,
     model: ModelSource = "auto",
     input_scale: str = "linear",
+    gene_map: Any = None,
     purity: Any = None,
     purity_column: str | None = None,
     estimates: Any = None,
@@ -350,6 +353,8 @@ def fit(
         no_normals: fit without a panel. It must be asked for, so that a forgotten panel stays an error.
         model: "tissue" (or "auto"), "isopure", "evenprior", "robust", a model file, or a `Variant`.
         input_scale: "linear", "log2", "log2p1", "ln", "log1p", "log10", "log10p1" or "sqrt".
+        gene_map: the gene of each probe or transcript: a table, a GEO platform's annotation, a GTF file or
+            a dict. Common arrays, and tables with a column of genes, need none. "none" keeps rows as given.
         purity: known purities, for some tumours or all: a table, a Series or a dict. Under `tissue` they
             are shares of cells, unless their heading or name says RNA.
         purity_column: which column of that table to use.

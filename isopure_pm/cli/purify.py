@@ -41,6 +41,13 @@ SampleSheet = Annotated[
         metavar="FILE", help="A row a sample. It can mark the normals, and a model file can read it."
     ),
 ]
+GeneMap = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="The gene of each probe or transcript: a table, a GPL annotation or a GTF. none keeps the rows.",
+    ),
+]
 NoIntervals = Annotated[bool, typer.Option("--no-intervals", help="Give the purities no intervals.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Solve chunks of tumours on this Dask cluster.")
@@ -70,6 +77,7 @@ def fit(
         ),
     ] = "auto",
     input_scale: InputScale = "linear",
+    gene_map: GeneMap = None,
     purity: Purity = None,
     purity_column: PurityColumn = None,
     estimates: Estimates = None,
@@ -128,6 +136,7 @@ def apply(
     ],
     out: Out,
     input_scale: InputScale = "linear",
+    gene_map: GeneMap = None,
     purity: Purity = None,
     purity_column: PurityColumn = None,
     estimates: Estimates = None,

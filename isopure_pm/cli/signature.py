@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -75,9 +77,9 @@ def train(
     settings = prognosis.Settings(
         mixing, folds, fold_repeats, seed, penalty, size, equalize_depth=equalize_depth
     )
-    table = _read_profiles(profiles, input_scale, clinical, for_training=True)
+    table = _read_profiles(profiles, input_scale, clinical, for_training=True, gene_map=gene_map)
     if genes_of is not None:
-        other = _read_profiles(genes_of, genes_of_scale or input_scale)
+        other = _read_profiles(genes_of, genes_of_scale or input_scale, gene_map=gene_map)
         table = table.loc[link_genes(table.index, other.index, gene_map)["wanted"].unique()]
     elif gene_map is not None:
         raise InputError("In training, --gene-map serves --genes-of. Add the cohort that it maps to.")
@@ -134,7 +136,9 @@ def test(
     from isopure_pm.storage.file_set import write_files
 
     shared.check_out(out, overwrite, "test", folder, profiles, reference)
-    signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale, clinical)
+    signature = prognosis.load_signature(folder)
+    read = partial(_read_profiles, genes=signature.scaling.genes.index, gene_map=gene_map)
+    table = read(profiles, input_scale, clinical)
     outcomes = prognosis.read_outcomes(
         clinical,
         table.columns,
@@ -144,7 +148,7 @@ def test(
         event_values=event_value or (),
         subgroups=subgroup or (),
     )
-    cohort = None if reference is None else _read_profiles(reference, input_scale)
+    cohort = None if reference is None else read(reference, input_scale)
     scores = prognosis.score_patients(
         signature,
         table,
@@ -181,10 +185,12 @@ def score(
     from isopure_pm.storage.file_set import write_files
 
     shared.check_out(out, overwrite, "score", folder, profiles, reference)
-    signature, table = prognosis.load_signature(folder), _read_profiles(profiles, input_scale)
+    signature = prognosis.load_signature(folder)
+    read = partial(_read_profiles, genes=signature.scaling.genes.index, gene_map=gene_map)
+    table = read(profiles, input_scale)
     if signature.empty:
         raise InputError(f"The signature in {folder} is empty, so it scores no one. Train on more patients.")
-    cohort = None if reference is None else _read_profiles(reference, input_scale)
+    cohort = None if reference is None else read(reference, input_scale)
     scores = prognosis.score_patients(
         signature,
         table,
@@ -210,7 +216,13 @@ def _covariates(clinical: Path, samples: pd.Index, names: list[str] | None) -> p
 
 
 def _read_profiles(
-    path: Path, input_scale: str, clinical: Path | None = None, *, for_training: bool = False
+    path: Path,
+    input_scale: str,
+    clinical: Path | None = None,
+    *,
+    for_training: bool = False,
+    genes: Iterable[object] = (),
+    gene_map: Path | None = None,
 ) -> pd.DataFrame:
     """The clinical table's IDs show whether the samples are in the columns or the rows."""
     from isopure_pm.api.profiles import of_saved_fit
@@ -223,4 +235,6 @@ def _read_profiles(
         # Only a hint: the table's own faults are reported when its outcomes are read.
         with suppress(InputError):
             samples = read_sample_table(clinical).index
-    return read_expression(path, input_scale=input_scale, samples=samples)
+    # A user's map pairs the IDs as they are given.
+    own = None if gene_map is None else "none"
+    return read_expression(path, input_scale=input_scale, samples=samples, genes=genes, gene_map=own)

@@ -80,11 +80,11 @@ class Biomarker:
         if self.needs_rpkm_matrix and rpkm is None:
             raise InputError("This signature was learnt from an RPKM matrix. Give one with --rpkm.")
         name = name_of(expression, "The new matrix")
-        matrix = read_profiles(expression, input_scale=input_scale)
+        matrix = read_profiles(expression, input_scale=input_scale, genes=self.genes)
         samples, screening = matrix.columns, self._screen(matrix, ignore_checks)
         screening.require_any(samples)
         if self.needs_rpkm_matrix:
-            name, matrix = name_of(rpkm, "The RPKM matrix"), read_expression(rpkm)
+            name, matrix = name_of(rpkm, "The RPKM matrix"), read_expression(rpkm, genes=self.genes)
             if not (unchecked := matrix.columns.difference(samples)).empty:
                 raise InputError(
                     f"{name}: {listing(unchecked)} are not in the counts. Give both the same samples."

@@ -21,7 +21,14 @@ def link_genes(wanted: pd.Index, present: pd.Index, gene_map: Any = None) -> pd.
     else:
         training = pd.DataFrame({"wanted": wanted, "wanted_key": gene_keys(wanted)})
         test = pd.DataFrame({"present": present, "present_key": gene_keys(present)})
-        pairs = _read_pairs(gene_map, training["wanted_key"], test["present_key"])
+        table = read_table(gene_map)
+        try:
+            pairs = _read_pairs(table, training["wanted_key"], test["present_key"])
+        except InputError:
+            # A fit has named its probes' genes already.
+            if 2 * len(links := _matched(wanted, present)) > min(len(wanted), len(present)):
+                return links
+            raise
         links = training.merge(pairs.drop_duplicates()).merge(test)[["wanted", "present"]]
         if (shares := is_share(wanted)).any():
             links = pd.concat([links, _matched(wanted[shares], present)])
@@ -45,8 +52,7 @@ def translate(profiles: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby(level=0, sort=False).mean() if rows.index.has_duplicates else rows
 
 
-def _read_pairs(gene_map: Any, wanted: pd.Series, present: pd.Series) -> pd.DataFrame:
-    table = read_table(gene_map)
+def _read_pairs(table: pd.DataFrame, wanted: pd.Series, present: pd.Series) -> pd.DataFrame:
     # A map without a header has lost its first pair to the column names; real names match no gene.
     cells = pd.DataFrame([list(table.columns), *table.to_numpy(dtype=object)], dtype=object)
     keys = pd.DataFrame({number: _keys(column) for number, column in cells.items()})

@@ -74,27 +74,34 @@ def read_input(run: Run) -> ModelData:
                 no_normals=given.no_normals,
                 origins=given.origins,
                 input_scale=given.input_scale,
+                gene_map=given.gene_map,
             )
             normals, origins, sheet = cohort.normals, cohort.origins, cohort.sample_table
         else:
             panel = saved.reference.data
-            cohort = align_to_reference(given.tumors, panel.genes, input_scale=given.input_scale)  # type: ignore[assignment]
+            cohort = align_to_reference(  # type: ignore[assignment]
+                given.tumors,
+                panel.genes,
+                input_scale=given.input_scale,
+                gene_map=given.gene_map,
+                gene_ids=saved.gene_ids,
+            )
             held = 0 if spill.is_mapped(saved.data.tumors) else saved.data.tumors.nbytes + saved.step2.nbytes
             check_fit_size(*cohort.tumors.shape, beside=held)
             normals, origins, sheet, samples = cohort.tumors.iloc[:, :0], None, None, cohort.tumors.columns
-            if given.sample_sheet is not None:
-                sheet = tumor_rows(
-                    read_sample_table(given.sample_sheet, samples=samples), samples, panel.normals
-                )
+            if (
+                table := cohort.sample_table if given.sample_sheet is None else given.sample_sheet
+            ) is not None:
+                sheet = tumor_rows(read_sample_table(table, samples=samples), samples, panel.normals)
         run.note(*cohort.notes)
-        run.checksums, run.unmatched = dict(cohort.checksums), cohort.unmatched
+        run.checksums, run.unmatched, run.gene_ids = dict(cohort.checksums), cohort.unmatched, cohort.gene_ids
         of_rna, of_cells = _known_purities(run, cohort.tumors.columns)
         data = ModelData.from_frames(cohort.tumors, normals, origins, of_rna, sheet, of_cells)
         run.submitted = list(data.samples)
         run.estimates = read_estimates(given.estimates, data.samples, given.estimates_column)
         if given.cell_types is not None:
             types = run.preparation.cell_types = read_cell_types(
-                given.cell_types, data.genes, given.cell_type_column
+                given.cell_types, data.genes, given.cell_type_column, given.gene_map
             )
             run.recorded["cell_types"], run.checksums["cell_types"] = list(types.profiles), types.checksum
             run.note(*types.notes)

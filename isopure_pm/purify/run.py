@@ -65,9 +65,10 @@ class Run:
         self.seconds: dict[str, float] = {}
         self.optimality: dict[str, dict[str, float]] = {}
         self.qc_reference: QCReference
-        # These four are filled in as the input is read.
+        # These are filled in as the input is read.
         self.checksums: dict[str, str] = {}
         self.unmatched = pd.DataFrame()
+        self.gene_ids = pd.DataFrame()
         self.submitted: list[str] = []
         self.estimates: pd.Series | None = None
 
@@ -123,6 +124,7 @@ class Run:
             step2,
             self.record(data),
             self.unmatched,
+            gene_ids=self.gene_ids,
             applied_to=self.saved.reference if self.saved else None,
             variant=model if model.users_steps else None,
             estimates=None

@@ -18,6 +18,7 @@ class Settings:
     no_normals: bool = False
     model: Any = None
     input_scale: str = "linear"
+    gene_map: Any = None
     purity: Any = None
     purity_column: str | None = None
     estimates: Any = None

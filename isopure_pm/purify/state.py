@@ -79,6 +79,8 @@ class FitState:
     """None under `intervals=False`, and in a fit that isopure-pm 0.1.0 saved."""
     division: xr.Dataset | None = None
     """What `cell_types` is a view of: the markers, and every variable of that PyMC model at the solution."""
+    gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Where rows were renamed, as probes are: each ID's `gene`, and how a gene's rows were `combined`."""
 
     @property
     def uncertainty(self) -> Uncertainty | None:

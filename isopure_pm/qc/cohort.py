@@ -201,7 +201,7 @@ def _require_compartments(data: ModelData, checks: Checklist) -> None:
     if known < min(limits.FEWEST_KNOWN_GENES, total / 2):
         cause = (
             f"Only {known:,} of the {total:,} gene IDs name genes that we know, so immune and stromal cells "
-            "would count as cancer. Rename them to symbols, Ensembl or Entrez IDs with a map of the IDs, "
+            "would count as cancer. Give --gene-map a map of the IDs to symbols, Ensembl or Entrez IDs, "
             "such as the platform's annotation"
         )
     else:

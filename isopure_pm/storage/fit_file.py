@@ -36,6 +36,8 @@ def write_fit(fit: FitState, path: Path) -> None:
         "sample_table": _table_facts(fit.data.sample_table),
         "unmatched_genes": _table_facts(fit.unmatched_genes),
     }
+    if len(fit.gene_ids):
+        facts["gene_ids"] = _table_facts(fit.gene_ids)
     if fit.estimates is not None:
         groups["estimates"] = xr.Dataset(
             {"purity": ("sample", fit.estimates.to_numpy())}, {"sample": fit.data.coords["sample"]}
@@ -80,6 +82,7 @@ def read_fit(path: Path) -> FitState:
         estimates=estimates,
         default_intervals=intervals,
         division=division,
+        gene_ids=_table(facts["gene_ids"]) if "gene_ids" in facts else pd.DataFrame(),
     )
 
 

@@ -59,6 +59,8 @@ def save(
             stage / "unmatched_genes.tsv",
             index=fit.unmatched_genes.index.name is not None,
         )
+        if len(fit.gene_ids):
+            write_table(fit.gene_ids, stage / "gene_ids.tsv")
         if fit.data.origin_panel is not None and "omega" in fit.step1:
             write_table(fit.omega, stage / "origins.tsv")
         if h5ad:

@@ -51,6 +51,7 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
         return whole
     if transform.base:
         _check_logged(frame, input_scale, name)
+    _check_kind(frame, input_scale, name)
     if transform.base == 2 and (zero := signs.stabilised_zero(values)):
         notes.append(f"{name}: its values are DESeq2's variance-stabilised counts, and that was undone.")
         linear = by_samples(
@@ -62,7 +63,6 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
             f"{name}: the values look variance-stabilised, as by DESeq2's vst or rlog. That is not log2 of "
             "the counts: it shrinks the differences between samples in the lower genes. Give the counts."
         )
-    _check_kind(frame, input_scale, name)
     if input_scale == "log2" and (added := signs.pseudocount(values)):
         notes.append(f"{name}: its lowest values show that it is log2(x + {added:.3g}).")
         transform = replace(transform, added=added)

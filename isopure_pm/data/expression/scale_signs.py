@@ -211,9 +211,10 @@ def stabilised_zero(logs: Floats) -> float | None:
         units = steps / np.quantile(steps, 0.25, axis=1, keepdims=True)
         return float(np.median(np.abs(units - np.maximum(units.round(), 1)).mean(axis=1)))
 
-    # Without a zero in the table, z lies somewhere below its lowest value.
-    zero = min(floor * np.linspace(1, 0.1, 181), key=off_counts)
-    return float(zero) if off_counts(zero) < min(0.02, off_counts(0) / 4) else None
+    # Zeros are the same in every sample. Without any, z lies somewhere below the lowest value.
+    has_zeros = (logs.min(axis=0) == logs.min()).sum() > 1
+    zero = floor if has_zeros else min(floor * np.linspace(1, 0.1, 181), key=off_counts)
+    return float(zero) if max(off_counts(zero), 0.004) < min(0.02, off_counts(0) / 4) else None
 
 
 def look_stabilised(logs: Floats, genes: pd.Index) -> bool:

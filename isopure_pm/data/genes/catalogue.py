@@ -99,7 +99,7 @@ def species_of(gene: str) -> Literal["human", "mouse"] | None:
     """Whose gene this is, where its Ensembl ID or its letter case shows it. Both have a C3."""
     if "ENSG0" in gene or _MOUSE_ENSEMBL.search(gene):
         return "human" if "ENSG0" in gene else "mouse"
-    if re.match(r"C[\dXY]+orf", gene):
+    if re.fullmatch(r"C[\dXY]+orf.*|[A-Z][\d-]*", gene):
         return None
     is_human = gene.isupper() and gene in _lookup()
     is_mouse = gene in _mouse_lookup() or _MOUSE_CASE.fullmatch(gene) is not None

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+
+import numpy as np
 
 from isopure_pm.data.genes.catalogue import id_kind, mouse_symbols, shipped_probes, species_of, symbols
 from isopure_pm.data.genes.keys import (
@@ -140,10 +141,12 @@ def other_species(genes: list[str], columns: IdColumns) -> tuple[str, set[int]]:
     namesakes = {i for i in rows if genes[i].upper() in kept}
     if not both_numbered and len(namesakes) < _FEWEST_OF_A_SPECIES:
         return other, namesakes
-    if len([*groupby(filter(None, species))]) <= 2 + len(genes) // 100:
-        # One genome follows the other, so a row whose name does not tell goes with those before it.
-        last = next(filter(None, species))
-        return other, {i for i, own in enumerate(species) if (last := own or last) == other}
+    # Where one genome follows the other, a row's place tells, even if its name does not.
+    lead = np.cumsum([0, *((own == other) - (own not in (None, other)) for own in species)])
+    for sign in (1, -1):
+        first, last = np.flatnonzero(sign * lead == (sign * lead).max())[[0, -1]]
+        if sign * (2 * lead[first] - lead[-1]) > 0.97 * (tally["human"] + tally["mouse"]):
+            return other, set(range(first) if sign == 1 else range(last, len(genes)))
     # Of two rows called C3, neither is known to be the human one.
     rows.update(i for i, gene in enumerate(genes) if species[i] is None and uses[gene.upper()] > 1)
     return other, rows

@@ -56,7 +56,10 @@ def without_controls(cells: Cells) -> Cells:
     columns = sorted({*range(len(headings))} - {at}, key=lambda j: (headings[j] not in _NAME_HEADINGS, j))
     cells = cells.with_rows(genes).with_columns(columns).with_note(note)
     sets = [found[1] if (found := _PLEXSET_CLASS.fullmatch(classes[i])) else "" for i in genes]
-    return _by_probe_set(cells, sets) if len(set(sets) - {""}) > 1 else cells
+    if len(set(sets) - {""}) > 1:
+        return _by_probe_set(cells, sets)
+    own = sample_name(Path(cells.name))
+    return replace(cells, header=[own if heading == "Count" else heading for heading in cells.header or ()])
 
 
 def _by_probe_set(cells: Cells, sets: list[str]) -> Cells:

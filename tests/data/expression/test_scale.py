@@ -90,6 +90,7 @@ def test_real_data_on_every_scale(name, shared_data):
     real = pd.read_csv(
         shared_data / name / "normals.tsv.gz", sep="\t", index_col=0, usecols=range(5), nrows=2500
     )
+    real = read_expression(real)  # probes become genes
     for transform in LINEAR.values():
         check_linear(transform(real))
     for transform, flag in LOGGED.values():

@@ -23,7 +23,8 @@ def test_a_studys_matrices_have_entrez_ids_gaps_and_values_just_below_zero(tmp_p
         table.loc[""] = [9, *range(values.shape[1])]
         paths.append(saved(tmp_path, tsv(table, na_rep="NA"), name))
     cohort = load_cohort(*paths)
-    np.testing.assert_array_equal(cohort.tumors, [*TUMORS.to_numpy(), range(6)])
+    np.testing.assert_array_equal(cohort.tumors, [*TUMORS.to_numpy(), range(6), range(6)])
+    assert list(cohort.tumors.index[-2:]) == ["SILENT", "9"]
     assert "left out 1 gene with missing values: 'UNMEASURED'" in " ".join(cohort.notes)
 
 
