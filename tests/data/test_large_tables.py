@@ -65,5 +65,5 @@ def test_it_needs_disk_and_not_memory(tmp_path, monkeypatch):
         assert load_cohort(path, NORMALS).tumors.shape == TUMORS.shape
         usage = shutil.disk_usage(tmp_path)._replace(free=200_000)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-        with pytest.raises(iso.InputError, match=r"kept on disk.*is free"):
+        with pytest.raises(OSError, match=r"needs .* GB more, and .* is free"):
             load_cohort(path, NORMALS)

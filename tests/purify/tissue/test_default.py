@@ -54,7 +54,7 @@ def test_mouse_symbols_use_the_compartments_and_get_no_share_of_cells(cohort):
 
 def test_unknown_genes_are_refused_with_the_remedies(cohort):
     tumors, normals = (
-        table.rename(lambda gene: f"probe.{gene}.at") for table in (cohort.tumors, cohort.normals)
+        table.rename(lambda gene: f"probe{gene}x") for table in (cohort.tumors, cohort.normals)
     )
     for panel in ({"normals": normals}, {"no_normals": True}):
         with pytest.raises(iso.InputError, match=r"map of the IDs.*--model robust"):

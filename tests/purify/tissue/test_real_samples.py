@@ -135,7 +135,7 @@ def test_filtered_genes_cost_no_compartment(fit, breast):
 def test_a_few_variable_probes_are_refused_under_either_name(shared_data):
     folder = shared_data / "cohorts" / "bhattacharjee"
     tables, names = read_shared(folder), read(folder / "genes.tsv.gz")["symbol"]
-    with pytest.raises(iso.InputError, match=r"map of the IDs.*--model robust"):
+    with pytest.raises(iso.InputError, match=r"before it was filtered.*--model robust"):
         iso.fit(*tables)
     with pytest.raises(iso.InputError, match=r"before it was filtered.*--model robust"):
         iso.fit(*(table.groupby(names).sum() for table in tables))
