@@ -12,6 +12,7 @@ DIGITS = 9
 _LEAST, _MOST = 1e-13, 999_999_999.0
 _POWERS = np.array([float(10**power) for power in range(23)])
 _LOG10_OF_2 = np.log10(2)
+_TRIPLES = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)
 _LONGEST = 26
 _TAB, _MINUS, _POINT, _ZERO, _E = b"\t-.0e"
 
@@ -81,24 +82,24 @@ def _print_rows(
 
             # The binary exponent gives the decimal one, or one less.
             exponent = int(np.floor((((bits[row, column] >> 52) & 0x7FF) - 1023) * _LOG10_OF_2))
-            digits = np.uint64(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
+            digits = np.uint32(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
             if digits >= 10**DIGITS:
                 exponent += 1
-                digits = np.uint64(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
+                digits = np.uint32(np.rint(value * _POWERS[DIGITS - 1 - exponent]))
 
+            # The digits go one place to the right, and those before the point then move back.
             before_point = 1 if exponent < -6 else exponent + 1
-            if before_point <= 0:
-                for place in range(2 - before_point):
-                    text[at + place] = _ZERO
-                text[at + 1] = _POINT
-                at, before_point = at + 2 - before_point, -1
-            for place in range(DIGITS - 1, -1, -1):
-                text[at + place + (place >= before_point > 0)] = _ZERO + digits % np.uint64(10)
-                digits //= np.uint64(10)
-            if before_point > 0:
-                text[at + before_point] = _POINT
-                at += 1
-            at += DIGITS
+            for place in range(8):
+                text[np.uint64(at + place)] = _ZERO
+            first = at + 1 + max(1 - before_point, 0)
+            thousands = digits // np.uint32(1000)
+            triples = thousands // np.uint32(1000), thousands % np.uint32(1000), digits % np.uint32(1000)
+            for place in range(DIGITS):
+                text[np.uint64(first + place)] = _TRIPLES[np.uint64(triples[place // 3]), place % 3]
+            for place in range(before_point):
+                text[np.uint64(at + place)] = text[np.uint64(at + place + 1)]
+            text[at + max(before_point, 1)] = _POINT
+            at = first + DIGITS
             while text[at - 1] == _ZERO:
                 at -= 1
             if text[at - 1] == _POINT:
