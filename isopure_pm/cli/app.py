@@ -75,6 +75,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Sweeping PyMC's and numba's objects, while they load and again at exit, costs a small fit 2 seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Beside a thread of pure Python, such as the report's, each NumPy call would wait 5 ms for the GIL.
+    sys.setswitchinterval(2e-4)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As on standard error: a name that the terminal cannot show must not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from isopure_pm import __version__
@@ -38,8 +39,10 @@ def _environment() -> jinja2.Environment:
 
 
 def _figure(figure: Figure, description: str = "") -> Markup:
+    """Not by `savefig`, which draws a figure twice."""
+    figure.set_dpi(_DOTS_PER_INCH)
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    FigureCanvasAgg(figure).print_png(image, metadata={"Software": None})
     return Markup('<img src="data:image/png;base64,{}" alt="{}" width="{}">').format(
         base64.b64encode(image.getvalue()).decode(),
         description,

@@ -1,6 +1,6 @@
 """A result's genes × samples tables, written a block of genes at a time so that none is ever held whole."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,14 +14,13 @@ from isopure_pm.progress import Progress
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState, with_blanks
 from isopure_pm.runtime import spill
-from isopure_pm.runtime.threads import thread_count
 from isopure_pm.storage.tables import append_rows, write_table
 
 COLUMNAR = "cancer_profiles.parquet"
 _DECIMALS_WHEN_LARGE = 4
 
 
-def write_gene_tables(fit: FitState, folder: Path, progress: Progress) -> None:
+def write_gene_tables(fit: FitState, folder: Path, pool: Executor, progress: Progress) -> None:
     """The tables of these names that `FitState` has, and genes.tsv; for a large result, also Parquet."""
     data, whole, large = fit.data, fit.attribution, spill.is_large(fit.data.tumors.size)
     totals = data.tumors.sum(axis=1, keepdims=True)
@@ -43,13 +42,14 @@ def write_gene_tables(fit: FitState, folder: Path, progress: Progress) -> None:
     summaries = []
     with ExitStack() as stack:
         files = {name: stack.enter_context(pa.output_stream(str(folder / f"{name}.tsv"))) for name in names}
-        pool = stack.enter_context(ThreadPoolExecutor(thread_count()))
         # Each block takes a little from every tumour's row, which is slow on disk unless blocks are wide.
         for genes in spill.blocks(len(data.genes), len(totals), (1 + 2 * large) * spill.BLOCK_CELLS):
             progress("Writing the tables", genes.start, len(data.genes))
             part = whole.within(genes)
             writes = [pool.submit(append, name, part, genes.start == 0) for name in names]
-            summaries.append(pool.submit(part.gene_table).result())
+            summary = pool.submit(part.gene_table)
+            stack.callback(wait, writes)  # after an error too, no file is closed under its writer
+            summaries.append(summary.result())
             for write in writes:
                 write.result()
     progress("Writing the tables", len(data.genes), len(data.genes))

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,11 +12,14 @@ import pandas as pd
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
+from isopure_pm.runtime import spill
+from isopure_pm.runtime.threads import thread_count
 from isopure_pm.storage.fit_file import read_fit, read_posterior, write_fit, write_posterior
 from isopure_pm.storage.gene_tables import write_gene_tables
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.netcdf import write_h5ad
 from isopure_pm.storage.staging import recover, staged_folder
+from isopure_pm.storage.swap import flush_files
 from isopure_pm.storage.tables import write_json, write_table
 
 FILES = (
@@ -45,41 +49,41 @@ def save(
     progress: Progress = silent,
 ) -> None:
     """Write a result, all or nothing. `page` gives the text of report.html, if there is to be one."""
-    with staged_folder(Path(folder), overwrite=overwrite) as stage:
+    with staged_folder(folder, overwrite=overwrite) as stage, ThreadPoolExecutor(thread_count()) as pool:
         if fit.sampled is None:
             fit.own_uncertainty(progress)
         started = time.perf_counter()
-        write_table(fit.purity_table, stage / "purity.tsv")
-        write_table(fit.composition, stage / "composition.tsv")
-        _write_cell_types(fit, stage)
-        write_gene_tables(fit, stage, progress)
+        # The report is drawn while the tables are written, unless memory is too dear for both at once.
+        drawing = pool.submit(page) if page and not spill.is_large(fit.data.tumors.size) else None
+        write_gene_tables(fit, stage, pool, progress)
         progress("Writing", 0, None)
-        write_table(
-            fit.unmatched_genes,
-            stage / "unmatched_genes.tsv",
-            index=fit.unmatched_genes.index.name is not None,
-        )
-        if len(fit.gene_ids):
-            write_table(fit.gene_ids, stage / "gene_ids.tsv")
-        if fit.data.origin_panel is not None and "omega" in fit.step1:
-            write_table(fit.omega, stage / "origins.tsv")
+        _write_small_tables(fit, stage)
         if h5ad:
             write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
         write_fit(fit, stage / "fit.nc")
         if fit.sampled is not None:
             write_posterior(fit.sampled, stage / "posterior.nc")
-        sampling = {} if fit.uncertainty is None else {"sampling": fit.uncertainty.facts}
+        flush_files(stage)
         seconds = fit.record.seconds | {"write": time.perf_counter() - started}
         if page:
             progress("Drawing the report", 0, None)
-            (stage / "report.html").write_text(page(), encoding="utf-8")
+            (stage / "report.html").write_text(drawing.result() if drawing else page(), encoding="utf-8")
+        sampling = {} if fit.uncertainty is None else {"sampling": fit.uncertainty.facts}
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
         run = asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling
         write_json(run, stage / "run.json", checksum=True)
 
 
-def _write_cell_types(fit: FitState, folder: Path) -> None:
+def _write_small_tables(fit: FitState, folder: Path) -> None:
+    write_table(fit.purity_table, folder / "purity.tsv")
+    write_table(fit.composition, folder / "composition.tsv")
+    unmatched = fit.unmatched_genes
+    write_table(unmatched, folder / "unmatched_genes.tsv", index=unmatched.index.name is not None)
+    if len(fit.gene_ids):
+        write_table(fit.gene_ids, folder / "gene_ids.tsv")
+    if fit.data.origin_panel is not None and "omega" in fit.step1:
+        write_table(fit.omega, folder / "origins.tsv")
     shares, ends = fit.cell_types, fit.cell_type_intervals
     if shares is None or ends is None:
         return

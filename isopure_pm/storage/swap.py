@@ -28,10 +28,8 @@ WORK = ".isopure-pm-work"
 def swap_in(folder: Path, stale: Collection[str]) -> None:
     """Bring in the files of WORK/new and remove `stale` ones. Call `settle` after, whatever happens."""
     work = folder / WORK
-    fresh = files_under(work / "new")
-    for name in fresh:
-        _flush(work / "new" / name)
-    names = sorted(fresh | set(stale))
+    flush_files(work / "new")
+    names = sorted(files_under(work / "new") | set(stale))
     (work / "plan").write_text(json.dumps(names), encoding="utf-8")
     _flush(work / "plan")
     (work / "plan").replace(work / "names")
@@ -73,6 +71,11 @@ def settle(folder: Path) -> None:
             shutil.rmtree(work / name)
         elif os.path.lexists(work / name):
             (work / name).unlink()
+
+
+def flush_files(folder: Path) -> None:
+    for name in files_under(folder):
+        _flush(folder / name)
 
 
 def _names(folder: Path) -> list[str]:

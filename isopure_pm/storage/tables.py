@@ -70,7 +70,8 @@ def _quoted(text: str) -> str:
 def _cells(column: pd.Series | pd.Index) -> pa.Array:
     if column.dtype.kind == "f":
         return numerals(column.to_numpy(dtype=float, na_value=np.nan))
-    return pa.array(["NA" if pd.isna(cell) is True else _quoted(str(cell)) for cell in column], pa.string())
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return pa.array(["NA" if missing else _quoted(str(cell)) for cell, missing in cells], pa.string())
 
 
 def _plain(obj: Any) -> Any:

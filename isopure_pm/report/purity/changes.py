@@ -1,6 +1,5 @@
 """What purification did to the profiles: the numbers, and their plots."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,8 +20,10 @@ from isopure_pm.runtime import spill
 
 MAP_GENES = 1000
 _DESCRIBED_CELLS, _FEWEST_DESCRIBED = 10_000_000, 100
-_BLOCK_CELLS = 500_000
+_BLOCK_CELLS, _IDS_TO_JUDGE = 100_000, 2000
 _MILLION = 1e6
+_COLUMNS = ["normals", "tumors", "purified", "log2_change", "measured_variance"]
+_COLUMNS += ["sd_before", "r_before", "sd_after", "r_after"]
 # Added before taking logs, as a fraction of the median gene, so that faint genes' noise does not lead.
 _FLOOR = 0.1
 FEWEST_FOR_CORRELATION = 8
@@ -51,15 +52,16 @@ class Changes:
         """Of the tumours that these numbers describe: all, unless the cohort is very large."""
         level = self._units[1] @ fit.data.tumors / len(self.purity)
         self.floor = float(f"{_FLOOR * np.median(level[level > 0]):.1g}")
-        self.genes = pd.concat(map(self._describe, self._blocks()), ignore_index=True)
+        blocks = spill.blocks(len(level), max(map(len, self._groups)), _BLOCK_CELLS)
+        described = np.vstack([self._describe(genes) for genes in blocks])
+        self.genes = pd.DataFrame(described, fit.data.genes.rename("gene"), _COLUMNS)
         """By gene: each group's mean, the log2 change, and the SD and r with purity before and after."""
-        self.genes.index = fit.data.genes.rename("gene")
 
     @cached_property
     def names(self) -> pd.Series:
         """By gene: its symbol where its ID is not one."""
         ids = self.genes.index
-        if id_kind(ids) not in ("ensembl", "entrez"):
+        if id_kind(ids[:: len(ids) // _IDS_TO_JUDGE + 1]) not in ("ensembl", "entrez"):
             return ids.to_series()
         names = pd.Series(symbols(ids), ids)
         return names.mask(names.duplicated(keep=False)).fillna(ids.to_series())
@@ -98,38 +100,24 @@ class Changes:
             scores[:normals], scores[normals : normals + tumors], scores[normals + tumors :], explained
         )
 
-    def _blocks(self) -> Iterator[slice]:
-        width = max(1, _BLOCK_CELLS // max(map(len, self._groups)))
-        return (slice(start, start + width) for start in range(0, self._groups[0].shape[1], width))
-
     def _per_million(self, genes: slice | Ints) -> list[Floats]:
         return [
             group[:, genes] * unit[:, None] for group, unit in zip(self._groups, self._units, strict=True)
         ]
 
-    def _describe(self, genes: slice) -> pd.DataFrame:
+    def _describe(self, genes: slice) -> Floats:
+        """genes × `_COLUMNS`. r is zero where the gene or purity is constant."""
         groups = self._per_million(genes)
         normals, tumors, purified = (group.sum(axis=0) / (len(group) or np.nan) for group in groups)
-        panel, before, after = (np.log2(group + self.floor) for group in groups)
-        return pd.DataFrame(
-            {
-                "normals": normals,
-                "tumors": tumors,
-                "purified": purified,
-                "log2_change": np.log2((purified + self.floor) / (tumors + self.floor)),
-                "measured_variance": np.vstack([panel, before]).var(axis=0),
-                "sd_before": before.std(axis=0),
-                "sd_after": after.std(axis=0),
-                "r_before": self._with_purity(before),
-                "r_after": self._with_purity(after),
-            }
-        )
-
-    def _with_purity(self, logged: Floats) -> Floats:
-        """Pearson's r of each gene; zero where the gene or purity is constant."""
+        panel, *logged = (np.log2(np.add(group, self.floor, out=group), out=group) for group in groups)
+        change = np.log2((purified + self.floor) / (tumors + self.floor))
+        columns = [normals, tumors, purified, change, np.vstack([panel, logged[0]]).var(axis=0)]
         purity = self.purity - self.purity.mean()
-        scale = logged.std(axis=0) * purity.std() * len(purity)
-        return np.divide(purity @ logged, scale, out=np.zeros_like(scale), where=scale > 1e-9)
+        for values in logged:
+            sd = values.std(axis=0)
+            scale = sd * purity.std() * len(purity)
+            columns += [sd, np.divide(purity @ values, scale, out=np.zeros_like(scale), where=scale > 1e-9)]
+        return np.column_stack(columns)
 
 
 def _described(fit: FitState) -> FitState:

@@ -18,6 +18,7 @@ from isopure_pm.report.purity.samples import (
     averaged,
     compartment_weights,
     draw_band,
+    fill_steps,
     in_order,
     normal_weights,
     sample_axes,
@@ -100,7 +101,7 @@ def plot_composition(fit: FitState) -> Figure:
         if named:
             handles.append(axes.barh(table["place"], layer, left=start, color=colour))
         else:
-            handles.append(axes.stairs(start + layer, edges, baseline=start, fill=True, color=colour, lw=0))
+            handles.append(fill_steps(axes, edges, start, start + layer, color=colour))
         start = start + layer
     labels = [label for _, label, _ in layers]
     columns = len(labels) if sum(map(len, labels)) < 70 else 4

@@ -25,8 +25,7 @@ def lookup_data(fit: FitState) -> dict[str, Any]:
     genes = np.sort(np.argsort(-peak, kind="stable")[:MOST_GENES])
     purity = data.components.purity(fit.step2["theta"].values)
     rows = _spread_over(purity)
-    blocks = [genes[some] for some in found.blocks() if genes[some].size]
-    rest = _few_kinds(pd.concat(map(found.host_by_kind, blocks), ignore_index=True))
+    rest = _few_kinds(pd.concat(map(found.host_by_kind, found.blocks())).iloc[genes])
     bulk, cancer = (1 / totals @ data.tumors)[genes] / totals.size, (purity @ fit.step2["c"].values)[genes]
     makeup = np.column_stack([cancer / totals.size, rest])
     cells = np.ix_(rows, genes)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
 from matplotlib.ticker import MaxNLocator
 
+from isopure_pm.arrays import Floats
 from isopure_pm.purify.state import FitState
 from isopure_pm.qc.verdicts import Check
 from isopure_pm.report.style import new_figure, short_labels
@@ -107,7 +109,13 @@ def draw_band(axes: Any, ends: pd.DataFrame, **style: Any) -> None:
     """Intervals side by side, from their lower and upper ends in order."""
     means, edges = averaged(ends)
     lower, upper = means.to_numpy().T
-    axes.stairs(upper, edges, baseline=lower, fill=True, lw=0, **style)
+    fill_steps(axes, edges, lower, upper, **style)
+
+
+def fill_steps(axes: Any, edges: Floats, lower: Floats, upper: Floats, **style: Any) -> StepPatch:
+    """As `axes.stairs`, which takes longer to find its limits, a segment at a time, than a plot to draw."""
+    axes.update_datalim([(edges[0], lower.min()), (edges[-1], upper.max())])
+    return axes.add_artist(StepPatch(upper, edges, baseline=lower, fill=True, lw=0, **style))
 
 
 def sample_axes(table: pd.DataFrame, measure: str, height: float = 3.4) -> tuple[Figure, Any, bool]:
