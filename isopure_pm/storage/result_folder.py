@@ -49,7 +49,10 @@ def save(
     progress: Progress = silent,
 ) -> None:
     """Write a result, all or nothing. `page` gives the text of report.html, if there is to be one."""
-    with staged_folder(folder, overwrite=overwrite) as stage, ThreadPoolExecutor(thread_count()) as pool:
+    with (
+        staged_folder(Path(folder), overwrite=overwrite) as stage,
+        ThreadPoolExecutor(thread_count()) as pool,
+    ):
         if fit.sampled is None:
             fit.own_uncertainty(progress)
         started = time.perf_counter()

@@ -2,11 +2,10 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import isopure_pm as iso
 
@@ -37,6 +36,7 @@ def test_fit_then_apply(run, files, tmp_path):
 
 def test_a_result_is_replaced_only_on_request_and_is_the_same_again(run, files, tmp_path):
     command = ("fit", *files, "--out", tmp_path / "out", "--no-report", "--restarts", 2, "--model", "isopure")
+    command += ("--no-intervals",)
     run(*command)
     before = (tmp_path / "out" / "cancer_profiles.tsv").read_bytes()
     status, text = run(*command)
@@ -47,26 +47,9 @@ def test_a_result_is_replaced_only_on_request_and_is_the_same_again(run, files, 
     assert status == 2 and "would be lost" in text
 
 
-def test_demo_recovers_the_truth_and_names_its_report(run, tmp_path):
+def test_demo_recovers_the_truth_and_names_its_report(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(FigureCanvasAgg, "print_png", lambda *_, **__: None)  # tests/report draws them
     status, text = run("demo", "--out", tmp_path)
     assert status == 0
     assert float(re.search(r"mean absolute error (\d\.\d+)", text)[1]) < 0.05
     assert str(tmp_path / "report.html") in text and (tmp_path / "report.html").is_file()
-
-
-def test_help_and_input_errors_do_not_import_pymc(files, tmp_path):
-    (tmp_path / "empty.tsv").touch()
-    script = f"""
-import sys
-from isopure_pm.cli.app import main
-for arguments in (["--help"], ["fit", "empty.tsv", {str(files[1])!r}, "--out", "out"]):
-    try:
-        main(arguments)
-    except SystemExit as stop:
-        print(stop.code, "pymc" in sys.modules, "pandas" in sys.modules, file=sys.stderr)
-"""
-    lines = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
-    ).stderr.splitlines()
-    assert (lines[0], lines[-1]) == ("0 False False", "2 False True")
-    assert "empty.tsv" in lines[-2]

@@ -1,6 +1,7 @@
 """A saved result opens whole, or says why not."""
 
 import json
+import shutil
 
 import anndata
 import h5py
@@ -23,10 +24,15 @@ def fit():
     return iso.fit(tumors, normals, model="isopure", sample_sheet=sheet, origins=normals.iloc[:, 1:])
 
 
+@pytest.fixture(scope="module")
+def original(fit, tmp_path_factory):
+    fit.save(folder := tmp_path_factory.mktemp("saved"), h5ad=True, report=False)
+    return folder
+
+
 @pytest.fixture
-def saved(fit, tmp_path):
-    fit.save(tmp_path, h5ad=True, report=False)
-    return tmp_path
+def saved(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "copy")
 
 
 def test_reloads_whole(fit, saved):

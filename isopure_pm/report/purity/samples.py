@@ -112,7 +112,7 @@ def draw_band(axes: Any, ends: pd.DataFrame, **style: Any) -> None:
     fill_steps(axes, edges, lower, upper, **style)
 
 
-def fill_steps(axes: Any, edges: Floats, lower: Floats, upper: Floats, **style: Any) -> StepPatch:
+def fill_steps(axes: Any, edges: Floats, lower: Any, upper: Floats, **style: Any) -> StepPatch:
     """As `axes.stairs`, which takes longer to find its limits, a segment at a time, than a plot to draw."""
     axes.update_datalim([(edges[0], lower.min()), (edges[-1], upper.max())])
     return axes.add_artist(StepPatch(upper, edges, baseline=lower, fill=True, lw=0, **style))

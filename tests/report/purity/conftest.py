@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import isopure_pm as iso
 from isopure_pm.purify.uncertainty import Uncertainty
-from isopure_pm.report import page
 
 AWKWARD = [
     "<b>bold</b>",
@@ -53,6 +53,7 @@ def awkward_fit():
         normals.set_axis([f"{name} n" for name in AWKWARD], axis=1),
         origins=normals.set_axis([f"{name} o" for name in AWKWARD], axis=1),
         model="isopure",
+        intervals=False,
         purity=truth.iloc[:2],
         estimates=truth.iloc[:-1].rename("<i>$見積$</i>"),
     )
@@ -87,15 +88,18 @@ def with_errors():
 
 
 @pytest.fixture
-def read(monkeypatch):
-    """A fit's page as the text that a reader sees. Its figures are made but, for speed, not drawn."""
-    monkeypatch.setitem(page._environment().filters, "figure", lambda figure, description: "")
-    page._environment().cache.clear()
+def undrawn(monkeypatch):
+    """Pages' figures are made but, for speed, not drawn."""
+    monkeypatch.setattr(FigureCanvasAgg, "print_png", lambda *_, **__: None)
+
+
+@pytest.fixture
+def read(undrawn):
+    """A fit's page as the text that a reader sees."""
 
     def text(fit):
         body = re.sub(r"(?s)<script.*?</script>", "", fit.report().partition("<body>")[2])
         spaced = re.sub(r"</(td|th|dt|dd)>", " ", body)
         return " ".join(html.unescape(re.sub(r"<[^>]*>", "", spaced)).split())
 
-    yield text
-    page._environment().cache.clear()
+    return text

@@ -87,6 +87,7 @@ def test_errors_and_requests_would_be_noticed(visit):
     assert "nothing is not defined" in trouble
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_gene_is_looked_up_in_any_letter_case(visit, fit):
     gene = fit.tumors.mean(axis=1).sort_values().index[-20]
     page, trouble = visit(fit.report())

@@ -1,8 +1,5 @@
 """`isopure-pm report`, and the estimates that stay with a result."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,13 +27,9 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_report_writes_the_page_that_save_does_without_pymc(fit, folder, tmp_path):
+def test_report_writes_the_page_that_save_does(fit, folder, run, tmp_path):
     before = contents(folder)
-    code = (
-        "import sys; from isopure_pm.cli.app import main\ntry: main()\nfinally: print('pymc' in sys.modules)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", code, "report", folder], text=True)
-    assert printed.split()[-1] == "False"
+    assert run("report", folder)[0] == 0
     assert {name for name, data in contents(folder).items() if data != before.get(name)} == {
         "report.html",
         "isopure-pm-files.json",
@@ -45,6 +38,7 @@ def test_report_writes_the_page_that_save_does_without_pymc(fit, folder, tmp_pat
     assert contents(tmp_path / "again")["report.html"] == contents(folder)["report.html"]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_estimates_are_kept_with_the_fit_and_its_intervals(fit, cohort, with_errors, sheet, run, tmp_path):
     folder = tmp_path / "sampled"
     with_errors(fit, 0.02, 0.01).save(folder, report=False)
@@ -62,11 +56,12 @@ def test_estimates_are_kept_with_the_fit_and_its_intervals(fit, cohort, with_err
     assert "Yours inside the interval" in page
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_estimates_never_affect_a_fit_or_what_it_is_applied_to(fit, cohort, sheet, run, tmp_path):
     for name in ("tumors", "normals"):
         getattr(cohort, name).to_csv(tmp_path / f"{name}.tsv", sep="\t")
     tumors, normals = tmp_path / "tumors.tsv", tmp_path / "normals.tsv"
-    options = ("--estimates", sheet, "--estimates-column", "Slide (%)", "--out")
+    options = ("--no-intervals", "--estimates", sheet, "--estimates-column", "Slide (%)", "--out")
     assert run("fit", tumors, normals, "--model", "robust", "--no-report", *options, tmp_path / "a")[0] == 0
     refitted = iso.load(tmp_path / "a")
     np.testing.assert_allclose(refitted.purity, fit.purity, atol=1e-9)

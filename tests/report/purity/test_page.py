@@ -113,7 +113,7 @@ def test_the_page_is_truthful_about_each_model(fit, awkward_fit, read):
 
 def test_one_new_patient(fit, cohort, read, with_errors):
     patient = cohort.tumors.iloc[:280, [0]].set_axis(["new patient"], axis=1)
-    applied = with_errors(fit.apply(patient, estimates={"new patient": 0.5}), 0.02, 0.01)
+    applied = with_errors(fit.apply(patient, estimates={"new patient": 0.5}, intervals=False), 0.02, 0.01)
     text, row = read(applied), applied.purity_table.iloc[0]
     assert f"new patient is {row.purity:.2f} (90% interval {row.lower:.2f} to {row.upper:.2f})" in text
     assert f"Purity differs from it by {row.purity - 0.5:+.2f}" in text
@@ -124,7 +124,9 @@ def test_one_new_patient(fit, cohort, read, with_errors):
 
 def test_one_normal_and_every_purity_given(cohort, read, with_errors):
     tumors = cohort.tumors.iloc[:, :2]
-    given = iso.fit(tumors, cohort.normals.iloc[:, :1], purity=cohort.purity, model="evenprior")
+    given = iso.fit(
+        tumors, cohort.normals.iloc[:, :1], purity=cohort.purity, model="evenprior", intervals=False
+    )
     text = read(with_errors(given, 0.02, 0.01))
     assert "With one normal, all that is not cancer" in text
     assert "the paper's control" in text

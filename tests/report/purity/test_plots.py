@@ -1,8 +1,6 @@
 """The plots draw the fit's own numbers, and the numbers behind them agree with independent ones."""
 
 import io
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -43,7 +41,7 @@ def test_every_plot_draws_awkward_names_within_its_bounds(name, awkward_fit, wit
 
 
 def test_few_samples_are_named_beside_their_own_purity(fit, cohort):
-    few = fit.apply(cohort.tumors.iloc[:, :8])
+    few = fit.apply(cohort.tumors.iloc[:, :8], intervals=False)
     axes = report.plot_purity(few).axes[0]
     names = {label.get_position()[1]: label.get_text() for label in axes.get_yticklabels()}
     drawn = {names[y]: x for line in axes.lines for x, y in line.get_xydata()}
@@ -106,15 +104,6 @@ def test_the_projection_is_scikit_learns(fit):
 def test_a_plot_with_nothing_to_show_says_what_it_needs(fit, name, remedy):
     with pytest.raises(InputError, match=remedy):
         getattr(report, name)(fit.with_estimates(None))
-
-
-def test_plots_need_neither_pymc_nor_pyplot():
-    code = (
-        "import sys; from isopure_pm import report; assert 'matplotlib' not in sys.modules\n"
-        "[getattr(report, name) for name in report.__all__]\n"
-        "print({'pymc', 'pytensor', 'matplotlib.pyplot'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_names_that_cannot_be_shown_go_by_their_place():

@@ -11,10 +11,10 @@ STAGES = ["Stage IA", "ib", "1", "IV", "stage iiia", "3B", "II", "[Not Available
 
 
 @pytest.fixture(scope="module")
-def fit():
-    cohort = iso.simulate(10, 3, 100)
-    sheet = pd.DataFrame({"T stage": ["1", "2"] * 5, "ajcc_pathologic_stage": STAGES}, cohort.tumors.columns)
-    return iso.fit(cohort.tumors, cohort.normals, sample_sheet=sheet)
+def fit(fit):
+    samples = fit.data.samples
+    sheet = pd.DataFrame({"T stage": ["1", "2"] * 5, "ajcc_pathologic_stage": STAGES}, samples[:10])
+    return replace(fit, data=replace(fit.data, sample_table=sheet.reindex(samples)))
 
 
 def test_stages_are_grouped_as_people_write_them(fit):
@@ -29,6 +29,7 @@ def test_stages_are_grouped_as_people_write_them(fit):
     assert list(purity_by_stage(fit, "t_stage")) == ["I", "II"]
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_the_report_has_the_plot_only_with_a_stage(fit):
     assert 'id="stage"' in fit.report()
     without = replace(fit, data=replace(fit.data, sample_table=fit.data.sample_table[["T stage"]]))
