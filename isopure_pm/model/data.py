@@ -120,6 +120,16 @@ class ModelData:
         """Those that `gene_table` has profiles of."""
         return organ_names(self.gene_table)
 
+    @cached_property
+    def organ_cpm(self) -> Floats:
+        """organ × gene."""
+        return organ_levels(self.gene_table)
+
+    @cached_property
+    def panel_shares(self) -> Floats:
+        """normal × gene: each normal as shares that sum to 1."""
+        return shares(self.panel)
+
     @property
     def is_aided(self) -> Bools:
         """Whether each tumour has a known purity of either kind."""
@@ -149,14 +159,14 @@ class ModelData:
     @cached_property
     def B(self) -> Floats:
         """normal × gene: each normal as shares that sum to 1. No share is quite zero."""
-        return _floored(shares(self.panel), 1 / TARGET_DEPTH)
+        return _floored(self.panel_shares, 1 / TARGET_DEPTH)
 
     @property
     def host_shares(self) -> Floats:
         """host × gene: each as shares that sum to 1. The mean organ stands for other tissue."""
         if self.compartment_profiles is None:
             return shares(self.panel)
-        other = [organ_levels(self.gene_table).mean(axis=0)] if self.organs else []
+        other = [self.organ_cpm.mean(axis=0)] if self.organs else []
         return shares(np.vstack([self.panel, self.compartment_profiles, *other]))
 
     @cached_property
@@ -237,7 +247,7 @@ class ModelData:
 
     def subset(self, rows: Ints | slice) -> ModelData:
         """Some of the tumours, pre-processed as they are in the whole cohort."""
-        return replace(
+        some = replace(
             self,
             tumors=spill.take_rows(self.tumors, rows),
             known_purity=self.known_purity[rows],
@@ -245,6 +255,9 @@ class ModelData:
             scale=self.scale[rows],
             sample_table=self.sample_table.iloc[rows],
         )
+        # A solver takes hundreds of subsets, and these are the same for all.
+        vars(some).update({name: getattr(self, name) for name in ("organs", "organ_cpm", "panel_shares")})
+        return some
 
 
 @dataclass

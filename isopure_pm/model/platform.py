@@ -67,9 +67,12 @@ class Platform:
         """sample × gene: the share at which 1 CPM of the atlas shows."""
         if genes is None:
             return np.exp(self.steady_level)[:, None]
-        effects = np.nan_to_num(genes[["length_effect", "single_cell_effect"]].to_numpy()[which])
-        slopes = np.column_stack([self.length_bias, self.single_cell])
-        return np.exp(self.steady_level[:, None] + slopes @ effects.T)
+        effects = np.array(
+            [genes[name].to_numpy()[which] for name in ("length_effect", "single_cell_effect")]
+        )
+        logs = np.column_stack([self.length_bias, self.single_cell]) @ np.where(np.isnan(effects), 0, effects)
+        logs += self.steady_level[:, None]
+        return np.exp(logs, out=logs)
 
     def subset(self, rows: Ints | slice) -> Platform:
         return Platform(*(values[rows] for values in vars(self).values()))

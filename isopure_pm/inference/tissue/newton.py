@@ -1,5 +1,6 @@
 """Each tumour's mode and the curvature there, by damped Newton steps on many tumours at once."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from isopure_pm.inference.tissue.intervals import SHARED_ERRORS, with_intervals
 from isopure_pm.inference.tissue.loss import SCALARS, Loss
 from isopure_pm.model.tissue.markers import MarkerGenes
 from isopure_pm.progress import Progress, silent
+from isopure_pm.runtime.threads import map_tumors
 
 _MAX_STEPS = 300
 _NATS, _OTHER_MODE_NATS = 1e-9, 1e-4
 _LONGEST_STEP = 1.5
 _FIRST_DAMPING, _MOST_DAMPING = 1.0, 1e9
-_BLOCK_NUMBERS = 1_000_000
+_BLOCK_NUMBERS, _BLOCKS_PER_REPORT = 1_000_000, 32
 
 
 class Minima(NamedTuple):
@@ -33,11 +35,17 @@ def solve_compositions(markers: MarkerGenes, progress: Progress = silent) -> dic
     """The fields of `TissueStep1` that are solved for. A tumour's do not depend on the others."""
     tumors, genes = markers.logged.shape
     size = max(_BLOCK_NUMBERS // (markers.kind_of.size * (genes + 3 * markers.kind_of.size)), 1)
-    blocks = []
-    for start in range(0, tumors, size):
-        loss = Loss(markers, slice(start, start + size))
-        blocks.append(_variables(loss, *_best_mode(loss, np.asarray(markers.given["restart_seeds"]))))
-        progress("Step 1", min(start + size, tumors), tumors)
+    starts, seeds = range(0, tumors, size), np.asarray(markers.given["restart_seeds"])
+    blocks: list[dict[str, Floats]] = [{} for _ in starts]
+
+    def solve(first: int, some: slice) -> None:
+        for place in range(first + some.start, first + some.stop):
+            loss = Loss(markers, slice(starts[place], starts[place] + size))
+            blocks[place] = _variables(loss, *_best_mode(loss, seeds))
+
+    for first in range(0, len(starts), _BLOCKS_PER_REPORT):
+        map_tumors(partial(solve, first), len(starts[first : first + _BLOCKS_PER_REPORT]))
+        progress("Step 1", min((first + _BLOCKS_PER_REPORT) * size, tumors), tumors)
     return with_intervals({name: np.concatenate([each[name] for each in blocks]) for name in blocks[0]})
 
 

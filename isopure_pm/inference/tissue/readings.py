@@ -9,7 +9,7 @@ import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.organs import organ_levels, read_organs
+from isopure_pm.model.organs import read_organs
 from isopure_pm.model.platform import Platform
 from isopure_pm.model.tissue.markers import FLOOR_CPM, SLOTS
 from isopure_pm.model.tissue.priors import Priors
@@ -57,11 +57,8 @@ def read_slots(data: ModelData, platform: Platform, sought: Bools) -> dict[str, 
             share[rows, best],
             np.where(share[rows, best] > 0, found.sd[rows, best], 1),
         )
-        levels, blocks = (
-            organ_levels(table),
-            (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)),
-        )
-        sizes = np.vstack([platform.subset(block).unit(table) @ levels.T for block in blocks])
+        blocks = (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
+        sizes = np.vstack([platform.subset(block).unit(table) @ data.organ_cpm.T for block in blocks])
         gain = (reading > 0) / sizes[rows, organ]
     return {
         "organ": organ,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist, pdist
 
-from isopure_pm.arrays import Bools, Floats, Ints, shares
+from isopure_pm.arrays import Bools, Floats, Ints, evenly_spaced, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
 from isopure_pm.model.tissue.markers import FLOOR_CPM, panel_error
@@ -50,15 +50,15 @@ class Levels:
 
     def __init__(self, data: ModelData) -> None:
         if len(data.tumors) > _MOST_TUMORS:
-            # Evenly over the order of a number that each tumour has, so that the file's order plays no part.
-            order = data.own_order()
-            data = data.subset(order[np.linspace(0, order.size - 1, _MOST_TUMORS).round().astype(int)])
+            data = data.subset(evenly_spaced(data.own_order(), _MOST_TUMORS))
         self.data, self.platform = data, Platform.of(data.tumors, data.gene_table).typical()
         self.unit = self.platform.unit(data.gene_table)[0]
         self.cpm = float(np.exp(self.platform.steady_level[0]))
         self.floor = FLOOR_CPM * self.cpm
         logged = np.log(shares(data.tumors) + self.floor)
-        self.groups = _groups(logged[:, logged.max(axis=0) > np.log(_LEAST_CPM * self.cpm)], self.cpm)
+        self.groups = _groups(
+            logged.compress(logged.max(axis=0) > np.log(_LEAST_CPM * self.cpm), axis=1), self.cpm
+        )
         """Those that are large enough to learn from."""
         self.logged = logged
         self._medians: dict[bytes, Floats] = {}

@@ -17,10 +17,10 @@ from isopure_pm.inference.tissue.own_normals import own_weight, with_own_normals
 from isopure_pm.inference.tissue.regression import regress
 from isopure_pm.inference.tissue.step1 import TissueStep1, apply_step1
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.tissue.profiles import estimates, evidence_on_cancer
+from isopure_pm.model.tissue.profiles import estimates, evidence_on_cancer, programme_scores
 from isopure_pm.model.tissue.sources import Columns, GeneLevels, MixedTumors, level_tumors
 from isopure_pm.progress import Progress, silent
-from isopure_pm.runtime.threads import map_blocks
+from isopure_pm.runtime.threads import map_blocks, map_tumors
 
 _TUMORS_PER_REPORT = 64
 
@@ -115,6 +115,7 @@ def _with_levels(data: ModelData, step1: TissueStep1, shared: TissueStep2, progr
 
 
 def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueStep2:
+    """With the scores of the tumours that gave them, and NaN for the others."""
     rows = level_tumors(data.components.purity(step1.theta), programmes.MOST_TUMORS)
     if not programmes.programme_count(rows.size):
         return shared
@@ -127,7 +128,10 @@ def _with_programmes(data: ModelData, step1: TissueStep1, shared: TissueStep2) -
 
     map_blocks(weigh, *evidence.shape[1:])
     loadings, left = programmes.find_programmes(evidence[0], evidence[1], levels.tau)
-    return replace(shared, programmes=loadings, tau_left=left)
+    scores = np.full((len(data.tumors), len(loadings)), np.nan)
+    for block in np.array_split(np.arange(rows.size), -(-rows.size // _TUMORS_PER_REPORT)):
+        scores[rows[block]] = programme_scores(evidence[0, block], evidence[1, block], loadings)
+    return replace(shared, programmes=loadings, tau_left=left, programme_score=scores)
 
 
 def _solve_tumors(
@@ -143,15 +147,22 @@ def _solve_tumors(
     if shared.programmes is not ABSENT:
         found["programme_score"] = np.empty((count, len(shared.programmes)))
 
+    # A patient's own normal changes the evidence.
+    scored = np.zeros(count, bool)
+    if shared.programme_score is not ABSENT:
+        scored = ~np.isnan(shared.programme_score[:, 0]) & (shared.own_weight == 0)
+
     def solve(some: Ints, block: slice) -> None:
         rows = some[block]
-        for name, values in estimates(data.subset(rows), _given(step1, shared, rows), levels).items():
+        scores = shared.programme_score[rows].astype(np.float32) if scored[rows].all() else None
+        given = _given(step1, shared, rows)
+        for name, values in estimates(data.subset(rows), given, levels, scores=scores).items():
             found[name][rows] = values
 
-    for rows in np.array_split(np.arange(count), -(-count // _TUMORS_PER_REPORT)):
-        progress("Step 2, each tumour", rows[0], count)
+    progress("Step 2, each tumour", done := 0, count)
+    for rows in np.array_split(np.argsort(scored, kind="stable"), -(-count // _TUMORS_PER_REPORT)):
         map_blocks(partial(solve, rows), rows.size, genes)
-    progress("Step 2, each tumour", count, count)
+        progress("Step 2, each tumour", done := done + rows.size, count)
     return replace(shared, **found)
 
 
@@ -159,9 +170,15 @@ def _paired(data: ModelData, step1: TissueStep1, shared: TissueStep2) -> TissueS
     """With each tumour's `own_weight`, and its `theta` moved by that."""
     own = own_normals(data.samples, data.normals, data.sample_table)
     weight = np.zeros(own.size)
-    for row in np.flatnonzero(own >= 0):
-        one = slice(row, row + 1)
-        weight[row] = own_weight(data.subset(one), _given(step1, shared, one), own[one])
+    paired = np.flatnonzero(own >= 0)
+
+    def weigh(block: slice) -> None:
+        for row in paired[block]:
+            one = slice(row, row + 1)
+            weight[row] = own_weight(data.subset(one), _given(step1, shared, one), own[one])
+
+    if paired.size:
+        map_tumors(weigh, paired.size)
     return replace(
         shared, theta=with_own_normals(data.components, step1.theta, own, weight), own_weight=weight
     )

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from scipy.special import logit, ndtri
 
-from isopure_pm.arrays import Floats, Ints, shares
+from isopure_pm.arrays import Floats, Ints
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.organs import organ_levels
 from isopure_pm.model.platform import Platform
 from isopure_pm.model.tissue.priors import Priors
 
@@ -86,7 +85,7 @@ class MarkerGenes:
         self.platform = Platform.stored(given)
         self.known_logit = logit(data.known_purity.clip(_EDGE, 1 - _EDGE))
         self.known_cells_logit = logit(data.known_cells.clip(_CELLS_EDGE, 1 - _CELLS_EDGE))
-        background, panel = self["probe_background"][genes], shares(data.panel)[:, genes]
+        background, panel = self["probe_background"][genes], data.panel_shares[:, genes]
         self.panel = self.priors.host_gain * np.maximum(panel - background, panel / 10)
 
         floor = FLOOR_CPM * np.exp(self.platform.steady_level)[:, None]
@@ -156,7 +155,7 @@ class MarkerGenes:
         ]
         if self.kinds.has_other:
             # Like the cancer, an organ may have any of normal tissue's markers, at no level that is known.
-            organs = organ_levels(table)[:, self.genes] * self.compartment_cpm.any(axis=0)
+            organs = self.data.organ_cpm[:, self.genes] * self.compartment_cpm.any(axis=0)
             organs = organs[np.asarray(self.given["organ"])[rows]]
             profiles.append(organs * self["organ_gain"][rows, :, None] * unit)
         return np.concatenate(profiles, axis=1)

@@ -7,18 +7,25 @@ import numpy as np
 
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.model.data import ModelData
-from isopure_pm.model.organs import organ_levels, organ_shares
+from isopure_pm.model.organs import organ_shares
 from isopure_pm.model.platform import Platform
 
 
 def other_tissue(
-    data: ModelData, given: Mapping[Any, Any], measured: Floats, genes: Ints | Bools | slice
+    data: ModelData,
+    given: Mapping[Any, Any],
+    measured: Floats,
+    genes: Ints | Bools | slice,
+    unit: Floats | None = None,
 ) -> Floats:
-    """sample × gene. Like `measured`, which is the tumours at these genes, it is shares of the whole."""
+    """sample × gene. Like `measured`, which is the tumours at these genes, it is shares of the whole.
+
+    `unit` is their platform's, if it is at hand.
+    """
     mixture = np.asarray(given["other_mixture"])
     organs = by_organ(data, given["organ"], mixture * np.asarray(given["organ_gain"]))
-    unit = Platform.stored(given).unit(data.gene_table, genes)
-    return organs @ organ_levels(data.gene_table)[:, genes] * unit + mixture[:, -1:] * measured
+    unit = Platform.stored(given).unit(data.gene_table, genes) if unit is None else unit
+    return organs @ data.organ_cpm[:, genes] * unit + mixture[:, -1:] * measured
 
 
 def mean_other_tissue(data: ModelData, given: Mapping[Any, Any], weights: Any) -> Any:

@@ -25,17 +25,20 @@ ON_ARRAYS = Operations()
 
 
 def estimates(
-    data: ModelData, given: Mapping[Any, Any], levels: GeneLevels, on: Operations = ON_ARRAYS
+    data: ModelData,
+    given: Mapping[Any, Any],
+    levels: GeneLevels,
+    on: Operations = ON_ARRAYS,
+    scores: Any = None,
 ) -> dict[str, Any]:
-    """`c`, `profile_sd` and any `programme_score`. A tumour's do not depend on the other tumours."""
+    """`c`, `profile_sd` and any `programme_score`. A tumour's do not depend on the other tumours.
+
+    `scores` are the tumours' `programme_scores`, if they are at hand.
+    """
     tumors, found = MixedTumors.of(data, given), {}
     if "programmes" in given:
-        # One Newton step from 0, under a standard normal prior. The programmes are nearly orthogonal.
-        loadings = np.asarray(given["programmes"])
-        slope, information = evidence_on_cancer(tumors, levels, on)
-        scores = weighted_sum(slope, loadings.T, on.xp) / (
-            weighted_sum(information, loadings.T**2, on.xp) + 1
-        )
+        if scores is None:
+            scores = programme_scores(*evidence_on_cancer(tumors, levels, on), given["programmes"], on.xp)
         found["programme_score"], levels = scores, with_programmes(levels, given, scores, on.xp)
 
     expected = Expected(tumors, levels, on.xp)
@@ -43,6 +46,12 @@ def estimates(
     found["c"] = on.conserved(data.tumors, split.mean, data.components.purity(np.asarray(given["theta"])))
     found["profile_sd"] = _log2_sd(tumors, expected, split, given, on.xp)
     return found
+
+
+def programme_scores(slope: Any, information: Any, programmes: Any, xp: Any = np) -> Any:
+    """One Newton step from 0, under a standard normal prior. The programmes are nearly orthogonal."""
+    loadings = np.asarray(programmes).T
+    return weighted_sum(slope, loadings, xp) / (weighted_sum(information, loadings**2, xp) + 1)
 
 
 def with_programmes(levels: GeneLevels, given: Mapping[Any, Any], scores: Any, xp: Any = np) -> GeneLevels:

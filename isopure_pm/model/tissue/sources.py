@@ -110,10 +110,10 @@ class MixedTumors:
         normals = theta[:, parts.normals] * activity[:, kinds.normals].prod(axis=1, keepdims=True)
         amounts = theta[:, parts.compartments] * activity[:, kinds.compartments]
         amounts = amounts * np.asarray(given["marker_gain"])[:, None]
-        measured, normal = values[:, genes], normals @ shares(data.panel)[:, genes]
+        measured, normal = values[:, genes], normals @ data.panel_shares[:, genes]
         other = np.zeros(normal.shape)
         if parts.has_other:
-            other = theta[:, parts.other] * other_tissue(data, given, measured, genes)
+            other = theta[:, parts.other] * other_tissue(data, given, measured, genes, unit)
         infiltrate = np.zeros((len(theta), 1))
         if INFILTRATE in data.compartments:
             lymphoid = amounts[:, data.compartments == INFILTRATE]
