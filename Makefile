@@ -5,10 +5,13 @@ PYTEST_ARGS ?=
 # With UV=uv, `install` takes seconds in place of minutes.
 UV ?=
 BIN := $(VENV)/bin
-PIP_INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install --no-compile)
+PIP_INSTALL := $(if $(UV),$(UV) pip install --compile-bytecode --python $(BIN)/python,$(BIN)/python -m pip install)
 # One thread a worker, or the workers' thread pools fight over the cores.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 SIDE_BY_SIDE := --numprocesses auto --dist loadfile --no-loadscope-reorder
+
+# The tests start many processes, and each would compile the package again.
+export PYTHONDONTWRITEBYTECODE :=
 
 .PHONY: demo test lint docs lowest install lock
 
@@ -28,18 +31,17 @@ docs: $(patsubst %,build/%,$(wildcard notebooks/*.ipynb)) | install
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 	@echo "Open build/site/index.html"
 
-# A notebook's test leaves its executed copy, so after `make test` none runs again.
 build/notebooks/%.ipynb: notebooks/%.ipynb $(shell find isopure_pm models -name '*.py') | install
-	$(BIN)/pytest --quiet "tests/test_notebooks.py::test_notebook_runs_and_draws[$*]"
+	$(ONE_THREAD) $(BIN)/jupyter nbconvert --log-level WARN --execute --to notebook --output-dir $(@D) $<
 
 # Needs uv. The tests, with each dependency at the lowest version that pyproject.toml allows.
 # The `dev` extra would raise some of them, and old versions warn about each other.
-TEST_TOOLS := graphviz hypothesis nbclient openpyxl playwright pytest pytest-xdist
+TEST_TOOLS := graphviz hypothesis openpyxl playwright pytest pytest-xdist
 lowest:
 	$(or $(UV),uv) venv --quiet --clear --python 3.11 .venv-lowest
 	$(or $(UV),uv) pip install --quiet --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra cluster
 	$(or $(UV),uv) pip install --quiet --python .venv-lowest --editable . $(TEST_TOOLS)
-	$(ONE_THREAD) .venv-lowest/bin/pytest $(SIDE_BY_SIDE) -m 'not notebook' -W ignore $(PYTEST_ARGS)
+	$(ONE_THREAD) .venv-lowest/bin/pytest $(SIDE_BY_SIDE) -W ignore $(PYTEST_ARGS)
 
 install: $(VENV)/installed
 

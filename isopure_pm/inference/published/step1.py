@@ -66,6 +66,16 @@ def solve_step1(
     )
 
 
+def apply_step1(data: ModelData, step1: PublishedStep1) -> PublishedStep1:
+    """Purity and composition alone."""
+    m, parts, known = shares(step1.m), data.components, ~np.isnan(data.known_purity)
+    profiles = parts.stack(data.host_B, m)
+    theta, _, left = solve_composition(data.counts, profiles, step1.nu, even_theta(data), known, parts)
+    return replace(
+        step1, m=m, theta=off_the_edge(theta), theta_held=parts.held(data.known_purity), nats_left=left
+    )
+
+
 def off_the_edge(simplex: Floats) -> Floats:
     inside = np.maximum(simplex, EDGE)
     return shares(inside)

@@ -8,7 +8,7 @@ from isopure_pm.inference.published import hyper
 from isopure_pm.inference.published.composition import move_inside
 from isopure_pm.inference.published.profiles import solve_profile
 from isopure_pm.inference.published.solution import PublishedStep1, PublishedStep2
-from isopure_pm.inference.published.step1 import off_the_edge
+from isopure_pm.inference.published.step1 import apply_step1, off_the_edge
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 from isopure_pm.runtime.threads import map_tumors
@@ -28,6 +28,21 @@ def solve_step2(data: ModelData, step1: PublishedStep1, *, progress: Progress = 
     # Nor may a gene that no tumour expresses set that bound.
     floored = np.maximum(m, max(1 / step1.depth, m[data.tumors.any(axis=0)].min()))
     return solve_around(floored / floored.sum(), data, step1, progress)
+
+
+def apply(
+    data: ModelData, step1: PublishedStep1, step2: PublishedStep2, *, progress: Progress = silent
+) -> tuple[PublishedStep1, PublishedStep2]:
+    """Purify `data`'s tumours, each by itself, on those of the reference's genes that it has."""
+    progress("Purifying", 0, 2)
+    first = apply_step1(data, step1)
+    progress("Purifying", 1, 2)
+    # Dropping genes from a Dirichlet leaves the concentration k·m_g of the others as it was.
+    present = float(step2.prior_mean.sum())
+    prior_mean = step2.prior_mean / present
+    second = CancerProfiles(data, first.theta, prior_mean, step2.k_bound * present)
+    second.solve(step2.nu)
+    return first, second.solution(step2.nu, nu_held=True)
 
 
 def solve_around(

@@ -50,6 +50,14 @@ def solve_step1(
     return replace(solve_tumors(cohort, m, amounts, noise), objective=-np.array(losses))
 
 
+def apply_step1(data: ModelData, step1: RobustStep1) -> RobustStep1:
+    """The new tumours' θ alone. Shares, and so the floor, grow as genes go missing."""
+    floor = step1.floor / float(step1.level.sum())
+    noise = Noise(shares(step1.level), floor, step1.sigma, step1.sigma0, step1.spread, step1.anchor)
+    cohort = LoggedTumors(data, floor)
+    return solve_tumors(cohort, shares(step1.m), cohort.even_amounts(), noise)
+
+
 def solve_tumors(cohort: LoggedTumors, m: Floats, start: Floats, noise: Noise) -> RobustStep1:
     """The solution at this m and noise, with each tumour solved from the amounts `start`."""
     constants = noise.constants(cohort.components)

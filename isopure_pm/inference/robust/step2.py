@@ -13,6 +13,7 @@ from isopure_pm.inference.robust.fold_changes import solve_folds
 from isopure_pm.inference.robust.noise import common_level, expressed, quietest
 from isopure_pm.inference.robust.solution import RobustStep1, RobustStep2
 from isopure_pm.inference.robust.split import split_tumors
+from isopure_pm.inference.robust.step1 import apply_step1
 from isopure_pm.inference.robust.tumors import EDGE, chunks
 from isopure_pm.inference.solution import ABSENT
 from isopure_pm.model.data import ModelData
@@ -55,6 +56,23 @@ def solve_step2(data: ModelData, step1: RobustStep1, *, progress: Progress = sil
     solution = solve_profiles(data, step1, shared)
     progress("Step 2", _TAU_ROUNDS + 1, _TAU_ROUNDS + 1)
     return solution
+
+
+def apply(
+    data: ModelData, step1: RobustStep1, step2: RobustStep2, *, progress: Progress = silent
+) -> tuple[RobustStep1, RobustStep2]:
+    """Purify `data`'s tumours, each by itself, on those of the reference's genes that it has."""
+    progress("Purifying", 0, 2)
+    first = apply_step1(data, step1)
+    progress("Purifying", 1, 2)
+    present = float(step1.level.sum())
+    shared = replace(
+        step2,
+        centre=step2.centre / float(step1.m.sum()),
+        counting=step2.counting / present,
+        profile_floor=step2.profile_floor / present,
+    )
+    return first, solve_profiles(data, first, shared)
 
 
 def solve_profiles(data: ModelData, step1: RobustStep1, shared: RobustStep2) -> RobustStep2:

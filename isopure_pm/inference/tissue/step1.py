@@ -21,8 +21,8 @@ from isopure_pm.inference.tissue.readings import organs_sought, read_score, read
 from isopure_pm.inference.tissue.selection import Levels, normal_genes
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform, probe_floor, steady_level_error
-from isopure_pm.model.tissue.markers import LEFTOVER, MarkerGenes, kinds_of
-from isopure_pm.model.tissue.other_tissue import mean_other_tissue
+from isopure_pm.model.tissue.markers import MarkerGenes, kinds_of
+from isopure_pm.model.tissue.other_tissue import leftover
 from isopure_pm.model.tissue.priors import Priors
 from isopure_pm.progress import Progress, silent
 
@@ -144,7 +144,7 @@ def solve_step1(
     if data.compartment_profiles is not None:
         shared = replace(shared, compartment_profiles=shares(data.compartment_profiles * levels.unit))
     found = _solved(data, _read(data, shared), progress)
-    return replace(found, m=_leftover(data, found))
+    return replace(found, m=leftover(data, found.to_dataset(data), found.theta))
 
 
 def apply_step1(data: ModelData, step1: TissueStep1) -> TissueStep1:
@@ -241,14 +241,3 @@ def _given_purities(known: ModelData, shared: TissueStep1, priors: Priors) -> Pr
         seen, true = (logit(each[rows].clip(0.05, 0.95)) for each in (unaided.cell_purity, known.known_cells))
         priors = replace(priors, hidden_rna_mean=np.sum(seen - true) / (rows.sum() + 2))
     return priors
-
-
-def _leftover(data: ModelData, found: TissueStep1) -> Floats:
-    """m: what the mean tumour holds beyond its host."""
-    parts, given = data.components, vars(found)
-    weights, known = parts.purity(found.theta) + 1e-6, slice(parts.other.start)
-    mean = (weights / data.tumors.sum(axis=1)) @ data.tumors
-    host = weights @ found.theta[:, known] @ data.as_fitted(found.to_dataset(data)).host_shares[known]
-    if parts.has_other:
-        host += mean_other_tissue(data, given, weights * found.theta[:, parts.other.start])
-    return shares(np.maximum(mean - host, LEFTOVER * mean) + 1e-12)

@@ -22,8 +22,6 @@ from isopure_pm.model.tissue.priors import Priors
 
 FLOOR_CPM = 0.3
 """Added before taking logs, so that counting noise in silent genes is no evidence."""
-LEFTOVER = 0.01
-"""m keeps at least this part of each gene."""
 SLOTS = ("organ_1", "organ_2", "organ_3", "unknown")
 
 _EDGE, _CELLS_EDGE = 1e-9, 0.01

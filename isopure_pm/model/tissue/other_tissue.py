@@ -1,14 +1,21 @@
-"""What each tumour's other tissue expresses: its organs' profiles. Unknown tissue has the tumour's own."""
+"""What each tumour's other tissue expresses, and what the whole host leaves for the cancer.
+
+An organ has its shipped profile, and unknown tissue the tumour's own.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from isopure_pm.arrays import Bools, Floats, Ints
+from isopure_pm.arrays import Bools, Floats, Ints, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.organs import organ_shares
 from isopure_pm.model.platform import Platform
+
+_LEAST_LEFT = 0.01
+"""m keeps at least this part of each gene."""
 
 
 def other_tissue(
@@ -28,7 +35,18 @@ def other_tissue(
     return organs @ data.organ_cpm[:, genes] * unit + mixture[:, -1:] * measured
 
 
-def mean_other_tissue(data: ModelData, given: Mapping[Any, Any], weights: Any) -> Any:
+def leftover(data: ModelData, given: xr.Dataset, theta: Any) -> Any:
+    """m: the purity-weighted mean tumour less its host, as shares. `theta` is an array or a tensor."""
+    parts = data.components
+    weights, known = parts.purity(theta) + 1e-6, slice(parts.other.start)
+    mean = (weights / data.tumors.sum(axis=1)) @ data.tumors
+    host = weights @ theta[:, known] @ data.as_fitted(given).host_shares[known]
+    if parts.has_other:
+        host += _mean_other_tissue(data, given, weights * theta[:, parts.other.start])
+    return shares((mean - host).clip(_LEAST_LEFT * mean, np.inf) + 1e-12)
+
+
+def _mean_other_tissue(data: ModelData, given: Mapping[Any, Any], weights: Any) -> Any:
     """The tumours' other tissue as shares, summed with these weights: an array or a tensor."""
     mixture = np.asarray(given["other_mixture"])
     platform = Platform.stored(given).typical()

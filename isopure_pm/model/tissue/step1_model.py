@@ -14,8 +14,8 @@ from scipy.special import digamma, polygamma
 from isopure_pm.arrays import Floats
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.priors import constant
-from isopure_pm.model.tissue.markers import LEFTOVER, MarkerGenes, tissue_coords
-from isopure_pm.model.tissue.other_tissue import mean_other_tissue
+from isopure_pm.model.tissue.markers import MarkerGenes, tissue_coords
+from isopure_pm.model.tissue.other_tissue import leftover
 
 
 def step1(data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -95,18 +95,6 @@ def observe(
     shown_cells = _count_cells(markers, members, purity)
     if markers.has_score:
         _observe_score(markers, members, shown_cells + error("score_bias", markers.priors.score_bias_sd))
-
-
-def leftover(data: ModelData, given: xr.Dataset, theta: pt.TensorVariable) -> pt.TensorVariable:
-    """The purity-weighted mean tumour less its host, as shares."""
-    parts = data.components
-    weights, known = parts.purity(theta) + 1e-6, slice(parts.other.start)
-    mean = pt.dot(weights / data.tumors.sum(axis=1), data.tumors)
-    host = pt.dot(pt.dot(weights, theta[:, known]), data.as_fitted(given).host_shares[known])
-    if parts.has_other:
-        host += mean_other_tissue(data, given, weights * theta[:, parts.other.start])
-    left = pt.maximum(mean - host, LEFTOVER * mean) + 1e-12
-    return left / left.sum()
 
 
 def _host_logits(markers: MarkerGenes, prior: tuple[Floats, Floats]) -> pt.TensorVariable:
