@@ -70,7 +70,14 @@ def test_the_general_engine_finishes_what_the_tuned_solver_did_not(fit, monkeypa
     # Too few tumours for the cancer's own genes, whose choice would also feel the missing steps.
     tumors = COHORT.tumors.iloc[:, :2]
     whole = iso.fit(tumors, COHORT.normals)
-    monkeypatch.setattr(newton, "_MAX_STEPS", 2)
+    best_mode = newton._best_mode
+
+    def in_two_steps(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(newton, "_MAX_STEPS", 2)
+            return best_mode(*arguments)
+
+    monkeypatch.setattr(newton, "_best_mode", in_two_steps)
     finished = iso.fit(tumors, COHORT.normals)
     assert finished.converged and any("general engine finished" in note for note in finished.record.notes)
     np.testing.assert_allclose(finished.purity_table[NUMBERS], whole.purity_table[NUMBERS], atol=5e-3)
