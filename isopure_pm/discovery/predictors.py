@@ -9,15 +9,13 @@ from isopure_pm.stats.splits import stratified_folds
 from isopure_pm.stats.trees import grow_forest, vote_share
 
 RIDGE_FOLDS = 10
-# With every gene in the model, coordinate descent takes smaller steps than under the lasso.
-RIDGE_TOLERANCE = 1e-10
 TREES = 1000
 
 
 def fit_ridge(x: Floats, labels: Bools, patients: Ints, rng: np.random.Generator) -> State:
     """Ridge logistic regression, at the penalty of least cross-validated deviance."""
     folds = stratified_folds(labels, RIDGE_FOLDS, rng, patients)
-    fit = LogisticProblem(x, labels, mixing=0, tolerance=RIDGE_TOLERANCE).cross_validate(folds)
+    fit = LogisticProblem(x, labels, mixing=0).cross_validate(folds)
     return {"weights": fit.path.coefficients(fit.best), "intercept": fit.path.intercepts[fit.best]}
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from isopure_pm.arrays import Bools, Floats, Ints
 from isopure_pm.errors import InputError
 from isopure_pm.stats.coordinate_descent import descend
+from isopure_pm.stats.ridge import ridge_path
 
 PENALTIES = 100
 # One confident mistake would otherwise decide a cross-validation.
@@ -84,14 +85,20 @@ class LogisticProblem:
     def path(self, penalties: Floats, rows: Bools) -> tuple[LogisticPath, Floats]:
         """The path learnt from `rows`, and every sample's log odds as samples × penalties."""
         inverse_scale = self._inverse_scale(rows)
-        norms = np.sqrt(self.squares) * inverse_scale
-        intercepts, log_odds, steps, columns, values = descend(
-            self.features, self.y, rows / rows.sum(), inverse_scale, norms,
-            penalties, self.mixing, self.tolerance,
-        )  # fmt: skip
-        used, position = np.unique(columns, return_inverse=True)
-        slopes = np.zeros((len(penalties), len(used)))
-        slopes[steps, position] = values
+        if self.mixing == 0:
+            scaled = self.features.T * inverse_scale
+            intercepts, slopes = ridge_path(scaled[rows], self.y[rows], penalties, self.tolerance)
+            log_odds = slopes @ scaled.T + intercepts[:, None]
+            used, slopes = np.arange(len(inverse_scale)), slopes * inverse_scale
+        else:
+            norms = np.sqrt(self.squares) * inverse_scale
+            intercepts, log_odds, steps, columns, values = descend(
+                self.features, self.y, rows / rows.sum(), inverse_scale, norms,
+                penalties, self.mixing, self.tolerance,
+            )  # fmt: skip
+            used, position = np.unique(columns, return_inverse=True)
+            slopes = np.zeros((len(penalties), len(used)))
+            slopes[steps, position] = values
         intercepts = intercepts - slopes @ self.centre[used]
         return LogisticPath(penalties, intercepts, used, slopes, len(self.centre)), log_odds.T
 
