@@ -1,6 +1,4 @@
-import json
-import subprocess
-import sys
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -22,17 +20,20 @@ from isopure_pm.benchmarking.differences import differences
 
 
 def reference_scores(shared_data, data, result):
-    """The scoring script that comes with the public data."""
-    return json.loads(
-        subprocess.check_output([sys.executable, shared_data.parent / "score.py", data, result])
-    )
+    """By the scoring script that comes with the public data."""
+    return runpy.run_path(str(shared_data.parent / "score.py"))["score"](data, result)
 
 
-def test_benchmark_agrees_with_the_public_scorer_on_the_cell_lines(shared_data, tmp_path):
+def test_benchmark_agrees_with_the_public_scorer_on_the_cell_lines(shared_data, tmp_path, monkeypatch):
+    def fit_and_save(*cohort, **options):
+        fit = iso.fit(*cohort, **options)
+        fit.save(tmp_path, report=False)
+        return fit
+
+    monkeypatch.setattr("isopure_pm.api.benchmark.fit", fit_and_save)
     data = shared_data / "mixtures" / "lung-cell-lines"
-    iso.fit(data / "tumors.tsv.gz", data / "normals.tsv.gz", model="robust").save(tmp_path, report=False)
-    expected = reference_scores(shared_data, data, tmp_path)
     row = iso.benchmark("robust", data).iloc[0]
+    expected = reference_scores(shared_data, data, tmp_path)
     assert row["data"] == "lung-cell-lines"
     assert row[list(expected)].to_dict() == pytest.approx(expected, abs=5.1e-4)
 

@@ -19,7 +19,7 @@ def cohort():
 
 @pytest.fixture(scope="module")
 def fit(cohort):
-    return iso.fit(cohort.tumors, cohort.normals)
+    return iso.fit(cohort.tumors, cohort.normals, intervals=False)
 
 
 def assert_finds_the_programme(table, cohort):
@@ -125,13 +125,13 @@ def test_other_units_and_fits(cohort, fit, kind):
     if kind == "applied":
         other = fit.apply(cohort.tumors.iloc[20:])
     elif kind == "no normals":
-        other = iso.fit(cohort.tumors, no_normals=True)
+        other = iso.fit(cohort.tumors, no_normals=True, intervals=False)
     elif kind == "robust":
         # It knows of no infiltrate.
         cohort = iso.simulate(30, 6, 500, signal=1.2)
-        other = iso.fit(cohort.tumors, cohort.normals, model="robust")
+        other = iso.fit(cohort.tumors, cohort.normals, model="robust", intervals=False)
     else:
-        other = iso.fit(measured(cohort.tumors), measured(cohort.normals))
+        other = iso.fit(measured(cohort.tumors), measured(cohort.normals), intervals=False)
     result = iso.differential(other, cohort.clinical, "label")
     assert_finds_the_programme(result.table, cohort)
     assert ("no immune or stromal" in result._repr_html_()) == (kind == "robust")
@@ -157,7 +157,9 @@ def test_failed_checks_travel_with_the_result(cohort, fit, tmp_path):
 
 def test_a_sample_that_the_fit_withheld_is_named_and_never_used(cohort):
     tumors = cohort.tumors.assign(T005=np.random.default_rng(0).permutation(cohort.tumors["T005"]))
-    result = iso.differential(iso.fit(tumors, cohort.normals), cohort.clinical, "label", ignore_checks=True)
+    result = iso.differential(
+        iso.fit(tumors, cohort.normals, intervals=False), cohort.clinical, "label", ignore_checks=True
+    )
     assert list(result.summary["left_out"]) == ["T005"] and "T005" in result._repr_html_()
     assert_finds_the_programme(result.table, cohort)
 

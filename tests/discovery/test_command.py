@@ -103,6 +103,9 @@ def test_a_bad_grid_names_the_file_and_leaves_nothing(files, run, tmp_path, grid
     assert not (tmp_path / "out").exists()
 
 
-def test_discovery_does_not_import_pymc():
-    code = "import sys, isopure_pm.discovery; sys.exit('pymc' in sys.modules or 'pytensor' in sys.modules)"
+def test_the_analyses_import_neither_pymc_nor_the_fitting_code():
+    code = (
+        "import sys, isopure_pm.discovery, isopure_pm.prognosis;"
+        "sys.exit(bool({'pymc', 'pytensor', 'isopure_pm.purify'} & set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+import isopure_pm as iso
 from isopure_pm.data import read_sample_table
 from isopure_pm.discovery import FULL, QUICK, DiscoverySettings, Grid, Predictor, Ranking, Selector, discover
 from isopure_pm.discovery.analyses import plan_analyses
@@ -202,6 +203,21 @@ def test_validation_samples_are_purified_by_apply_after_the_signature_is_fixed(f
     assert events[-1] == ("apply", set(side.index[side == "validation"]))
     assert {name for name, _ in events[1:-1]} == {"train"}
     assert set(result.unscored["reason"]) == {"purified profiles are not counts"}
+
+
+def test_a_biomarker_of_a_fit_holds_only_genes_that_it_determined(find, tmp_path):
+    cohort = iso.simulate(32, 4, 1000, infiltrate=True)
+    fit = iso.fit(cohort.tumors, cohort.normals, intervals=False)
+    fit.save(tmp_path, report=False)
+    profiles, determined = fit.cancer_profiles, fit.genes["determined"]
+    gene = np.log1p(profiles[~determined]).std(axis=1).idxmax()
+    table = (profiles.loc[gene] > profiles.loc[gene].median()).to_frame("status")
+    options = {"table": table, "grid": {"filters": 0, "balances": "unbalanced", "splits": 1}}
+
+    assert gene in find(profiles, **options).genes.index
+    for result in (find(tmp_path, **options), find(cohort.tumors, purify=lambda tumors: fit, **options)):
+        assert determined[result.signature.background.index].all()
+        assert f"Left out {(~determined).sum()} genes whose level" in result.summary["notes"][-1]
 
 
 def test_pickrell_sex(shared_data):

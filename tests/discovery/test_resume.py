@@ -1,5 +1,7 @@
 """However and wherever the splits run, the tables are those of a plain run."""
 
+import json
+import logging
 import os
 import subprocess
 import sys
@@ -12,6 +14,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from isopure_pm.discovery import Ranking, Selector, discover
+from isopure_pm.storage.discovery import SplitFolder
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 # A selector that stands still, once three splits are saved, in a run that is about to be killed.
 STALLING = """
@@ -99,39 +104,56 @@ def test_only_unchanged_work_is_reused(cohort, find, tmp_path):
     assert_frame_equal(longer.models, find(splits=5).models, check_exact=True)
 
 
-def test_a_cluster_that_loses_a_worker(command, run, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    assert run(*command, "--out", tmp_path / "plain")[0] == 0
-    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address; and by name, its process and those of two workers."""
+    pytest.importorskip("distributed")
+    contact, processes = tmp_path / "scheduler.json", {}
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--name"]
+    programs = {"scheduler": ["scheduler", "--port", "0"], "a": [*worker, "a"], "b": [*worker, "b"]}
     with ExitStack() as stack:
-        cluster = distributed.LocalCluster(
-            n_workers=0,
-            host="127.0.0.1",
-            protocol="tcp",
-            dashboard_address=None,
-            scheduler_kwargs=no_dashboard,
-        )
-        address = stack.enter_context(cluster).scheduler_address
-        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
-        start += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        processes = {}
-        for name in ("first", "second"):
-            processes[name] = stack.enter_context(subprocess.Popen([*start, "--name", name], cwd=tmp_path))
+        for name, (program, *options) in programs.items():
+            dask = [sys.executable, "-m", f"distributed.cli.dask_{program}", "--scheduler-file", contact]
+            processes[name] = stack.enter_context(
+                subprocess.Popen([*dask, *LOOPBACK, *options], cwd=tmp_path)
+            )
             stack.callback(processes[name].kill)
-        wait_until(lambda: len(cluster.scheduler.workers) == 2)
+        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        yield json.loads(contact.read_text())["address"], processes
+
+
+def test_a_cluster_that_loses_a_worker_and_then_its_scheduler(cluster, command, run, tmp_path, monkeypatch):
+    from distributed import Client
+
+    address, processes = cluster
+    assert run(*command, "--out", tmp_path / "plain")[0] == 0
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=300)
+        names = {place: each["name"] for place, each in client.scheduler_info()["workers"].items()}
         lost = []
 
         def lose_a_busy_worker(stage, done, total):
             if done and not lost:
-                lost.append(max(list(cluster.scheduler.workers.values()), key=lambda w: len(w.processing)))
-                assert lost[0].processing
-                processes[lost[0].name].kill()
+                place, tasks = max(client.processing().items(), key=lambda worker: len(worker[1]))
+                assert tasks
+                lost.append(place)
+                processes[names[place]].kill()
 
         inputs = tmp_path / "counts.tsv", tmp_path / "samples.tsv", "status"
         result = discover(
             *inputs, grid=tmp_path / "grid.toml", scheduler=address, progress=lose_a_busy_worker
         )
         result.save(tmp_path / "cluster")
-        assert len(cluster.scheduler.workers) == 1
-        assert run(*command, "--scheduler", address, "--out", tmp_path / "survivor")[0] == 0
-    assert tables(tmp_path / "cluster") == tables(tmp_path / "survivor") == tables(tmp_path / "plain")
+        assert len(client.nthreads()) == 1
+    assert run(*command, "--scheduler", address, "--out", tmp_path / "survivor")[0] == 0
+
+    save = SplitFolder.save
+    with monkeypatch.context() as patch:
+        patch.setattr(SplitFolder, "save", lambda *split: (save(*split), processes["scheduler"].kill()))
+        patch.setattr(logging.getLogger("distributed"), "handlers", [logging.StreamHandler()])
+        status, text = run(*command, "--scheduler", address, "--out", tmp_path / "resumed")
+    assert status == 1 and f"scheduler at {address} was lost" in text and "Traceback" not in text
+    status, text = run(*command, "--out", tmp_path / "resumed")
+    assert status == 0 and "Resuming" in text
+    for name in ("cluster", "survivor", "resumed"):
+        assert tables(tmp_path / name) == tables(tmp_path / "plain")

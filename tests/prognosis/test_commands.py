@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -217,10 +215,3 @@ def test_compare_purity_reads_percentages(run, study, tmp_path):
     written = summary(tmp_path / "c")
     assert written["status"] == {"used": 199, "pathologists disagree": 1}
     assert written["sets"]["pathologists agree"]["mean_absolute_difference"] < 0.005
-
-
-def test_prognosis_imports_neither_pymc_nor_the_fitting_code():
-    code = (
-        "import sys, isopure_pm.prognosis; sys.exit(bool({'pymc', 'isopure_pm.purify'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

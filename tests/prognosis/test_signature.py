@@ -18,6 +18,7 @@ from isopure_pm.prognosis import (
     score_patients,
     train_signature,
 )
+from isopure_pm.prognosis.evaluation import performance
 from isopure_pm.prognosis.gene_map import link_genes, translate
 from isopure_pm.storage.checksum import read_json
 
@@ -46,9 +47,7 @@ def test_the_threshold_halves_the_training_set(study, signature, caplog):
 
 def test_shuffled_test_outcomes_give_chance(study, signature):
     scores = score_patients(signature, study.test.tumors)
-    results = pd.DataFrame(
-        vars(evaluate(scores, shuffled(study.test.clinical, s)).overall) for s in range(40)
-    )
+    results = pd.DataFrame(vars(performance(scores, shuffled(study.test.clinical, s))) for s in range(40))
     assert abs(results["c_index"].mean() - 0.5) < 0.02
     assert abs(np.log(results["hazard_ratio"]).mean()) < 0.12
     assert (results["wald_p"] < 0.05).sum() <= 5
@@ -60,9 +59,7 @@ def test_shuffled_training_outcomes_give_chance(study):
         noise = train_signature(
             study.training.tumors, shuffled(study.training.clinical, seed), Settings(penalty=0.5)
         )
-        indices.append(
-            evaluate(score_patients(noise, study.test.tumors), study.test.outcomes).overall.c_index
-        )
+        indices.append(performance(score_patients(noise, study.test.tumors), study.test.outcomes).c_index)
     assert abs(np.mean(indices) - 0.5) < 0.03
 
 
