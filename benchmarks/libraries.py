@@ -3,7 +3,8 @@
     pip install skglm pydeseq2    # their rows are skipped without them
     python benchmarks/libraries.py [METHOD ...]
 
-Times are on 46 tumours of TCGA-LUSC, one training split of a discovery, after a call that compiles.
+Times are on 46 tumours of TCGA-LUSC, as in one training split of a discovery, after a call that compiles.
+The slowest libraries get only some of the 15,000 genes.
 The error is the largest difference from R's frozen outputs in tests/discovery/reference.
 """
 
@@ -17,13 +18,12 @@ import numpy as np
 import pandas as pd
 from harness import ROOT, data_set
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
-from isopure_pm.discovery.predictors import RIDGE_TOLERANCE
 from isopure_pm.stats.deseq2 import wald_statistics
 from isopure_pm.stats.limma import voom_log_cpm
 from isopure_pm.stats.logistic import LogisticProblem
@@ -77,15 +77,8 @@ def skglm_elastic_net(x, labels, penalties):
     return model.coef_[0]
 
 
-def saga_elastic_net(x, labels, penalties):
-    model, x = LogisticRegression(solver="saga", l1_ratio=0.5, warm_start=True), x - x.mean(axis=0)
-    for penalty in penalties:
-        model.set_params(C=1 / (penalty * len(x))).fit(x, labels)
-    return model.coef_[0]
-
-
 def our_ridge(x, labels, folds, new):
-    fit = LogisticProblem(x, labels, 0, tolerance=RIDGE_TOLERANCE).cross_validate(folds)
+    fit = LogisticProblem(x, labels, 0).cross_validate(folds)
     return fit.path.log_odds(new)[:, fit.best]
 
 
@@ -150,9 +143,9 @@ def problems():
     path = LogisticProblem(values.T, classes, 0.5, standardize=False).penalty_grid()
     chosen = LogisticProblem(voomed(counts).T, labels, 0.5, standardize=False).cross_validate(range(30))
     return {
-        "deseq2": ((our_deseq2, pydeseq2), (real[::3].copy(), classes), (counts, labels), R["deseq2"]),
+        "deseq2": ((our_deseq2, pydeseq2), (real[::6].copy(), classes), (counts, labels), R["deseq2"]),
         "elastic_net": (
-            (our_elastic_net, skglm_elastic_net, saga_elastic_net),
+            (our_elastic_net, skglm_elastic_net),
             (values.T, classes, path),
             (voomed(counts).T, labels, chosen.path.penalties[: chosen.best + 1]),
             R["elastic_net"]["counts"],

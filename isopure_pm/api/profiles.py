@@ -31,7 +31,7 @@ def of_saved_fit(source: Any, *, for_training: bool = False) -> pd.DataFrame | N
     profiles = with_undetermined(fit) if for_training else fit.cancer_profiles
     if path.name != _TABLE:
         return profiles
-    # Its owner may have cut the table down, so it is read; but the reader refuses junk and empty samples.
+    # Its owner may have cut the table down, so it is read; but the reader refuses failed and empty samples.
     if not screen_cohort(profiles).failed:
         return stamped_like(read_expression(path), profiles)
     listed = pd.read_csv(path, sep="\t", nrows=0).columns.map(unguard)

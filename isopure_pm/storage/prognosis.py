@@ -20,7 +20,7 @@ from isopure_pm.prognosis.training_patients import TrainingPatients
 from isopure_pm.qc.profiles import TrainingRecord
 from isopure_pm.storage.file_set import FILE_NAME, Envelope, Files, with_checks, write_files
 
-ROSTER_FILE = "training_marks.json"
+MARKS_FILE = "training_marks.json"
 NAMES = {
     "train": (
         FILE_NAME,
@@ -29,7 +29,7 @@ NAMES = {
         "risk_scores.tsv",
         "dropped.tsv",
         "checks.tsv",
-        ROSTER_FILE,
+        MARKS_FILE,
     ),
     "survival": (
         *("comparison.tsv", "repeats.tsv", "subgroups.tsv", "risk_scores.tsv", "signatures.tsv"),
@@ -40,7 +40,7 @@ NAMES = {
 }
 """The tables of each long command, so that a clash with a user's file is found before the work."""
 _ENVELOPE = Envelope("isopure-pm signature", "signature train")
-_ROSTER = Envelope("isopure-pm training marks", "signature train")
+_MARKS = Envelope("isopure-pm training marks", "signature train")
 _SCALING_COLUMNS = ["typical", "centre", "spread"]
 _CURVE_COLUMNS = ["penalty", "genes", "deviance", "standard_error"]
 
@@ -71,7 +71,7 @@ def signature_files(signature: Signature) -> Files:
     genes = signature.screening.annotate(signature.table(), by_sample=False)
     files: Files = {FILE_NAME: signature_record(signature), "signature.tsv": genes}
     if signature.training_patients is not None:
-        files[ROSTER_FILE] = roster_record(signature.training_patients)
+        files[MARKS_FILE] = marks_record(signature.training_patients)
     return files if signature.curve is None else files | {"cross_validation.tsv": signature.curve}
 
 
@@ -228,19 +228,21 @@ def load_signature(path: str | Path) -> Signature:
         60
     """
     signature = _ENVELOPE.open(path, _from_record)
-    marks = (Path(path) if Path(path).is_dir() else Path(path).parent) / ROSTER_FILE
+    marks = (Path(path) if Path(path).is_dir() else Path(path).parent) / MARKS_FILE
     return (
-        replace(signature, training_patients=_ROSTER.open(marks, _roster)) if marks.is_file() else signature
+        replace(signature, training_patients=_MARKS.open(marks, _training_patients))
+        if marks.is_file()
+        else signature
     )
 
 
-def roster_record(roster: TrainingPatients) -> dict[str, Any]:
-    sketches = sorted(row.tobytes().hex() for row in np.packbits(roster.fingerprints, axis=1))
-    marks = {"patients": sorted(roster.patients), "sketches": sketches}
-    return _ROSTER.wrap(marks | {"typical": roster.typical.to_dict(), "limit": roster.limit})
+def marks_record(known: TrainingPatients) -> dict[str, Any]:
+    sketches = sorted(row.tobytes().hex() for row in np.packbits(known.fingerprints, axis=1))
+    marks = {"patients": sorted(known.patients), "sketches": sketches}
+    return _MARKS.wrap(marks | {"typical": known.typical.to_dict(), "limit": known.limit})
 
 
-def _roster(record: dict[str, Any], path: Path) -> TrainingPatients:
+def _training_patients(record: dict[str, Any], path: Path) -> TrainingPatients:
     typical = pd.Series(record["typical"], dtype=float)
     packed = np.array([list(bytes.fromhex(sketch)) for sketch in record["sketches"]], dtype=np.uint8)
     sketches = np.unpackbits(packed, axis=1)[:, : len(typical)].astype(bool)
