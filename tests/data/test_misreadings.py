@@ -22,6 +22,7 @@ HALVES = {"Responders": SCALED.iloc[:, :3].mean(axis=1), "Others": SCALED.iloc[:
 WITH_EXTRAS = {
     "normalised after": COUNTS.join(SCALED.round(2).add_suffix("_norm")),
     "normalised first": SCALED.round(2).add_prefix("deseq ").join(COUNTS),
+    "in another letter case": COUNTS.join(SCALED.rename(columns=lambda name: f"NORM.{name.lower()}")),
     "both marked": COUNTS.add_suffix(".a").join(SCALED.add_suffix(".b")),
     "numbered by R": COUNTS.join(SCALED.add_suffix(".1")),
     "logged": COUNTS.join(np.log2(SCALED + 1).round(3).add_suffix(" (lg)")),
@@ -44,6 +45,14 @@ def test_copies_and_means_are_no_samples(name):
 @pytest.mark.parametrize("names", [["P1", "P2", "P3", "P1_norm", "P2_norm", "P3_norm"], list("abcdef")])
 def test_samples_with_such_names_stay(names):
     assert list(read_expression(COUNTS.set_axis(names, axis=1))) == names
+
+
+def test_dilutions_of_one_sample_in_another_stay():
+    blends = {
+        name: share * COUNTS["T001"] + (1 - share) * COUNTS["T002"]
+        for name, share in [("half", 0.5), ("most", 0.8)]
+    }
+    assert list(read_expression(COUNTS.assign(**blends)))[-2:] == list(blends)
 
 
 def test_a_signature_matrix_keeps_its_first_type():
@@ -140,9 +149,19 @@ def test_a_diagnosis_beside_the_normals_is_a_tumour(label):
     check_split(load_cohort(BOTH, sample_sheet=sheet("tissue", "normal", label, bmi=["normal", "obese"] * 5)))
 
 
+def test_a_patients_status_and_a_tumours_site_mark_no_normals():
+    table = sheet(status=["TUMOR FREE", "WITH TUMOR"] * 5, site=["distal tumor", "proximal tumor"] * 5)
+    check_split(load_cohort(BOTH, sample_sheet=table))
+
+
 @pytest.mark.parametrize(
     "marks",
-    [("karyotype", "normal", "complex"), ("group", "control", "drug"), ("tissue", "normal", "tumor edge")],
+    [
+        ("karyotype", "normal", "complex"),
+        ("group", "control", "DMSO"),
+        ("treatment", "NT", "DOX"),
+        ("tissue", "normal", "tumor edge"),
+    ],
 )
 def test_other_pairs_of_values_need_the_flags(marks):
     with pytest.raises(InputError, match="--normal-value"):

@@ -23,7 +23,8 @@ def clean():
     return purities(TUMORS, NORMALS)
 
 
-@pytest.mark.parametrize("name", FORMS)
+# Every form gives the clean values, as test_reading.py shows. These give them in another order, or with more.
+@pytest.mark.parametrize("name", ["tsv", "shuffled_genes", "extra_genes", "repeated_ids", "anndata_sparse"])
 def test_forms_give_the_clean_purities(name, clean, tmp_path):
     pd.testing.assert_series_equal(purities(FORMS[name](tmp_path), NORMALS), clean, rtol=0, atol=1e-4)
 

@@ -115,7 +115,7 @@ def annotation_columns(values: Floats, names: list[str], columns: list[int]) -> 
     some = values[:: 1 + len(values) // 1000].copy("K")
     if len(usual) > 2:
         found += _summaries(some, usual, odd)
-    rare = [j for j in columns if j not in found and uses[stems[j]] <= len(columns) / 3]
+    rare = [j for j in columns if j not in found and uses[stems[j]] <= min(6, len(columns) / 3)]
     found += _group_means(some, [j for j in columns if j not in found], rare[:4] + rare[4:][-12:])
     peers = usual if len(usual) > 2 else columns
     panel = some[:, peers[:: 1 + len(peers) // 30]]
@@ -144,60 +144,69 @@ def rescaled_copies(values: Floats, names: list[str], columns: list[int]) -> tup
 
     Only the values tell: `P1_norm` may also be the normal tissue of patient P1.
     """
-    by_stem: dict[str, dict[int, str]] = defaultdict(dict)
+    by_stem: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
     for j in columns:
-        by_stem[names[j]][j] = ""
-        for gap in re.finditer(r"[\W_]+", names[j]):
-            before, after = names[j][: gap.start()], names[j][gap.end() :].rstrip(")]")
-            by_stem[before][j], by_stem[after][j] = after, before
+        halves = [
+            (names[j][: gap.start()], names[j][gap.end() :]) for gap in re.finditer(r"[\W_]+", names[j])
+        ]
+        for stem, affix in [(names[j], ""), *halves, *(pair[::-1] for pair in halves)]:
+            by_stem[stem.casefold()][j] = stem, affix
     some = values[:: 1 + len(values) // 1000]
     copies: set[int] = set()
     stays: dict[int, str] = {}
-    for stem in sorted(by_stem, key=len, reverse=True) if len(values) >= _FEWEST_GENES else ():
-        own = {j: affix for j, affix in by_stem[stem].items() if j not in copies}
-        if not 1 < len(own) <= _MOST_UNITS or all(map(str.isdecimal, own.values())):
+    for key in sorted(by_stem, key=len, reverse=True) if len(values) >= _FEWEST_GENES else ():
+        affixes = {j: affix for j, (_, affix) in by_stem[key].items() if j not in copies}
+        if not 1 < len(affixes) <= _MOST_UNITS or all(map(str.isdecimal, affixes.values())):
             continue
-        first, *rest = sorted(
-            own, key=lambda j: (bool((some[:, j] != some[:, j].round()).any()), bool(own[j]), j)
-        )
-        if again := [j for j in rest if _in_the_same_order(some[:, first], some[:, j])]:
+        # Whole counts go first, and then a bare name.
+        first, *rest = sorted(affixes, key=lambda j: (_last_digit(some[:, j]) < 1, bool(affixes[j]), j))
+        if again := [j for j in rest if _in_the_same_order(some[:, [first, j]])]:
             copies.update(again)
-            stays.setdefault(first, stem)
+            stays.setdefault(first, by_stem[key][first][0])
     return sorted(copies), stays
 
 
-def _in_the_same_order(first: Floats, second: Floats) -> bool:
-    """Whether one is the other after scaling, a logarithm or the like, and rounding."""
-    ordered = second[np.lexsort((second, first))]
-    in_order = (ordered[1:] >= ordered[:-1]).all() and len(np.unique(second)) >= 20
-    return bool(in_order and len(np.unique(first)) >= 20)
+def _in_the_same_order(pair: Floats) -> bool:
+    """Whether one column is the other after scaling, a logarithm or the like, and rounding."""
+    first, second = pair[np.isfinite(pair).all(axis=1)].T
+    in_order = (np.diff(second[np.lexsort((second, first))]) >= 0).all()
+    return bool(in_order and min(len(set(first)), len(set(second))) >= 20)
+
+
+def _last_digit(column: Floats) -> float:
+    """What the values are rounded to, if that is a hundredth or more."""
+    column = column[np.isfinite(column)]
+    return next((10.0**-digits for digits in range(3) if (column == column.round(digits)).all()), 0.0)
 
 
 def _group_means(some: Floats, columns: list[int], suspects: list[int]) -> list[int]:
-    """The suspects that are, but for rounding, a weighted mean or a sum of several other columns."""
+    """The suspects that are, but for rounding, a mean or a sum of other columns, each of any depth."""
     some = some[np.isfinite(some[:, columns]).all(axis=1)] if suspects else some[:0]
-    if len(some) < max(_FEWEST_GENES, 1.5 * len(columns)):
+    if len(some) < max(_FEWEST_GENES, 3 * len(columns)):
         return []
-    from scipy.optimize import nnls
-
     size = np.abs(some[:, columns]).mean(axis=1)
-    some, size = (each[(size >= np.median(size)) & (size > 0)] for each in (some, size))
-    found: list[int] = []
-    for j in reversed(suspects) if len(some) else ():
-        others = some[:, [other for other in columns if other != j and other not in found]]
-        weights = nnls(others / size[:, None], some[:, j] / size, maxiter=30 * len(columns))[0]
-        last_digit = next(
-            (
-                step
-                for step in (1, 0.1, 0.01)
-                if np.allclose(np.round(some[:, j] / step), some[:, j] / step, 0, 1e-6)
-            ),
-            0,
-        )
-        exact = np.abs(others @ weights - some[:, j]) <= 1e-3 * size + last_digit
-        if exact.all() and np.median(size) > 10 * last_digit and 0 < weights.max() < 0.9 * weights.sum():
-            found.append(j)
-    return found
+    if not (high := (size >= np.median(size)) & (size > 0)).sum() > len(columns):
+        return []
+    some, size = some[high], size[high]
+    scaled = some[:, columns] / size[:, None]
+    # What least squares on all other columns leaves of each; only where that is little is a search needed.
+    left = np.diag(np.linalg.inv(scaled.T @ scaled + 1e-8 * np.eye(len(columns)))) ** -0.5 / np.sqrt(
+        len(some)
+    )
+    groups: dict[int, set[int]] = {}
+    for j in (j for j in reversed(suspects) if left[columns.index(j)] < 0.02):
+        from scipy.optimize import nnls
+
+        others = np.array([other for other in columns if other != j and other not in groups])
+        weights = nnls(some[:, others] / size[:, None], some[:, j] / size, maxiter=30 * len(columns))[0]
+        digit = _last_digit(some[:, j])
+        exact = np.abs(some[:, others] @ weights - some[:, j]) <= 1e-3 * size + digit
+        if exact.all() and np.median(size) > 10 * digit and 0 < weights.max() < 0.9 * weights.sum():
+            groups[j] = set(others[weights > weights.max() / 10])
+    # A blend of two samples, as in a series of dilutions, is a sample. Means of pairs have no pair in common.
+    pairs = [members for members in groups.values() if len(members) < 3]
+    are_means = len(groups) > 1 and len(set().union(*pairs)) == 2 * len(pairs)
+    return [j for j, members in groups.items() if len(members) > 2 or are_means]
 
 
 def are_ids(column: Floats) -> bool:

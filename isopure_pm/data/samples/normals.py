@@ -1,7 +1,6 @@
 """Find out from a sample sheet which samples are the normals."""
 
 import re
-from collections.abc import Collection
 
 import pandas as pd
 
@@ -16,9 +15,8 @@ _LESION = r"(tumou?r|cancer|carcino|malignan|neoplas|lesion|hcc)"
 # These can only mean tissue without cancer, most of them that beside a tumour.
 _NORMAL_TISSUE = re.compile(
     r"\b(normals?(?! like)|adj|adjacent|surrounding|neighbou?ring|(un|non ?)(involved|affected))\b"
-    rf"|\b(non|no|para|peri|juxta|extra) ?{_LESION}|{_LESION}\w* (free|distant(?! meta)|distal|neighbou?r)"
-    rf"|\b(next|close|near|beside|around|distant|distal|far|away|remote|free)"
-    rf"( to| from| of)?( the)? {_LESION}(?!\w* meta)"
+    rf"|\b(non|no|para|peri|juxta|extra) ?{_LESION}|{_LESION}\w* (free|distant(?! meta)|neighbou?r)"
+    rf"|\b(near|beside|around|(next|close|distant|distal|far|away|remote|free) (to|from|of))( the)? {_LESION}"
     r"|\b(surgical|resection|negative|clear) margins?\b|^(nt|ant|nat)$"
 )
 # A control may be a patient in a trial's other arm.
@@ -29,7 +27,9 @@ _TUMOR = re.compile(
 )
 _UNSURE = re.compile(r"\b(not|free|para|peri|margins?|border|edge|bed)\b")
 _DIAGNOSIS = re.compile(r"[a-z]{0,2}[A-Z][A-Za-z]?[A-Z]{1,5}|.*(oma|OMA)s?\b.*")
-_NO_DIAGNOSIS = re.compile(r"ab ?norm|high|low|elevated|obese|overweight|treat|mut|yes|^(wt|ko|kd|oe|y)$")
+_NO_DIAGNOSIS = re.compile(
+    r"ab ?norm|\b(high|low|elevated|obese|overweight|yes|wt|ko|kd)\b|treat|drug|therap|mutant|genotype"
+)
 _TISSUE_HEADING = re.compile(
     r"tissue|sample|specimen|source|^(type|group|condition|definition|diseasestate)$"
 )
@@ -72,14 +72,12 @@ def known_normals(samples: pd.Index, table: pd.DataFrame) -> Bools:
     """The samples that a barcode, or a column that calls all others tumours, shows to be normal tissue."""
     found = normals_by_barcode(samples).fillna(False).to_numpy(dtype=bool)
     for heading, cells in table.loc[table.index.isin(samples)].items():
-        labels = cells.dropna().unique() if _TISSUE_HEADING.search(fold(heading)) else []
+        if not _TISSUE_HEADING.search(fold(heading)):
+            continue
+        labels = cells.dropna().unique()
         normal = [label for label in labels if _NORMAL_TISSUE.search(" ".join(words(label)))]
-        rest = {*labels} - {*normal}
-        if (
-            normal
-            and rest
-            and all(_is_normal(label) is False or _is_diagnosis(label, labels) for label in rest)
-        ):
+        rest = [_is_normal(label) for label in {*labels} - {*normal}]
+        if normal and (set(rest) == {False} or _beside_a_diagnosis(cells.dropna(), is_named=False).any()):
             found = found | samples.isin(cells.index[cells.isin(normal)])
     return found
 
@@ -98,13 +96,9 @@ def _from_sheet(
     marks = {str(cells.name): _marks(cells, value) for cells in columns}
     telling = {name: mark for name, mark in marks.items() if mark.eq(True).any() and mark.eq(False).any()}
     complete = {name: mark.astype(bool) for name, mark in telling.items() if mark.notna().all()}
-    for cells in columns if not complete and value is None else ():
-        mark, labels = marks[str(cells.name)], cells.dropna().unique()
-        is_plain = bool(column or _GROUP_HEADING.search(fold(cells.name))) and not _is_only_a_control(labels)
-        if cells.notna().all() and mark.eq(True).any() and mark.isna().any():
-            other = cells[mark.isna()].iloc[0]
-            if _is_diagnosis(other, labels, in_any_form=is_plain):
-                complete[str(cells.name)] = mark.fillna(False).astype(bool)
+    if not complete and value is None:
+        found = {str(cells.name): _beside_a_diagnosis(cells, is_named=bool(column)) for cells in columns}
+        complete = {name: mark for name, mark in found.items() if mark.any()}
     if len({tuple(mark) for mark in complete.values()}) > 1:
         raise InputError(f"{source}: the columns {listing(complete)} disagree on the normals. {_FLAGS}")
     if not complete:
@@ -125,6 +119,8 @@ def _marks(cells: pd.Series, value: str | None) -> pd.Series:
     heading = fold(cells.name).removeprefix("is")
     labels = cells.dropna().unique()
     answers = {label: _key(label) for label in labels}
+    if "withtumor" in answers.values():  # TCGA's patients are WITH TUMOR or TUMOR FREE at their last visit
+        return pd.Series(pd.NA, cells.index, "boolean")
     # T and N are tumour and normal, not true and no.
     yes_or_no = set(answers.values()) <= YES | NO and set(answers.values()) != {"t", "n"}
     if yes_or_no and heading in ("normal", "tumor", "tumour", "cancer"):
@@ -144,18 +140,17 @@ def _is_normal(label: str) -> bool | None:
     return False if _TUMOR.search(text) and not _UNSURE.search(text) else None
 
 
-def _is_diagnosis(label: str, labels: Collection[str], *, in_any_form: bool = False) -> bool:
-    """Whether, as the only value beside the normals', it is a diagnosis such as `ESCA` or `seminoma`."""
-    text = " ".join(words(label))
-    if len(set(map(_key, labels))) != 2 or _NO_DIAGNOSIS.search(text) or _UNSURE.search(text):
-        return False
-    return in_any_form or _DIAGNOSIS.fullmatch(label) is not None
-
-
-def _is_only_a_control(labels: Collection[str]) -> bool:
-    return not any(
-        _NORMAL_TISSUE.search(text := " ".join(words(label))) or "healthy" in text for label in labels
+def _beside_a_diagnosis(cells: pd.Series, *, is_named: bool) -> pd.Series:
+    """The normals, if one of a column's two values plainly means normal and the other is a diagnosis."""
+    texts = cells.map(lambda label: " ".join(words(label)), na_action="ignore").astype(object).fillna("")
+    is_normal = texts.map(lambda text: bool(_NORMAL_TISSUE.search(text)) or "healthy" in text).astype(bool)
+    others, heading = set(texts[~is_normal]), fold(cells.name)
+    if len(others) != 1 or not (other := others.pop()) or _NO_DIAGNOSIS.search(f"{other}|{heading}"):
+        return is_normal & False
+    is_diagnosis = (
+        is_named or _GROUP_HEADING.search(heading) or _DIAGNOSIS.fullmatch(cells[~is_normal].iloc[0])
     )
+    return is_normal & bool(is_diagnosis and not _UNSURE.search(other) and _is_normal(other) is not True)
 
 
 def _why_not(

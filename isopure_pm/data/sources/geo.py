@@ -140,7 +140,7 @@ def _unbroken(lines: Iterable[str], *, in_quotes: bool = False) -> Iterator[str]
     whole, feeds = "", False
     for line in lines:
         feeds |= line.endswith("\n")
-        is_open = (feeds and whole.endswith("\r")) or (in_quotes and whole.count('"') % 2 == 1)
+        is_open = (feeds and whole.endswith("\r")) or (in_quotes and _has_open_quote(whole))
         if whole and is_open and not METADATA.match(line):
             whole = whole.rstrip("\r\n") + " " + line
             continue
@@ -148,6 +148,11 @@ def _unbroken(lines: Iterable[str], *, in_quotes: bool = False) -> Iterator[str]
             yield whole
         whole = line
     yield whole
+
+
+def _has_open_quote(line: str) -> bool:
+    """Only a series matrix quotes its descriptions."""
+    return line.startswith("!") and '\t"' in line and line.count('"') % 2 == 1
 
 
 def sample_cells(name: str, lines: Iterator[str]) -> Cells:
