@@ -14,7 +14,7 @@ from harness import ROOT, data_set
 
 from isopure_pm.data.atlas import Atlas
 from isopure_pm.inference.tissue import TissueStep1, apply_step1, solve_step1
-from isopure_pm.inference.tissue.intervals import draw_purity
+from isopure_pm.inference.tissue.intervals import draw
 from isopure_pm.inference.tissue.preparation import prepare
 from isopure_pm.model.data import OF_EACH_TUMOR, ModelData, Preparation
 from isopure_pm.model.tissue.priors import Priors
@@ -77,7 +77,9 @@ class Solved:
     def table(self) -> pd.DataFrame:
         """Some of purity.tsv's columns."""
         data, step1 = self.data, self.step1.to_dataset(self.data)
-        lower, upper = np.quantile(draw_purity(data, step1, 400, 0)["purity"], [0.05, 0.95], axis=0)
+        lower, upper = np.quantile(
+            draw(data, step1, 400, 0, compositions=False)["purity"], [0.05, 0.95], axis=0
+        )
         table = step1[["cell_purity", "cell_lower", "cell_upper", "cancer_seen"]].to_pandas()
         return table.set_axis(data.samples).assign(
             purity=data.components.purity(self.step1.theta),

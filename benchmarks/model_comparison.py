@@ -16,7 +16,6 @@ import pandas as pd
 
 import isopure_pm as iso
 from isopure_pm.arrays import shares
-from isopure_pm.inference.nuts.forward import Simulator
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.purify.registry import model_of
 
@@ -29,7 +28,7 @@ def replicates(model: str, runs: int) -> list[tuple[pd.DataFrame, pd.DataFrame]]
     draws = fit.sample("laplace", draws=max(runs, 20))["posterior"]
     target = Target(model_of(fit).target.declaration, fit.data, fit.given_for_sampling)
     names = [variable.name for variable in target.free]
-    simulate, cohorts = Simulator(target, names), []
+    simulate, cohorts = target.simulator(names), []
     for run in range(runs):
         x = simulate(*(draws[name].values[0, run] for name in names))[1]
         if x.dtype.kind == "f":

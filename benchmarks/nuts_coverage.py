@@ -16,12 +16,10 @@ import xarray as xr
 
 from isopure_pm import fit, simulate
 from isopure_pm.arrays import shares
-from isopure_pm.inference.nuts import profiles, tissue_genes
-from isopure_pm.inference.nuts.approximation import approximate_cohort
-from isopure_pm.inference.nuts.chains import ChainSettings
+from isopure_pm.inference.nuts import profiles
 from isopure_pm.inference.nuts.declaration import Declaration
-from isopure_pm.inference.nuts.forward import Simulator
-from isopure_pm.inference.nuts.sampler import sample_cohort
+from isopure_pm.inference.nuts.jobs import Task
+from isopure_pm.inference.nuts.samplers import ChainSettings, sample_laplace, sample_nuts
 from isopure_pm.inference.nuts.target import Target
 from isopure_pm.model import posterior
 from isopure_pm.model.data import ModelData
@@ -46,7 +44,7 @@ def ranks(
     if model == "isopure":
         declare, (data, theta, cancer) = posterior.isopure, _written_out(data, given, rng)
     else:
-        theta, logged = Simulator(Target(Declaration(posterior.robust), data, given), seed=seed)()
+        theta, logged = Target(Declaration(posterior.robust), data, given).simulator(seed=seed)()
         declare = _observing(posterior.robust, data, x=logged)
     sampled = _draws(declare, data, given, settings, seed)
     below = (sampled["theta"].values < theta).mean(axis=(0, 1))
@@ -73,10 +71,8 @@ def _written_out(data, given, rng):
 
 
 def _draws(declare, data, given, settings, seed):
-    declaration = Declaration(declare, separable=True)
-    if settings is None:
-        return approximate_cohort(declaration, data, given, 300, seed=seed).variables
-    return sample_cohort(declaration, data, given, settings, seed=seed).variables
+    task = Task(Declaration(declare, separable=True), data, given, seed)
+    return (sample_laplace(task, 300) if settings is None else sample_nuts(task, settings)).variables
 
 
 def _observing(declaration, data, **observed):
@@ -112,7 +108,7 @@ def _tissue_ranks(seed, tumors, settings):
     pooled, of_profiles = sampled.isel(chain=0).rename(sample="tumor", draw="sample"), []
     for n in range(len(data.samples)):
         tumor, own = data.subset([n]), given.isel(sample=[n])
-        sources = tissue_genes.sources_at(tumor, own, truth.isel(sample=[n]), programmes=True)
+        sources = profiles.tissue_sources(tumor, own, truth.isel(sample=[n]), programmes=True)
         cancer, host = (
             median * np.exp(scale * rng.standard_t(freedom, median.shape))
             for median, scale, freedom in (
@@ -127,7 +123,7 @@ def _tissue_ranks(seed, tumors, settings):
         total = values.sum()
         coefficients = own["coefficients"] - np.log(total) * (own["coefficient"] == "log_normal_gain")
         own = own.assign(steady_level=own["steady_level"] - np.log(total), coefficients=coefficients)
-        drawn = tissue_genes.profiles(replace(tumor, tumors=values), own, pooled.isel(tumor=n), rng)
+        drawn = profiles.tissue(replace(tumor, tumors=values), own, pooled.isel(tumor=n), rng)
         of_profiles.append((drawn < shares(values * cancer / (cancer + host))).mean(axis=0))
     return {
         "purity": parts.purity(below),

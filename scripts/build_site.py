@@ -121,11 +121,14 @@ def source_page(path):
 
 
 def notebook_page(path):
-    """Its Markdown and its pictures, from the copy that tests/test_notebooks.py executed."""
+    """Its Markdown and its pictures, from the copy that `make docs` executed."""
     executed = EXECUTED / path.name
+    notebook = nbformat.read(executed if executed.exists() else path, as_version=4)
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     if not executed.exists():
         logger.warning("%s has not been executed. `make docs` does that.", path.name)
-    notebook = nbformat.read(executed if executed.exists() else path, as_version=4)
+    elif not any(kind.startswith("image/") for data in shown for kind in data):
+        logger.warning("%s drew no picture.", path.name)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             # Progress bars and samplers' logs.

@@ -17,7 +17,7 @@ from pytensor.tensor.random.op import RandomVariable
 from isopure_pm.arrays import Floats
 from isopure_pm.inference.graphs import fitted_values, with_values
 from isopure_pm.inference.nuts.compiling import evaluate
-from isopure_pm.inference.nuts.coordinates import transform_for
+from isopure_pm.inference.nuts.transforms import transform_for
 from isopure_pm.model.compat import TUMOR, rename_dim
 from isopure_pm.model.data import Declare, ModelData
 from isopure_pm.model.priors import proper_priors

@@ -23,7 +23,7 @@ _CELLS = ("sample", "gene")
 
 
 def tissue(data: ModelData, given: xr.Dataset, cohort: bool = False) -> pm.Model:
-    """The tissue model's step 1, whose `x` is the landmarks alone.
+    """The tissue model's step 1, whose `x` is the marker genes alone.
 
     The other genes are step 2's, which is run at each draw and never acts back on θ: thousands of genes taken
     as independent would be sure of themselves, and call a subtype infiltrate.
@@ -35,10 +35,10 @@ def tissue(data: ModelData, given: xr.Dataset, cohort: bool = False) -> pm.Model
         del model.named_vars["m"], model.named_vars_to_dims["m"]
         model.check_bounds = False
         return model
-    landmarks = MarkerGenes(data, given)
-    with pm.Model(coords=tissue_step1.coords(landmarks), check_bounds=False) as model:
-        theta, noise = tissue_step1.composition(landmarks), pm.LogNormal("cohort_noise", 0, 0.5)
-        tissue_step1.observe(landmarks, theta, noise, as_cohort=True)
+    markers = MarkerGenes(data, given)
+    with pm.Model(coords=tissue_step1.coords(markers), check_bounds=False) as model:
+        theta, noise = tissue_step1.composition(markers), pm.LogNormal("cohort_noise", 0, 0.5)
+        tissue_step1.observe(markers, theta, noise, as_cohort=True)
     return model
 
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from isopure_pm.inference import evenprior, published, robust, tissue
 from isopure_pm.inference.nuts.declaration import Declaration
-from isopure_pm.inference.tissue import intervals
 from isopure_pm.inference.tissue.cell_types import divide
 from isopure_pm.inference.tissue.compartments import with_markers
 from isopure_pm.inference.tissue.preparation import prepare
@@ -27,7 +26,7 @@ _METHOD = (
 
 
 def _declare_tissue() -> Declarations:
-    from isopure_pm.inference.nuts import tissue_genes
+    from isopure_pm.inference.nuts import profiles
     from isopure_pm.inference.tissue.declared_posterior import with_posterior
     from isopure_pm.model import posterior, tissue
     from isopure_pm.model.tissue.step2_model import gene_levels
@@ -35,24 +34,12 @@ def _declare_tissue() -> Declarations:
     target = SamplingTarget(
         Declaration(posterior.tissue, separable=True),
         "The target is the tissue model's step 1, the model that the fit maximises.",
-        tissue_genes.profiles,
+        profiles.tissue,
         "Cancer profiles were drawn from step 2's posterior at each draw of θ, and do not act back on it.",
-        other_genes=tissue_genes.log_probabilities,
+        other_genes=profiles.tissue_log_probabilities,
         held_words="The genes, their levels and noise, the priors and the panel are held at the fit.",
         with_cohort=Declaration(partial(posterior.tissue, cohort=True)),
         cohort_words="The tumours share their systematic errors, and a factor on the markers' noise.",
-        restates=(
-            "purity_logit",
-            "host_logit",
-            "mixture_z",
-            "log_shown",
-            "marker_level",
-            "cancer_gene_level",
-            "score_bias",
-            "host_score",
-            "log_rna",
-            "hidden_rna",
-        ),
     )
     return Declarations(tissue.step1, tissue.step2, target, gene_levels, with_posterior)
 
@@ -64,8 +51,18 @@ TISSUE = Model(
     prepare=prepare,
     add_compartments=with_markers,
     divide=divide,
-    draw_errors=intervals.draw,
-    draw_purity=intervals.draw_purity,
+    restates=(
+        "purity_logit",
+        "host_logit",
+        "mixture_z",
+        "log_shown",
+        "marker_level",
+        "cancer_gene_level",
+        "score_bias",
+        "host_score",
+        "log_rna",
+        "hidden_rna",
+    ),
     checks=(cohort_checks,),
     needs_normals=False,
     counts_cells=True,
@@ -96,7 +93,6 @@ def _declare_isopure() -> Declarations:
         with_cohort=Declaration(partial(posterior.isopure, cohort=True)),
         cohort_words="The cohort has unknowns too: ν − 1 ~ Exponential(0.2), the share of normal tissue in m "
         "~ Beta(1.5, 15), and a typical κ, which takes κ's prior and around which each κ has a log SD of 1.",
-        restates=("theta",),
     )
     return Declarations(isopure.step1, isopure.step2, target)
 
@@ -107,6 +103,7 @@ ISOPURE = Model(
     solver=published,
     checks=(cohort_checks, count_checks, bound_checks),
     view=as_fitted,
+    restates=("theta",),
     mends=False,
     words=Words(
         method=f"The ISOpure {_METHOD} the shared one.",
@@ -154,7 +151,6 @@ def _declare_robust() -> Declarations:
         with_cohort=Declaration(partial(posterior.robust, cohort=True)),
         cohort_words="The cohort has unknowns too: the share of normal tissue in m ~ Beta(1.5, 15), a factor "
         "on all noise ~ LogNormal(0, 0.5), and a Beta for purity whose shapes less 1 are Exponential(0.2).",
-        restates=("cancer_share", "mixture", "offset"),
     )
     return Declarations(robust.step1, robust.step2, target)
 
@@ -165,6 +161,7 @@ ROBUST = Model(
     solver=robust,
     checks=(cohort_checks, bound_checks),
     view=as_normals,
+    restates=("cancer_share", "mixture", "offset"),
     words=Words(
         method=f"The package's robust model keeps the mixture and the two steps of ISOpure ({PAPER}), but "
         "not its multinomial likelihood. Step 1 estimates the mixing proportions with one cancer profile for "

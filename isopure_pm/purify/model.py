@@ -39,8 +39,6 @@ class SamplingTarget:
     cohort_words: str = ""
     other_genes: GeneScores | None = None
     """For an `x` that lacks some genes: their log probability, by step 2."""
-    restates: tuple[str, ...] = ()
-    """The unknowns that follow from θ or that step 1 has; see `sampling/restating.py`."""
 
     def chosen(self, cohort: bool) -> Declaration:
         return self.with_cohort or self.declaration if cohort else self.declaration
@@ -102,10 +100,8 @@ class Model:
     """Tumours and junk in the panel are left out. If not, they are refused: the model is run as given."""
     counts_cells: bool = False
     """It tells a share of cells from one of RNA, so known purities are of cells unless they say RNA."""
-    draw_errors: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
-    """From step 1, a number of draws and a seed: the calibrated method's draws. By default, by resampling."""
-    draw_purity: Callable[[ModelData, xr.Dataset, int, int], xr.Dataset] | None = None
-    """Likewise for the default intervals: `purity` and its `common` part, whoever else is in the data."""
+    restates: tuple[str, ...] = ()
+    """The sampled model's unknowns that follow from θ or that step 1 has; see `sampling/restating.py`."""
     divide: Callable[[ModelData, xr.Dataset, Floats, Preparation, xr.Dataset | None], xr.Dataset] | None = (
         None
     )

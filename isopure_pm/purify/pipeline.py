@@ -18,8 +18,8 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import verifying
 from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
-from isopure_pm.purify.intervals import measure_intervals
 from isopure_pm.purify.run import Run
+from isopure_pm.purify.sampling.calibrated import measure_intervals
 from isopure_pm.purify.settings import Settings
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import DefaultIntervals

@@ -16,7 +16,8 @@ from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.display import card
 from isopure_pm.qc.verdicts import Check
 
-KINDS = {"calibrated": "resampled", "laplace": "approximate posterior", "nuts": "posterior"}
+RESAMPLED, APPROXIMATE, POSTERIOR = "resampled", "approximate posterior", "posterior"
+_KIND_OF_METHOD = {"calibrated": RESAMPLED, "laplace": APPROXIMATE, "nuts": POSTERIOR}
 RESTATED = "restated"
 """The attribute of the posterior group that names the variables which only repeat the others."""
 _FACTS = "isopure_pm"
@@ -49,12 +50,9 @@ class Uncertainty:
     fit_checksum: str
     """Ties the draws to the fit that they were made for."""
     allowances: dict[str, str] = field(default_factory=dict)
-    """The errors in calibrated draws that were set, not measured: a sentence for each, by name."""
-
-    @property
-    def kind(self) -> str:
-        """What the draws are: "resampled", "approximate posterior" or "posterior"."""
-        return str(self.settings.get("kind", KINDS[self.method]))
+    """The systematic errors that were set, not measured: a sentence for each, by name."""
+    kind: str = RESAMPLED
+    """What the draws are: "resampled", "approximate posterior" or "posterior"."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -79,7 +77,9 @@ class Uncertainty:
     @classmethod
     def from_facts(cls, groups: dict[str, xr.Dataset], facts: dict[str, Any]) -> Uncertainty:
         checks: Any = [Check(**check) for check in facts["checks"]]
-        return cls(groups, **facts | {"checks": checks})
+        # Earlier files have the kind among the settings, or leave it to the method.
+        kind: Any = facts["settings"].get("kind", _KIND_OF_METHOD[facts["method"]])
+        return cls(groups, **{"kind": kind} | facts | {"checks": checks})
 
     def annotated_groups(self) -> dict[str, xr.Dataset]:
         """Each variable says what kind of draws it holds too, since it may be taken out of its group."""
@@ -114,7 +114,7 @@ class Uncertainty:
 
 @dataclass(eq=False, repr=False)
 class DefaultIntervals:
-    """A fit's own intervals. They are measured when first wanted, so that who never looks pays nothing."""
+    """A fit's own intervals. They are measured when first wanted, since that can take seconds."""
 
     measure: Callable[[Any, Progress], Uncertainty | None] | None
     found: Uncertainty | None = None

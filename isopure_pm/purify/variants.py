@@ -125,7 +125,7 @@ def _target(variant: Variant, base: Model, step1: Declare) -> SamplingTarget:
     if variant.step2 is not None or base.target.other_genes is None:
         return target
     # The base's step 2 runs at any draws of θ.
-    inherited = ("draw_profiles", "profile_words", "other_genes", "restates")
+    inherited = ("draw_profiles", "profile_words", "other_genes")
     return replace(target, **{name: getattr(base.target, name) for name in inherited})
 
 

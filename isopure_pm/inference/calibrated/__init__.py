@@ -1,4 +1,4 @@
-"""Intervals for purity from the errors that the user's own data show. docs/intervals.md describes them."""
+"""Intervals by resampling, for the models whose posteriors are too narrow. See docs/intervals.md."""
 
 from isopure_pm.inference.calibrated.draws import draw
 

@@ -15,7 +15,7 @@ from isopure_pm.inference.solution import Solver
 from isopure_pm.model.data import ModelData
 
 SPLITS = 8
-_MOST_TUMORS, _STAND_INS = 30, 200
+_MOST_TUMORS, _SIMULATED_TUMORS = 30, 200
 # Where purities are all alike, a shift of the cohort is taken to be the same at every purity.
 _SLOPE_RIDGE = 0.05
 # Quantiles of cancer ÷ normal over genes: the very end of the tail, and where the tail begins.
@@ -95,12 +95,12 @@ def scale_factors(cohort: FittedCohort, shortfall: float, draws: int, rng: np.ra
     return np.where(rng.random(draws) < 0.5, 1, least / (1 - leak))
 
 
-def stand_in(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> FittedCohort:
+def simulated_cohort(data: ModelData, step1: xr.Dataset, rng: np.random.Generator) -> FittedCohort:
     """A cohort like a reference's, whose tumours are not stored: its fitted mixtures, with noise.
 
     Real differences between normals supply noise that genes share, and the fit's σ, if it has one, the rest.
     """
-    rows = rng.permutation(step1.sizes["sample"])[:_STAND_INS]
+    rows = rng.permutation(step1.sizes["sample"])[:_SIMULATED_TUMORS]
     theta, m = step1["theta"].values[rows], step1["m"].values
     fitted = FittedCohort(data, theta, m, data.as_fitted(step1).host_shares)
     differences = _from_neighbours(fitted.logged_panel)

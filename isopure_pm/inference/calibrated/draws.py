@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
-from isopure_pm.inference.calibrated import cohort_error, influence, tumor_error
+from isopure_pm.inference.calibrated import cohort_error, tumor_error
 from isopure_pm.inference.calibrated.half_samples import BLOCKS, FittedCohort
 from isopure_pm.inference.shortfall import shortfall
 from isopure_pm.inference.solution import Solver
@@ -16,7 +15,7 @@ from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 
 _STAGE = "Measuring errors"
-_SCALE_ALLOWANCE = "In half of the draws the cancer expresses the most normal-specific genes a little."
+_SCALE_ERROR = "In half of the draws the cancer expresses the most normal-specific genes a little."
 
 
 def draw(
@@ -52,24 +51,28 @@ def draw(
     progress(_STAGE, 0, total)
     if reference is None:
         fitted, short = cohort, shortfall(as_fitted, cohort.theta, cohort.m)
-        # Blocks found in a tumour's own residuals would line its noise up, so each group's are the other's.
+        # Blocks found in a tumour's own residuals would overstate its error, so each half uses the other's.
         groups = np.array_split(rng.permutation(tumors), min(tumors, 2))
         blocks = own_blocks = [cohort.blocks(np.setdiff1d(np.arange(tumors), rows), rng) for rows in groups]
     else:
-        fitted, short = cohort_error.stand_in(*reference, rng), float(reference[1]["shortfall"])
+        fitted, short = cohort_error.simulated_cohort(*reference, rng), float(reference[1]["shortfall"])
         groups, blocks = [np.arange(tumors)], [fitted.blocks(np.arange(0), rng)]
         own_blocks = [blocks[0][reference[0].genes.get_indexer(data.genes)]]
 
     theta, gene_sd = np.empty((draws * compositions, tumors, len(parts))), np.empty(tumors)
     for rows, labels in zip(groups, own_blocks, strict=True):
-        halves = influence.on_gene_halves(cohort, step1, rows, labels, rng)
+        halves = tumor_error.on_gene_halves(cohort, step1, rows, labels, rng)
         gene_sd[rows] = parts.purity(halves).std(axis=0)
         theta[:, rows] = halves[own_rng.integers(len(halves), size=len(theta))]
-    normal_sd = tumor_error.unseen_normal_sd(tumor_error.SharedFit(solver, step1, parts), cohort, rng, tick)
+    normal_sd = tumor_error.unseen_normal_sd(solver, step1, cohort, rng, tick)
     unfitted = tumor_error.unfitted_share(cohort)
     own_sd = np.sqrt(gene_sd**2 + normal_sd**2 + unfitted**2)
 
-    shifts = _enough(cohort_error.refit_shifts(solver, fitted, blocks, rng, tick))
+    shifts = cohort_error.refit_shifts(solver, fitted, blocks, rng, tick)
+    if len(shifts) < 4:
+        raise InputError(
+            "Too few genes are expressed to measure purity's error on halves of them. Use more genes."
+        )
     ends = cohort_error.draw_shifts(shifts, draws, rng)
     factors = cohort_error.scale_factors(fitted, short, draws, rng)
     from_refits = ends @ np.vstack([1 - purity, purity])
@@ -91,11 +94,10 @@ def draw(
             "own_sd": ("sample", own_sd * unknown),
         },
         attrs={
-            "method": "calibrated",
             "description": _description(
                 len(shifts), normals, left_out, bool(np.any(factors != 1)), reference is not None
             ),
-            "allowances": {"scale": _SCALE_ALLOWANCE} if np.any(factors != 1) else {},
+            "systematic_errors": {"scale": _SCALE_ERROR} if np.any(factors != 1) else {},
             "refits": len(shifts),
             "left_out_normals": left_out,
             "sd_from_genes": float(gene_sd.mean()),
@@ -105,14 +107,6 @@ def draw(
             "sd_from_scale": float(factors.std() * purity.mean()),
         },
     )
-
-
-def _enough(replicates: Floats) -> Floats:
-    if len(replicates) < 4:
-        raise InputError(
-            "Too few genes are expressed to measure purity's error on halves of them. Use more genes."
-        )
-    return replicates
 
 
 def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, applied: bool) -> str:
@@ -126,8 +120,8 @@ def _description(refits: int, panel: int, left_out: int, scale_is_free: bool, ap
         else "but with no normals the error from normal tissue could not be measured"
     )
     scale = (
-        "An allowance was added for the cancer expressing the most normal-specific genes, or for the tumours "
-        "holding less of them than the fit implies; either would raise every purity."
+        "A systematic error was added for the cancer expressing the most normal-specific genes, or for the "
+        "tumours holding less of them than the fit implies; either would raise every purity."
         if scale_is_free
         else "The known purities were taken as exact."
     )

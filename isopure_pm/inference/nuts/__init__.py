@@ -1,1 +1,1 @@
-"""NUTS and Laplace's method on a declared PyMC model, compiled once for all tumours."""
+"""NUTS and Laplace's method on a declared PyMC model."""

@@ -1,30 +1,37 @@
-"""Compile a graph once, and run it on every tumour's data.
+"""One PyTensor function for the graphs of all tumours.
 
-A declaration holds its data as constants. Here all that does not depend on the position is computed ahead,
-and becomes an argument. What remains is the same for every tumour, and is what gets compiled.
+A declaration, a user's above all, holds its data as constants, so each tumour's graph would be compiled anew.
+Here whatever does not depend on the position is computed ahead and becomes an argument. What remains is the
+same for every tumour.
 """
 
+import pickle
+import threading
+import warnings
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from numba import NumbaPerformanceWarning
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Apply, Constant, Variable
-from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.scalar import ScalarType
 from pytensor.tensor.elemwise import Elemwise
 
 from isopure_pm.arrays import Floats
-from isopure_pm.inference.nuts.program import Program
 
-_MOST_KEPT = 16
-_NUMPY = Mode("py", None)
-_SIMPLIFY = ("canonicalize", "stabilize", "local_check_parameter_to_ninf_switch")
-_FOR_COMPILERS = (
+_CACHED_FUNCTIONS = 16
+_AS_WRITTEN = Mode("py", None)
+_BEFORE_GRADIENT = ("canonicalize", "stabilize", "local_check_parameter_to_ninf_switch")
+_SLOW_IN_NUMPY = (
     "fusion",
     "inplace",
     "BlasOpt",
@@ -32,82 +39,132 @@ _FOR_COMPILERS = (
     "local_pow_to_nested_squaring",
     "local_log_sum_exp",
 )
-"""Rewrites whose results are slow in NumPy."""
-_compiled: dict[Hashable, Program] = {}
+
+
+@node_rewriter([pt.add, pt.mul, pt.softplus])
+def _as_ufuncs(graph: Any, node: Apply) -> list[Variable] | None:
+    """PyTensor's Python backend would run a softplus, or three terms or more, an element at a time."""
+    if node.op == pt.softplus:
+        (x,) = node.inputs
+        return [pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))] if x.dtype == "float64" else None
+    if len(node.inputs) <= 2:
+        return None
+    return [reduce(node.op, (term.astype(node.outputs[0].dtype) for term in node.inputs))]
+
+
+NUMPY = Mode("py", "fast_run").excluding(*_SLOW_IN_NUMPY).register((in2out(_as_ufuncs), 100))
+"""Ready in a second or two. Numba takes up to a minute, and its code is then many times faster."""
 
 
 def evaluate(graphs: Sequence[Variable]) -> list[Any]:
-    """The values of graphs that have no inputs, by NumPy."""
+    """The values of graphs that have no inputs."""
     with np.errstate(all="ignore"):
-        return pytensor.function([], list(graphs), mode=_NUMPY)()
+        return pytensor.function([], list(graphs), mode=_AS_WRITTEN)()
 
 
 def compile_graphs(
-    position: pt.TensorVariable, outputs: list[pt.TensorVariable], *, gradient: bool = False
+    position: Variable, outputs: list[Variable], *, gradient: bool = False, numba: bool = False
 ) -> Callable[[Floats], list[Floats]]:
-    """A function of the position that gives `outputs`, and with `gradient` also the first one's gradient."""
-    nodes, moving = [], {position}
+    """A function of the position that gives `outputs`, or with `gradient` the first and its gradient."""
+    nodes, varying = [], {position}
     for node in toposort(outputs):
-        if moving.intersection(node.inputs):
+        if varying.intersection(node.inputs):
             nodes.append(node)
-            moving.update(node.outputs)
-    uses = [(node, variable) for node in nodes for variable in node.inputs if variable not in moving]
-    uses += [(None, output) for output in outputs if output not in moving]
-    tensors = list(dict.fromkeys(used for _, used in uses if isinstance(used.type, pt.TensorType)))
-    values = dict(zip(tensors, evaluate(tensors), strict=True))
-    structural = {
-        used for node, used in uses if used not in values or _is_structure(node, used, values[used])
-    }
-    data = [variable for variable in tensors if variable not in structural]
+            varying.update(node.outputs)
+    uses = [(node, variable) for node in nodes for variable in node.inputs if variable not in varying]
+    uses += [(None, output) for output in outputs if output not in varying]
+    # Scalars, such as the conditions of a parameter check, may depend on a `pm.Data` too.
+    fixed = list(dict.fromkeys(v for _, v in uses if isinstance(v.type, pt.TensorType | ScalarType)))
+    values = dict(zip(fixed, map(np.asarray, evaluate(fixed)), strict=True))
+    literal = {v for node, v in uses if v not in values or _must_be_literal(node, v, values[v])}
+    data = [variable for variable in fixed if variable not in literal]
 
     names: dict[Variable, Hashable] = {position: position.type}
     names |= {v: (i, v.dtype, values[v].shape) for i, v in enumerate(data)}
-    names |= {v: _literal(v, values) for v in structural}
+    names |= {v: _literal_name(v, values) for v in literal}
     names |= {output: (i, output.index) for i, node in enumerate(nodes) for output in node.outputs}
     steps = tuple((node.op, *(names[variable] for variable in node.inputs)) for node in nodes)
-    key = (steps, tuple(names[output] for output in outputs), gradient)
 
-    if key not in _compiled:
-        if len(_compiled) >= _MOST_KEPT:
-            del _compiled[next(iter(_compiled))]
+    def with_arguments() -> tuple[list[Variable], list[Variable]]:
         arguments = {v: pt.tensor(dtype=v.dtype, shape=values[v].shape) for v in data}
-        constants = {v: pt.constant(values[v], dtype=v.dtype) for v in structural if v in values}
-        # Scalars, such as the conditions of a parameter check, may hang on a `pm.Data`.
-        scalars = [v for v in structural if isinstance(v.type, ScalarType) and v.owner]
-        constants |= {v: v.type.make_constant(x) for v, x in zip(scalars, evaluate(scalars), strict=True)}
-        rebuilt = _rebuild(nodes, outputs, arguments | constants)
-        _compiled[key] = _compile([position, *arguments.values()], rebuilt, gradient)
-    return _compiled[key].on([np.array(values[variable], order="C") for variable in data])
+        new = arguments | {v: _constant(v, values[v]) for v in literal if v in values}
+        for node in nodes:
+            again = node.op.make_node(*(new.get(variable, variable) for variable in node.inputs))
+            new |= zip(node.outputs, again.outputs, strict=True)
+        return [position, *arguments.values()], [new.get(output, output) for output in outputs]
+
+    graph = _Graph((steps, tuple(names[output] for output in outputs)), [with_arguments])
+    return partial(_compile(graph, gradient, numba), *(np.array(values[v], order="C") for v in data))
 
 
-def _is_structure(node: Apply | None, variable: Variable, value: Any) -> bool:
-    """A shape, an index, a plain number or a settled condition, which the rewrites should see."""
-    if value.size == 0 or (variable.dtype == "bool" and (value.all() or not value.any())):
+def _must_be_literal(node: Apply | None, variable: Variable, value: Any) -> bool:
+    """A shape, an index, a plain number or a settled condition, which the rewrites need to see."""
+    if isinstance(variable.type, ScalarType) or value.size == 0:
+        return True
+    if variable.dtype == "bool" and (value.all() or not value.any()):
         return True
     if node is not None and variable.dtype.startswith("int") and not isinstance(node.op, Elemwise):
         return True
     return all(getattr(root, "ndim", 0) == 0 for root in graph_inputs([variable]))
 
 
-def _literal(variable: Variable, values: dict[Variable, Any]) -> Hashable:
+def _literal_name(variable: Variable, values: dict[Variable, Any]) -> Hashable:
     if variable in values:
         return variable.dtype, values[variable].shape, values[variable].tobytes()
     return variable.type, repr(variable.data if isinstance(variable, Constant) else evaluate([variable])[0])
 
 
-def _rebuild(nodes: list[Apply], outputs: list[Variable], new: dict[Variable, Variable]) -> list[Variable]:
-    for node in nodes:
-        again = node.op.make_node(*(new.get(variable, variable) for variable in node.inputs))
-        new |= zip(node.outputs, again.outputs, strict=True)
-    return [new.get(output, output) for output in outputs]
+def _constant(variable: Variable, value: Any) -> Variable:
+    if isinstance(variable.type, ScalarType):
+        return variable.type.make_constant(value[()])
+    return pt.constant(value, dtype=variable.dtype)
 
 
-def _compile(inputs: list[Variable], outputs: list[Variable], gradient: bool) -> Program:
+@dataclass(frozen=True)
+class _Graph:
+    """Two are equal if they differ only in their data."""
+
+    structure: Hashable
+    build: list[Callable[[], tuple[list[Variable], list[Variable]]]] = field(compare=False)
+    """Popped when it is used, so that the cache does not keep a model's data alive."""
+
+
+class _Function:
+    """Takes the data and then the position. A worker process links it once, however often it is sent."""
+
+    def __init__(self, function: Any) -> None:
+        self._function, self._lock, self._has_run = function, threading.Lock(), False
+
+    def __call__(self, *arguments: Any) -> list[Floats]:
+        with self._lock, np.errstate(all="ignore"):
+            if self._has_run:
+                return self._function(*arguments)
+            # Numba compiles at the first call, with advice that is for PyTensor's authors.
+            with warnings.catch_warnings(action="ignore", category=NumbaPerformanceWarning):
+                self._has_run = True
+                return self._function(*arguments)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return cloudpickle.dumps(self._function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._pickled,)
+
+
+@lru_cache(_CACHED_FUNCTIONS)
+def _unpickle(pickled: bytes) -> _Function:
+    return _Function(pickle.loads(pickled))
+
+
+@lru_cache(_CACHED_FUNCTIONS)
+def _compile(graph: _Graph, gradient: bool, numba: bool) -> _Function:
+    (position, *data), outputs = graph.build.pop()()
     # PyTensor would otherwise call a C compiler just to fold constants.
-    with pytensor.config.change_flags(cxx="", mode=_NUMPY):
+    with pytensor.config.change_flags(cxx="", mode=_AS_WRITTEN), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Loop fusion failed")
         if gradient:
-            logp = rewrite_graph(outputs[0], include=_SIMPLIFY, exclude=_FOR_COMPILERS)
-            outputs = [logp, pytensor.grad(logp, inputs[0], disconnected_inputs="ignore")]
-        graph = FunctionGraph(inputs, outputs, clone=True)
-        Mode("py", "fast_run").excluding(*_FOR_COMPILERS).optimizer.rewrite(graph)
-    return Program(graph.inputs, graph.outputs)
+            logp = rewrite_graph(outputs[0], include=_BEFORE_GRADIENT, exclude=_SLOW_IN_NUMPY)
+            outputs = [logp, pytensor.grad(logp, position, disconnected_inputs="ignore")]
+        options = {"mode": "NUMBA" if numba else NUMPY, "on_unused_input": "ignore", "trust_input": True}
+        return _Function(pytensor.function([*data, position], outputs, **options))

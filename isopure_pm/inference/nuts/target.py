@@ -1,14 +1,17 @@
 """A PyMC model as a density of one unconstrained vector, with some of its variables held at the fit."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import xarray as xr
 from pymc.distributions.custom import CustomDistRV
 from pymc.logprob.transforms import SimplexTransform
 from pymc.logprob.utils import local_remove_check_parameter
+from pytensor.compile.mode import Mode
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.basic import in2out
 
@@ -16,8 +19,8 @@ from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
 from isopure_pm.inference.graphs import dims_of, fitted_values, require_continuous, with_values
 from isopure_pm.inference.nuts.compiling import evaluate
-from isopure_pm.inference.nuts.coordinates import transform_for
 from isopure_pm.inference.nuts.declaration import Declaration
+from isopure_pm.inference.nuts.transforms import transform_for
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.pointwise import logp_without, observed_genes
 
@@ -89,12 +92,39 @@ class Target:
     def is_per_sample(self, name: str) -> bool:
         return self.dims(name)[:1] == ("sample",)
 
+    def is_per_sample_and_gene(self, name: str) -> bool:
+        return {"sample", "gene"} <= set(self.dims(name))
+
+    @property
+    def observations(self) -> int:
+        return sum(values.size for values in evaluate([self._values[rv] for rv in self.model.observed_RVs]))
+
+    def simulator(self, fixed: Sequence[str] = (), *, seed: int = 0) -> Callable[..., list[Floats]]:
+        """Draws θ and `x`, with the variables named in `fixed` as its arguments. The held ones are at the
+        fit, and the rest come from their priors. Potentials play no part."""
+        inputs, mode = [*self.held, *(self.model[name] for name in fixed)], Mode("py", "fast_compile")
+        with pytensor.config.change_flags(cxx="", mode=mode):
+            outputs = [self.model["theta"], self.model["x"]]
+            draw = pm.pytensorf.compile(
+                inputs, outputs, random_seed=seed, mode=mode, on_unused_input="ignore"
+            )
+
+        def simulate(*values: Floats) -> list[Floats]:
+            try:
+                return draw(*(self.fitted[variable] for variable in self.held), *values)
+            except NotImplementedError as error:
+                raise InputError(
+                    "A variable of the model has no prior to draw from. Give every unknown a distribution."
+                ) from error
+
+        return simulate
+
     def _must_be_held(self, variable: pt.TensorVariable, cohort: bool) -> bool:
         if not (cohort or self.is_per_sample(variable.name)):
             return True
         if not isinstance(variable.owner.op, CustomDistRV):
             return False
-        # A flat density has no total, and a posterior built on it need have none.
+        # A flat prior is improper, and the posterior may then be too.
         value = self.fitted[variable]
         near, far = self._at_fitted([pm.logp(variable, value * by, warn_rvs=False) for by in (1.5, 1e6)])
         return bool(np.isfinite(near).all() and np.array_equal(near, far))

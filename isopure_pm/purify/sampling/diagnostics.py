@@ -50,11 +50,15 @@ def diagnose(
     return xr.Dataset({name: ("sample", values) for name, values in columns.items()}), checks, figures
 
 
-def common_and_own(purity: Floats, all_shared_held: bool) -> xr.Dataset:
+def has_cohort_unknowns(variables: xr.Dataset) -> bool:
+    return any("sample" not in each.dims for each in variables.values())
+
+
+def common_and_own(purity: Floats, variables: xr.Dataset) -> xr.Dataset:
     """The common part of a purity is what the sum of the other tumours' purities predicts of it."""
     moves = np.concatenate(purity - purity.mean(axis=(0, 1)))
     total = moves.std(axis=0)
-    if all_shared_held:
+    if not has_cohort_unknowns(variables):
         # Nothing that the tumours share was sampled, so the common error is unknown, which is not zero.
         return xr.Dataset({"common_sd": ("sample", total * np.nan), "own_sd": ("sample", total)})
     others = moves.sum(axis=1, keepdims=True) - moves

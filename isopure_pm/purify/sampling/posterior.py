@@ -8,96 +8,94 @@ import xarray as xr
 
 from isopure_pm.arrays import Floats
 from isopure_pm.errors import InputError
-from isopure_pm.inference.nuts.approximation import approximate_cohort
-from isopure_pm.inference.nuts.chains import ChainSettings
 from isopure_pm.inference.nuts.declaration import Declaration
-from isopure_pm.inference.nuts.jobs import ProfileCells, Sampled
-from isopure_pm.inference.nuts.sampler import sample_cohort
-from isopure_pm.model.data import ModelData
+from isopure_pm.inference.nuts.jobs import Sampled, Task
+from isopure_pm.inference.nuts.samplers import ChainSettings, sample_laplace, sample_nuts
 from isopure_pm.model.posterior import CONCENTRATION
 from isopure_pm.progress import Progress
 from isopure_pm.purify.built_in import PATIENTS_VARY
 from isopure_pm.purify.model import Model, ProfileDraws, SamplingTarget
-from isopure_pm.purify.sampling.diagnostics import common_and_own, diagnose, modes_found, profiles_mixed
+from isopure_pm.purify.sampling.diagnostics import (
+    common_and_own,
+    diagnose,
+    has_cohort_unknowns,
+    modes_found,
+    profiles_mixed,
+)
 from isopure_pm.purify.sampling.drawn import Drawn
 from isopure_pm.purify.sampling.likelihood import Likelihood, of_one_tumor
-from isopure_pm.purify.sampling.request import NUTS_DEFAULTS, Request
+from isopure_pm.purify.sampling.request import Request
 from isopure_pm.purify.state import FitState
+from isopure_pm.purify.uncertainty import APPROXIMATE, POSTERIOR
 
 _BLOCK_CELLS = 500_000
 _PROFILE_STAGE = "Drawing cancer profiles"
 
 
-def draw_posterior(fit: FitState, request: Request, spec: Model, progress: Progress) -> Drawn:
-    target, data, declaration = spec.target, fit.data, spec.target.chosen(request.cohort)
-    likelihood = Likelihood(fit, target, declaration, request.scored) if request.scored.size else None
-    settings = ChainSettings(request.draws, **(request.nuts or NUTS_DEFAULTS))
-    cells = ProfileCells(request.tumors, request.genes) if request.cells else None
-    options: dict[str, Any] = {
-        "seed": request.seed,
-        "cells": cells,
-        "admit": request.admit,
-        "progress": progress,
-    }
-    if request.method == "nuts":
-        sampled = sample_cohort(declaration, data, fit.given_for_sampling, settings, **options)
-        drawn = _by_nuts(sampled, data, settings)
-    else:
-        sampled = approximate_cohort(declaration, data, fit.given_for_sampling, request.draws, **options)
-        drawn = _by_laplace(sampled, data, request.draws)
+def draw_posterior(fit: FitState, request: Request, model: Model, progress: Progress) -> Drawn:
+    target, data = model.target, fit.data
+    likelihood = Likelihood(fit, target, request.cohort, request.scored) if request.scored.size else None
+    profiled = (request.tumors, request.genes) if request.cells else None
+    declaration = target.chosen(request.cohort)
+    task = Task(declaration, data, fit.given_for_sampling, request.seed, profiled, request.check_size)
+    sampled, drawn = (_by_nuts if request.method == "nuts" else _by_laplace)(task, request, progress)
     drawn = replace(
         drawn,
         description=" ".join([drawn.description, *_describe(target, sampled, request.cohort)]),
         settings=drawn.settings | {"cohort": request.cohort},
-        free=tuple(sampled.free),
+        keeps_theta="theta" in sampled.free,
         log_likelihood=likelihood(sampled.variables, progress) if likelihood else None,
     )
     if not request.cells:
         return drawn
 
-    checks = drawn.checks
+    by_nuts = request.method == "nuts"
     if sampled.profiles is not None:
         shares, words = sampled.profiles, "Cancer profiles were sampled with the rest."
-        checks = [*checks, profiles_mixed(shares)] if request.method == "nuts" else checks
     elif target.draw_profiles is not None:
         shares = _at_each_draw(target.draw_profiles, fit, sampled, request, progress)
-        words = target.profile_words
+        words, by_nuts = target.profile_words, False
+    elif by_nuts:
+        shares, words = _sample_step2(fit, model, request, progress)
     else:
-        if request.method != "nuts":
-            raise InputError(f"The cancer profiles of {spec.name} can only be drawn with --method nuts.")
-        second = _sample_step2(fit, spec, request, settings, progress)
-        assert second.profiles is not None
-        shares = second.profiles
-        held = ", ".join(["purity", *second.held])
-        words = f"Cancer profiles were sampled from step 2's model, with these held at the fit: {held}."
-        checks = [*checks, profiles_mixed(shares)]
-    variables = _with_profiles(drawn.variables, shares, fit, request)
-    return replace(drawn, variables=variables, description=f"{drawn.description} {words}", checks=checks)
+        raise InputError(f"The cancer profiles of {model.name} can only be drawn with --method nuts.")
+    return replace(
+        drawn,
+        variables=_with_profiles(drawn.variables, shares, fit, request),
+        description=f"{drawn.description} {words}",
+        checks=[*drawn.checks, profiles_mixed(shares)] if by_nuts else drawn.checks,
+    )
 
 
-def _by_nuts(sampled: Sampled, data: ModelData, settings: ChainSettings) -> Drawn:
-    purity = data.components.purity(sampled.variables["theta"].values)
-    columns, checks, diagnostics = diagnose(purity, sampled.stats, data, settings.target_accept)
-    return Drawn(
+def _by_nuts(task: Task, request: Request, progress: Progress) -> tuple[Sampled, Drawn]:
+    settings = ChainSettings(request.draws, **request.nuts)
+    sampled = sample_nuts(task, settings, progress)
+    purity = task.data.components.purity(sampled.variables["theta"].values)
+    columns, checks, diagnostics = diagnose(purity, sampled.stats, task.data, settings.target_accept)
+    separately = "sample" in sampled.stats.dims
+    return sampled, Drawn(
         sampled.variables,
-        common_and_own(purity, sampled.all_shared_held).assign(columns),
+        common_and_own(purity, sampled.variables).assign(columns),
+        POSTERIOR,
         f"Intervals are central quantiles of draws by NUTS (nutpie): {settings.chains} chains of "
         f"{settings.draws:,} draws after {settings.tune:,} of tuning, started near the MAP, "
-        + ("for each tumour separately." if sampled.separately else "for all tumours together."),
+        + ("for each tumour separately." if separately else "for all tumours together."),
         checks,
         diagnostics,
-        {"tumors_separately": sampled.separately},
+        {"tumors_separately": separately},
         _for_arviz(sampled.stats),
     )
 
 
-def _by_laplace(sampled: Sampled, data: ModelData, draws: int) -> Drawn:
-    return Drawn(
+def _by_laplace(task: Task, request: Request, progress: Progress) -> tuple[Sampled, Drawn]:
+    sampled = sample_laplace(task, request.draws, progress)
+    return sampled, Drawn(
         sampled.variables,
-        common_and_own(data.components.purity(sampled.variables["theta"].values), sampled.all_shared_held),
-        f"Intervals are central quantiles of {draws:,} draws from Laplace's approximation of the posterior, "
-        "taken in log-ratios of the shares.",
-        [modes_found(sampled.stats, data)],
+        common_and_own(task.data.components.purity(sampled.variables["theta"].values), sampled.variables),
+        APPROXIMATE,
+        f"Intervals are central quantiles of {request.draws:,} draws from Laplace's approximation of the "
+        "posterior, taken in log-ratios of the shares.",
+        [modes_found(sampled.stats, task.data)],
         {"largest_mode_distance": float(sampled.stats["mode_distance"].max())},
     )
 
@@ -108,7 +106,7 @@ def _describe(target: SamplingTarget, sampled: Sampled, cohort: bool) -> list[st
         sentences.append(PATIENTS_VARY)
     if sampled.held:
         sentences.append(f"Held at the fit: {', '.join(sampled.held)}, and the panel.")
-    if sampled.all_shared_held:
+    if not has_cohort_unknowns(sampled.variables):
         sentences.append("The error of what is held, which is common to the cohort, is not in the intervals.")
     return list(filter(None, sentences))
 
@@ -144,28 +142,26 @@ def _at_each_draw(
     return shares
 
 
-def _sample_step2(
-    fit: FitState, spec: Model, request: Request, settings: ChainSettings, progress: Progress
-) -> Sampled:
+def _sample_step2(fit: FitState, model: Model, request: Request, progress: Progress) -> tuple[Floats, str]:
+    """The profiles, and how they were drawn."""
     given = fit.given(2).isel(sample=request.tumors)
-    data = fit.data.subset(request.tumors).with_known_purity(
-        fit.data.components.purity(given["theta"].values)
-    )
-    cells = ProfileCells(np.arange(request.tumors.size), request.genes)
+    purity = fit.data.components.purity(given["theta"].values)
+    data = fit.data.subset(request.tumors).with_known_purity(purity)
     # θ is held whole: deep counts tie its normals to every gene of c, on a ridge too narrow for NUTS.
-    held = ("component", "normal", "compartment", "host")
-    return sample_cohort(
-        Declaration(
-            spec.declare().step2, made_for_map=True, separable=2 not in spec.users_steps, held_dims=held
-        ),
-        data,
-        given,
-        settings,
-        seed=request.seed,
-        cells=cells,
-        admit=request.admit,
-        progress=progress,
-        stage=_PROFILE_STAGE,
+    declaration = Declaration(
+        model.declare().step2,
+        made_for_map=True,
+        separable=2 not in model.users_steps,
+        held_dims=("component", "normal", "compartment", "host"),
+    )
+    profiled = np.arange(request.tumors.size), request.genes
+    task = Task(declaration, data, given, request.seed, profiled, request.check_size)
+    sampled = sample_nuts(task, ChainSettings(request.draws, **request.nuts), progress, _PROFILE_STAGE)
+    assert sampled.profiles is not None
+    held = ", ".join(["purity", *sampled.held])
+    return (
+        sampled.profiles,
+        f"Cancer profiles were sampled from step 2's model, with these held at the fit: {held}.",
     )
 
 

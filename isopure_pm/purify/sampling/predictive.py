@@ -99,17 +99,16 @@ def predictive_check(
 ) -> Replicates:
     draws, seed = whole_number("draws", draws, FEWEST_DRAWS), whole_number("seed", seed, 0)
     require_current(fit)
-    spec = model_of(fit, model)
+    sampling = model_of(fit, model).target
     from isopure_pm.inference.nuts.compiling import evaluate
-    from isopure_pm.inference.nuts.forward import Simulator
     from isopure_pm.inference.nuts.target import Target
     from isopure_pm.model.pointwise import observed_genes
 
     drawn = fit.sampled if fit.sampled and fit.sampled.method != "calibrated" else None
-    declaration = spec.target.chosen(bool(drawn and drawn.settings.get("cohort")))
+    declaration = sampling.chosen(bool(drawn and drawn.settings.get("cohort")))
     target = Target(declaration, fit.data, fit.given_for_sampling)
     seen = fit.data.genes[observed_genes(target.model, fit.data)]
-    prior = Simulator(target, seed=seed)
+    prior = target.simulator(seed=seed)
     if target.model.potentials:
         names = ", ".join(potential.name for potential in target.model.potentials)
         logger.warning("Potentials cannot be drawn from, so the prior check leaves out %s.", names)
@@ -118,7 +117,7 @@ def predictive_check(
         # Unknowns that were not kept are drawn afresh, given the rest.
         kept = restated(fit, drawn)
         saved = {rv.name: kept[rv.name].values.astype(float) for rv in target.free if rv.name in kept}
-        posterior, rng = Simulator(target, list(saved), seed=seed + 1), np.random.default_rng(seed)
+        posterior, rng = target.simulator(list(saved), seed=seed + 1), np.random.default_rng(seed)
 
         def from_posterior() -> list[Floats]:
             chain, draw = rng.integers(next(iter(saved.values())).shape[:2])

@@ -104,14 +104,14 @@ class Request:
                 f"{request.draws:,} draws are too few to reach the ends of a {100 * level:g}% interval. "
                 "Raise --draws, or lower --level."
             )
-        request.admit(len(data.samples) * (len(data.components) + 1) + request.cells)
+        request.check_size(len(data.samples) * (len(data.components) + 1) + request.cells)
         return request
 
     @property
     def cells(self) -> int:
         return self.tumors.size * self.genes.size
 
-    def admit(self, numbers_a_draw: int) -> None:
+    def check_size(self, numbers_a_draw: int) -> None:
         """Refuse draws that would pass the limit, or not fit in memory."""
         numbers = (numbers_a_draw + self.scored_values) * self.draws * self.nuts.get("chains", 1)
         room = min(MOST_NUMBERS, int((usable_memory() - BASE_BYTES) / _PEAK_BYTES_A_NUMBER))

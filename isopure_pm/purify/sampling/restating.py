@@ -20,7 +20,7 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
     A tumour's other unknowns that the fit has, such as its offset, are the fit's in every draw.
     """
     base, data, posterior = MODELS.get(fit.record.base), fit.data, found.groups["posterior"]
-    names = [name for name in base.target.restates if name not in posterior] if base else []
+    names = [name for name in base.restates if name not in posterior] if base else []
     names = [] if fit.is_outdated else names
     if fit.record.model_checksum is not None and not {"theta", "purity_logit"} & {*posterior, *names}:
         names.append("theta")
@@ -55,9 +55,9 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
 
 def _host_logits(fit: FitState, theta: Floats) -> Floats:
     """The fit's, each moved as far as its kind's share of the host is."""
-    landmarks = MarkerGenes(fit.data, fit.step1)
+    markers = MarkerGenes(fit.data, fit.step1)
     drawn, fitted = (
         shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE)
         for each in (theta, fit.step1["theta"].values)
     )
-    return landmarks["host_logit"] + np.log(drawn / fitted)[..., landmarks.kind_of_member]
+    return markers["host_logit"] + np.log(drawn / fitted)[..., markers.kind_of_member]

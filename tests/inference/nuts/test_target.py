@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -5,14 +7,14 @@ import pytest
 import xarray as xr
 from scipy import stats
 from scipy.optimize import approx_fprime
+from scipy.special import expit
 
 from isopure_pm import InputError, simulate
-from isopure_pm.inference.nuts import compiling
 from isopure_pm.inference.nuts.compiling import compile_graphs, evaluate
-from isopure_pm.inference.nuts.coordinates import Contrasts, PurityApart
 from isopure_pm.inference.nuts.declaration import Declaration
-from isopure_pm.inference.nuts.sampler import _is_separable
+from isopure_pm.inference.nuts.jobs import Task, is_separable
 from isopure_pm.inference.nuts.target import Target
+from isopure_pm.inference.nuts.transforms import Contrasts, PurityApart
 from isopure_pm.model import isopure, posterior
 from isopure_pm.model.components import Components
 from isopure_pm.model.data import ModelData
@@ -44,12 +46,12 @@ def one(declaration, data, given, n):
     return Target(declaration, data.subset([n]), given.isel(sample=[n]))
 
 
-def test_one_program_gives_each_tumours_density_and_gradient(data, given):
+def test_one_function_gives_each_tumours_density_and_gradient(data, given):
     kept = []
     for n in range(2):
         target = one(Declaration(posterior.isopure), data, given, n)
         density = compile_graphs(target.position, [target.logp], gradient=True)
-        kept.append(set(compiling._compiled))
+        kept.append(density.func)
 
         def by_scipy(position, n=n, target=target):
             theta, kappa = target.at(target.value("theta"), position)[0], np.exp(position[-1])
@@ -62,24 +64,21 @@ def test_one_program_gives_each_tumours_density_and_gradient(data, given):
         logp, gradient = density(point)
         assert logp == pytest.approx(by_scipy(point), abs=1e-5)
         np.testing.assert_allclose(gradient, approx_fprime(point, by_scipy, 1e-4), rtol=1e-2, atol=2e-2)
-    assert kept[0] == kept[1]
+    assert kept[0] is kept[1]
 
 
-def test_uncommon_operations_give_what_pytensor_does():
-    position = pt.tensor(shape=(6,))
-    table = position.reshape((2, 3))
-    outputs = [
-        pt.cumsum(table.T[[2, 0, 0]], axis=0) * np.arange(2, dtype="int8"),
-        pt.erf(table).max(axis=1) + (table > 0).sum(axis=1) + table[1, ::-2] ** 3,
-        pt.set_subtensor(table[:, 1], pt.gammaln(table[0, :2] ** 2)) @ np.ones(3),
-        pt.as_tensor([1.0, 2.0]),
-    ]
-    point = np.linspace(-1, 2, 6)
-    expected = [
-        output.eval({position: point}, mode=compiling._NUMPY, on_unused_input="ignore") for output in outputs
-    ]
-    for found, wanted in zip(compile_graphs(position, outputs)(point), expected, strict=True):
-        np.testing.assert_allclose(found, wanted)
+@pytest.mark.parametrize("numba", [False, True])
+def test_both_backends_give_the_gradient_also_in_a_worker(numba):
+    position, weights = pt.tensor(shape=(4,)), np.array([1.0, 2, 3, 4])
+    logp = (pt.softplus(position) * weights * np.int8(2)).sum()
+    density = compile_graphs(position, [logp], gradient=True, numba=numba)
+    first, second = (pickle.loads(pickle.dumps(density)) for _ in range(2))
+    assert first.func is second.func
+    point = np.array([-800, -1, 2, 800.0])
+    for function in (density, first):
+        value, gradient = function(point)
+        assert value == pytest.approx(2 * weights @ np.logaddexp(0, point))
+        np.testing.assert_allclose(gradient, 2 * weights * expit(point), atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +129,7 @@ def with_extra(add):
     ids=["own data", "coupled", "constant from the cohort", "shared unknown"],
 )
 def test_tumours_are_split_only_where_that_changes_nothing(data, given, add, separable):
-    assert _is_separable(Declaration(with_extra(add)), data, given) == separable
+    assert is_separable(Task(Declaration(with_extra(add)), data, given)) == separable
 
 
 def test_a_strength_without_a_prior_is_held(data, given):

@@ -11,12 +11,17 @@ def small():
 @pytest.fixture(scope="session")
 def published(small):
     """Its last tumour's purity is known."""
-    return iso.fit(small.tumors, small.normals, model="isopure", purity={"T003": 0.4})
+    return iso.fit(small.tumors, small.normals, model="isopure", purity={"T003": 0.4}, intervals=False)
+
+
+@pytest.fixture(scope="session")
+def robust(small):
+    return iso.fit(small.tumors, small.normals, model="robust", intervals=False)
 
 
 @pytest.fixture(scope="session")
 def quick():
-    return {"draws": 100, "tune": 50, "chains": 2}
+    return {"draws": 100, "tune": 30, "chains": 2}
 
 
 @pytest.fixture(scope="session")

@@ -15,8 +15,6 @@ from isopure_pm.purify import sampling
 from isopure_pm.report.purity.page import purity_page
 from isopure_pm.storage.intervals import add_uncertainty
 
-pytestmark = pytest.mark.pymc
-
 
 @pytest.fixture(scope="module")
 def cohort():
@@ -47,6 +45,7 @@ def table(folder):
     return pd.read_csv(folder / "purity.tsv", sep="\t", index_col="sample")
 
 
+@pytest.mark.pymc
 def test_the_command_and_python_give_the_same_folder(run, fit, found, tmp_path):
     ours, theirs = tmp_path / "command", tmp_path / "python"
     fit.save(ours, report=False, h5ad=True)

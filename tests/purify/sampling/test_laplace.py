@@ -7,8 +7,6 @@ import pytest
 import isopure_pm as iso
 from benchmarks.nuts_coverage import covered, ranks
 
-pytestmark = pytest.mark.pymc
-
 
 def test_its_intervals_are_those_of_nuts(published, by_nuts):
     found = published.with_posterior(published.sample("laplace"))
@@ -20,12 +18,21 @@ def test_its_intervals_are_those_of_nuts(published, by_nuts):
     assert [(check.name, check.passed) for check in found.uncertainty.checks] == [("modes_found", True)]
 
 
+def test_the_published_models_draws_cover_truths_from_its_prior():
+    found = ranks("isopure", seed=0, tumors=16, settings=None)
+    shares = np.r_[found["purity"], found["normals"]]
+    assert covered(found["purity"], 0.9) >= 0.75
+    assert 0.8 <= covered(shares, 0.9) <= 0.97 and 0.35 <= covered(shares, 0.5) <= 0.65
+    assert 0.85 <= covered(found["cancer profile"], 0.9) <= 0.95
+
+
 def test_the_tissue_models_draws_cover_truths_from_its_prior():
     found = ranks("tissue", seed=0, tumors=20, settings=None)
     assert 0.8 <= covered(np.r_[found["purity"], found["normals"], found["compartments"]], 0.9) <= 0.97
     assert 0.85 <= covered(found["cancer profile"], 0.9) <= 0.95
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize("model", ["tissue", "robust"])
 def test_cohort_unknowns_give_an_error_in_common(model):
     cohort = iso.simulate(8, 3, 200, infiltrate=True)

@@ -61,9 +61,8 @@ def test_hidden_counts_are_pooled():
     )
 
 
-def test_a_held_out_gene_does_not_reach_the_draws(small):
-    fit = iso.fit(small.tumors, small.normals, model="robust")
-    genes = small.tumors.mean(axis=1).sort_values().index[70:130]
+def test_a_held_out_gene_does_not_reach_the_draws(robust, small):
+    fit, genes = robust, small.tumors.mean(axis=1).sort_values().index[70:130]
     tumors = fit.data.tumors.copy()
     # Swapped between two hidden genes, so that the totals stay.
     pair = fit.data.genes.get_indexer(genes[[0, -1]])

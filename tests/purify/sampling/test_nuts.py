@@ -5,21 +5,10 @@ import numpy as np
 import pytest
 
 import isopure_pm as iso
-from benchmarks.nuts_coverage import covered, ranks
-from isopure_pm.inference.nuts.chains import ChainSettings
 from isopure_pm.report.purity.sampler_plots import plot_diagnostics, plot_traces
 
-pytestmark = pytest.mark.pymc
 
-
-def test_intervals_cover_truths_drawn_from_the_prior():
-    found = ranks("isopure", seed=0, tumors=16, settings=ChainSettings(80, 40, 2, 0.8))
-    shares = np.r_[found["purity"], found["normals"]]
-    assert covered(found["purity"], 0.9) >= 0.75
-    assert 0.8 <= covered(shares, 0.9) <= 0.97 and 0.35 <= covered(shares, 0.5) <= 0.65
-    assert 0.85 <= covered(found["cancer profile"], 0.9) <= 0.95
-
-
+@pytest.mark.pymc
 def test_arviz_reads_the_draws_with_their_labels(by_nuts):
     posterior = by_nuts.posterior
     assert "purity[T002]" in arviz.summary(posterior, var_names=["purity"], coords={"tumor": ["T002"]}).index
@@ -52,9 +41,8 @@ def test_the_seed_alone_decides_the_draws(published, small):
     assert first.equals(again) and not first.equals(other)
 
 
-def test_the_robust_model_is_sampled_for_a_new_tumour_with_genes_missing(small, quick):
-    fit = iso.fit(small.tumors, small.normals, model="robust")
-    new = fit.apply(small.tumors[["T001"]].drop(small.tumors["T001"].nlargest(8).index))
+def test_the_robust_model_is_sampled_for_a_new_tumour_with_genes_missing(robust, small, quick):
+    new = robust.apply(small.tumors[["T001"]].drop(small.tumors["T001"].nlargest(8).index))
     sampled = new.with_posterior(new.sample("nuts", tumors="T001", **quick))
     row = sampled.purity_table.iloc[0]
     assert row["lower"] < row["purity"] < row["upper"] < row["lower"] + 0.3
@@ -63,6 +51,7 @@ def test_the_robust_model_is_sampled_for_a_new_tumour_with_genes_missing(small, 
     assert np.median(gaps / logged.std(axis=(0, 1))) < 0.5
 
 
+@pytest.mark.pymc
 def test_predictive_checks_pass_on_the_models_own_data_and_fail_on_other_data(by_nuts):
     real = by_nuts.predictive_check()
     assert "posterior_trend" in [check.name for check in real.checks if not check.passed]

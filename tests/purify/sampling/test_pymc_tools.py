@@ -1,6 +1,7 @@
 """PyMC's and ArviZ's own functions, on what each built-in model's fit returns."""
 
 import logging
+from functools import cache
 from pathlib import Path
 
 import arviz
@@ -25,10 +26,16 @@ def no_compiler():
         yield
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@cache
+def fitted(model):
+    cohort = iso.simulate(5, 3, 200, seed=1, infiltrate=model == "tissue")
+    return iso.fit(cohort.tumors, cohort.normals, model=model)
+
+
+# evenprior has isopure's step 1 and posterior.
+@pytest.fixture(scope="module", params=["tissue", "isopure", "robust"])
 def fit(request):
-    cohort = iso.simulate(5, 3, 200, seed=1, infiltrate=request.param == "tissue")
-    return iso.fit(cohort.tumors, cohort.normals, model=request.param)
+    return fitted(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +94,9 @@ def test_do_observe_and_compute_log_likelihood(fit, draws):
 
 
 @pytest.mark.filterwarnings("ignore:The effect of Potentials")
-def test_every_model_has_a_graph_and_a_prior(fit):
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_has_a_graph_and_a_prior(name):
+    fit = fitted(name)
     for model in (fit.pymc_model(1), fit.pymc_model(2), fit.posterior_model(cohort=True)):
         assert "tumor (5)" in pm.model_to_graphviz(model).source
         prior = pm.sample_prior_predictive(3, model, random_seed=0)
@@ -142,7 +151,6 @@ def test_a_flat_prior_with_no_end_says_why_it_has_no_draws(published):
 
 # PyMC 6 warns of new arguments, which PyMC 5 lacks.
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_pymcs_own_map_of_the_robust_model_stays_at_the_fit(small):
-    fit = iso.fit(small.tumors, small.normals, model="robust")
-    found = pm.find_MAP(model=fit.pymc_model(), maxeval=40, progressbar=False)
-    np.testing.assert_allclose(found["theta"][:, -1], fit.purity, atol=0.01)
+def test_pymcs_own_map_of_the_robust_model_stays_at_the_fit(robust):
+    found = pm.find_MAP(model=robust.pymc_model(), maxeval=40, progressbar=False)
+    np.testing.assert_allclose(found["theta"][:, -1], robust.purity, atol=0.01)

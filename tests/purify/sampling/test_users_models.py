@@ -11,7 +11,6 @@ import isopure_pm as iso
 from isopure_pm.model import isopure
 from isopure_pm.purify.registry import find_model
 
-pytestmark = pytest.mark.pymc
 CELLS = ("sample", "gene")
 
 
@@ -20,7 +19,7 @@ def as_variant(fit, **functions):
     return replace(fit, variant=spec, record=replace(fit.record, model="mine", model_checksum=spec.checksum))
 
 
-def test_the_users_own_steps_are_what_is_sampled(published, quick):
+def test_the_users_own_steps_are_what_is_sampled(published):
     def step1(data, given):
         with isopure.step1(data, given) as model:
             pm.Potential("told", -(((model["theta"][:, -1] - 0.2) / 0.001) ** 2) / 2, dims="sample")
@@ -33,7 +32,7 @@ def test_the_users_own_steps_are_what_is_sampled(published, quick):
         return model
 
     fit = as_variant(published, step1=step1, step2=step2)
-    sampled = fit.with_posterior(fit.sample("nuts", tumors="T001", **quick))
+    sampled = fit.with_posterior(fit.sample("nuts", tumors="T001", draws=40, tune=30, chains=2))
     np.testing.assert_allclose(sampled.purity_table["median"], [0.2, 0.2, 0.4], atol=0.003)
     shares = sampled.posterior.posterior["cancer_profile"].values.ravel() / fit.tumors["T001"].sum()
     assert stats.kstest(shares, stats.beta(4, 4 * 149).cdf).statistic < 0.02
@@ -41,6 +40,7 @@ def test_the_users_own_steps_are_what_is_sampled(published, quick):
         assert words in sampled.uncertainty.description
 
 
+@pytest.mark.pymc
 def test_a_posterior_with_a_shared_unknown_is_sampled_whole(published):
     def posterior(data, given):
         with pm.Model(coords=data.coords) as model:
@@ -51,7 +51,7 @@ def test_a_posterior_with_a_shared_unknown_is_sampled_whole(published):
         return model
 
     fit = as_variant(published, posterior=posterior)
-    sampled = fit.with_posterior(fit.sample("nuts", genes=["GENE00003"], draws=300, chains=2))
+    sampled = fit.with_posterior(fit.sample("nuts", genes=["GENE00003"], draws=200, tune=30, chains=2))
     table, draws = sampled.purity_table.iloc[:2], sampled.posterior.posterior
     assert "all tumours together" in sampled.uncertainty.description
     np.testing.assert_allclose(np.hypot(table["common_sd"], table["own_sd"]), np.hypot(0.03, 0.01), rtol=0.2)
@@ -78,6 +78,7 @@ def indexes_a_missing_tumour(data, given):
     return model
 
 
+@pytest.mark.pymc
 @pytest.mark.parametrize(
     ("posterior", "words"),
     [

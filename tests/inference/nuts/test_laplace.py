@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from isopure_pm.inference.nuts.curvature import Layout, has_layout, laplace
+from isopure_pm.inference.nuts.laplace import Layout, has_layout, laplace
 
 
 def arrow(tumors, own, shared, rng):

@@ -1,7 +1,8 @@
 """Laplace's Gaussian around the mode of a density whose tumours are independent, given what they share.
 
-Its Hessian is an arrow: a small block for each tumour, and a border for the shared unknowns. One gradient
-gives a column of every block at once, so the cost in gradients does not grow with the cohort.
+Its Hessian is an arrowhead: a small block for each tumour, and a border for the shared unknowns. One
+gradient gives a column of every block at once, so the cost in gradients does not grow with the cohort.
+pymc-extras' `fit_laplace` forms one dense Hessian, which for 500 tumours and 50 normals would take 7 GB.
 """
 
 from collections.abc import Callable
@@ -17,16 +18,16 @@ Function = Callable[[Floats], list[Floats]]
 
 MOST_COLUMNS = 600
 """A tumour's unknowns and the shared ones together. Each costs a gradient, every round."""
-_FLATTEST = 0.1
-_PROBE = 1e-6
+_LEAST_CURVATURE = 0.1
+_FINITE_STEP = 1e-6
 _MOST_ROUNDS, _ROUND_STEPS = 12, 40
-_SETTLED = 0.05
+_MODE_TOLERANCE = 0.05
 """The distance that may be left to a tumour's mode, in standard deviations."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The places in a position."""
+    """Where each unknown lies in the position vector."""
 
     own: Ints
     """tumour × unknown."""
@@ -81,22 +82,24 @@ class Gaussian:
 
 
 def laplace(density: Function, start: Floats, layout: Layout, tick: Callable[[], object] = tuple) -> Gaussian:
-    """Rounds of L-BFGS, each in the coordinates that the curvature at its start makes round."""
-    gaussian = _around(density, start, layout)
+    """Rounds of L-BFGS, each in the coordinates that the curvature at its start whitens."""
+    gaussian = _gaussian_at(density, start, layout)
     for _ in range(_MOST_ROUNDS):
-        if gaussian.distances(density(gaussian.centre)[1]).max() < _SETTLED:
+        if gaussian.distances(density(gaussian.centre)[1]).max() < _MODE_TOLERANCE:
             break
         tick()
-        gaussian = _around(density, _climb(density, gaussian), layout)
+        gaussian = _gaussian_at(density, _maximise(density, gaussian), layout)
     return gaussian
 
 
-def by_diagonal(density: Function, start: Floats) -> Gaussian:
+def diagonal_gaussian(density: Function, start: Floats) -> Gaussian:
     """For very many unknowns: a rough scale for each, around `start` itself."""
-    # Along random signs, the mean square of the bend is about the square of the diagonal.
+    # The mean square of the Hessian times random signs is about the square of its diagonal.
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (8, start.size))
-    slope = density(start)[1]
-    diagonal = np.sqrt(np.mean([_bend(density, start, slope, each) ** 2 for each in signs], axis=0))
+    gradient = density(start)[1]
+    diagonal = np.sqrt(
+        np.mean([_hessian_times(density, start, gradient, each) ** 2 for each in signs], axis=0)
+    )
     root = 1 / np.sqrt(np.maximum(diagonal, 1))[:, None, None]
     layout = Layout(np.arange(start.size)[:, None], np.arange(0))
     return Gaussian(start, layout, root, np.empty((start.size, 1, 0)), np.empty((0, 0)))
@@ -104,28 +107,28 @@ def by_diagonal(density: Function, start: Floats) -> Gaussian:
 
 def has_layout(density: Function, position: Floats, layout: Layout) -> bool:
     """Whether moving some tumours leaves the others' gradients as they were."""
-    rng, slope, rows = np.random.default_rng(0), density(position)[1], np.arange(len(layout.own))
+    rng, gradient, rows = np.random.default_rng(0), density(position)[1], np.arange(len(layout.own))
     # Any two tumours differ in some bit of their numbers.
     for bit in range(int(rows[-1]).bit_length()):
         moved, trial = (rows >> bit) % 2 == 1, position.copy()
         trial[layout.own[moved]] += rng.normal(0, 0.1, layout.own[moved].shape)
         still = layout.own[~moved]
-        if not np.allclose(density(trial)[1][still], slope[still], rtol=1e-8, atol=1e-6):
+        if not np.allclose(density(trial)[1][still], gradient[still], rtol=1e-8, atol=1e-6):
             return False
     return True
 
 
-def _bend(density: Function, position: Floats, slope: Floats, direction: Floats) -> Floats:
-    return np.nan_to_num((slope - density(position + _PROBE * direction)[1]) / _PROBE)
+def _hessian_times(density: Function, position: Floats, gradient: Floats, direction: Floats) -> Floats:
+    return np.nan_to_num((gradient - density(position + _FINITE_STEP * direction)[1]) / _FINITE_STEP)
 
 
-def _around(density: Function, centre: Floats, layout: Layout) -> Gaussian:
-    own, shared, slope = layout.own, layout.shared, density(centre)[1]
+def _gaussian_at(density: Function, centre: Floats, layout: Layout) -> Gaussian:
+    own, shared, gradient = layout.own, layout.shared, density(centre)[1]
 
     def column(places: Ints) -> Floats:
         direction = np.zeros(centre.size)
         direction[places] = 1
-        return _bend(density, centre, slope, direction)
+        return _hessian_times(density, centre, gradient, direction)
 
     own_root = _inverse_root(np.stack([column(places)[own] for places in own.T], axis=2))
     border = np.array([column(place) for place in shared]).reshape(shared.size, centre.size).T
@@ -137,10 +140,10 @@ def _around(density: Function, centre: Floats, layout: Layout) -> Gaussian:
 def _inverse_root(curvature: Floats) -> Floats:
     """The symmetric one. Away from the mode a curvature may be negative, and only its size matters."""
     sizes, axes = np.linalg.eigh((curvature + curvature.mT) / 2)
-    return axes / np.sqrt(np.maximum(np.abs(sizes), _FLATTEST))[..., None, :] @ axes.mT
+    return axes / np.sqrt(np.maximum(np.abs(sizes), _LEAST_CURVATURE))[..., None, :] @ axes.mT
 
 
-def _climb(density: Function, gaussian: Gaussian) -> Floats:
+def _maximise(density: Function, gaussian: Gaussian) -> Floats:
     level = float(density(gaussian.centre)[0])
 
     def loss(whitened: Floats) -> tuple[float, Floats]:
@@ -150,6 +153,6 @@ def _climb(density: Function, gaussian: Gaussian) -> Floats:
             return 1e6 * float(1 + whitened @ whitened), 2e6 * whitened
         return level - float(logp), -gaussian.pull_back(gradient)
 
-    options = {"maxiter": _ROUND_STEPS, "ftol": 0, "gtol": _SETTLED / 20}
+    options = {"maxiter": _ROUND_STEPS, "ftol": 0, "gtol": _MODE_TOLERANCE / 20}
     best = minimize(loss, np.zeros(gaussian.centre.size), jac=True, method="L-BFGS-B", options=options)
     return gaussian.position(best.x)

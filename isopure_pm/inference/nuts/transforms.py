@@ -53,7 +53,7 @@ class PurityApart(Transform):
     """θ as the contrasts of the host's shares, then logit α.
 
     The data fix α well and the shares badly, which bends the posterior in PyMC's own coordinates. Where α is
-    known, its coordinate is an idle standard normal.
+    known, its coordinate is a standard normal that nothing depends on.
     """
 
     name = "apart"
@@ -85,10 +85,10 @@ class PurityApart(Transform):
 
 
 class LogAmounts(Transform):
-    """A Dirichlet over genes as the logs of amounts, whose total is an idle normal.
+    """A Dirichlet over genes as the logs of amounts, whose log total is an auxiliary normal.
 
-    PyMC makes the last gene minus the sum of the rest, which ties thousands of coordinates together. With the
-    total as sure as the Dirichlet's own, they are nearly independent.
+    PyMC makes the last gene minus the sum of the rest, which ties thousands of coordinates together. When the
+    total has the Dirichlet's own precision, they are nearly independent.
     """
 
     name = "log_amounts"
@@ -109,5 +109,5 @@ def _log_total(logs: pt.TensorVariable) -> pt.TensorVariable:
 
 
 def _shares(logs: pt.TensorVariable) -> pt.TensorVariable:
-    # Written as a ratio, PyTensor would make it a softmax, which NumPy has no call for.
+    # Written as a ratio, PyTensor would make it a softmax, which is slow in NumPy.
     return pt.exp(logs - _log_total(logs)[..., None])

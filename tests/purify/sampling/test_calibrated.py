@@ -47,7 +47,7 @@ def test_they_are_saved_and_shown(fit, tmp_path):
 
 
 def test_who_does_not_look_does_not_pay(fit, monkeypatch):
-    monkeypatch.setattr("isopure_pm.purify.intervals.draw_purities", lambda *_: pytest.fail("measured"))
+    monkeypatch.setattr(calibrated, "draw_calibrated", lambda *_, **__: pytest.fail("measured"))
     applied = fit.apply(NEW)
     assert applied.cancer_profiles.shape[1] == len(applied.purity) == 4 and repr(applied)
     assert "lower" not in fit.apply(NEW, intervals=False).purity_table
