@@ -21,7 +21,8 @@ from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.errors import InputError
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import silent
-from isopure_pm.purify.pipeline import quality_control, read_input
+from isopure_pm.purify.pipeline import quality_control
+from isopure_pm.purify.reading import read_input
 from isopure_pm.purify.registry import MODELS
 from isopure_pm.purify.run import Run
 from isopure_pm.purify.settings import Settings

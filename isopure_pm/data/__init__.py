@@ -1,6 +1,6 @@
 """Read, check and align inputs into one labelled cohort."""
 
-from isopure_pm.data.cohort import Cohort, NewTumors, align_to_reference, load_cohort
+from isopure_pm.data.cohort import Cohort, align_to_reference, load_cohort
 from isopure_pm.data.expression.reading import read_expression
 from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.data.genes.keys import gene_keys
@@ -13,7 +13,6 @@ from isopure_pm.data.samples.table import find_column, numbers, read_sample_tabl
 
 __all__ = [
     "Cohort",
-    "NewTumors",
     "align_to_reference",
     "check_size",
     "find_column",

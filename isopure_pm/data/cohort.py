@@ -61,24 +61,6 @@ class Cohort:
     gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)  # the gene of each probe or transcript
 
 
-@dataclass(frozen=True)
-class NewTumors:
-    """Tumours on those of a reference's genes that they have, in its order and spelling.
-
-    Examples:
-        >>> new = pd.DataFrame({"T9": [310, 1204, 77]}, ["EGFR", "TP53", "MYC"])
-        >>> list(align_to_reference(new, ["TP53", "EGFR"]).unmatched.index)
-        ['MYC']
-    """
-
-    tumors: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-    unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)
-    checksums: dict[str, str] = field(default_factory=dict)
-    gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)
-    sample_table: pd.DataFrame | None = None  # an R object's own
-
-
 def load_cohort(
     tumors: Any,
     normals: Any = None,
@@ -193,7 +175,7 @@ def align_to_reference(
     input_scale: str = "linear",
     gene_map: Any = None,
     gene_ids: pd.DataFrame | None = None,
-) -> NewTumors:
+) -> Cohort:
     """Read new tumours and put them on the genes of a saved fit.
 
     Args:
@@ -204,7 +186,7 @@ def align_to_reference(
         gene_ids: The fitted cohort's. Tumours with the same probes or transcripts are read as it was.
 
     Returns:
-        The tumours on the reference's genes that they have, with notes and the genes left over.
+        The tumours on the reference's genes that they have, with no normals.
 
     Examples:
         >>> new = pd.DataFrame({"T9": [310, 1204]}, ["EGFR", "TP53"])
@@ -231,13 +213,15 @@ def align_to_reference(
         note += f"; {(~present).sum():,} are missing from {table.name}"
     if extra := len(table.keys) - present.sum():
         note += f"; {extra:,} more are not in the reference"
-    return NewTumors(
-        on_genes(table, keys[present], names[present]),
-        [*table.notes, note + "."],
-        unmatched_genes({"reference": (keys, names), "tumors": (table.keys, table.frame.index)}),
-        {"tumors": table.checksum} | _file_checksums(gene_map=gene_map),
-        id_table(matrix),
-        matrix.sheet,
+    tumors = on_genes(table, keys[present], names[present])
+    return Cohort(
+        tumors,
+        normals=tumors.iloc[:, :0],
+        sample_table=matrix.sheet,
+        notes=[*table.notes, note + "."],
+        unmatched=unmatched_genes({"reference": (keys, names), "tumors": (table.keys, table.frame.index)}),
+        checksums={"tumors": table.checksum} | _file_checksums(gene_map=gene_map),
+        gene_ids=id_table(matrix),
     )
 
 

@@ -1,6 +1,5 @@
 """The one way from tumours to a result. `fit`, `apply`, `Purifier` and a large cohort all take it."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints, evenly_spaced
-from isopure_pm.data import align_to_reference, load_cohort, read_purity, read_sample_table
-from isopure_pm.data.cell_types import read_cell_types
-from isopure_pm.data.limits import check_fit_size
-from isopure_pm.data.samples.estimates import read_estimates
-from isopure_pm.data.samples.own_normals import tumor_rows
 from isopure_pm.inference.published.hyper import best_omega
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import verifying
 from isopure_pm.purify.chunks import HERE, Workplace, solve_tumors
+from isopure_pm.purify.reading import read_input
 from isopure_pm.purify.run import Run
 from isopure_pm.purify.sampling.calibrated import measure_intervals
 from isopure_pm.purify.settings import Settings
@@ -48,73 +43,24 @@ def purify(
         run.saved = _refitted(saved, settings.model, progress)
     with place.spilling(run.works_in_chunks):
         data = read_input(run)
+        large = run.works_in_chunks and spill.is_mapped(data.tumors)
         if run.saved is None:
-            core = quality_control(run, core_of(data))
+            core = quality_control(run, core_of(data) if large else data)
             fit = fit_reference(run, core)
         else:
             fit = run.saved
-        if run.saved or spill.is_mapped(data.tumors):
+        if large or run.saved is not None:
             fit = apply_reference(run, fit, data, place)
         fit = divide_into_cell_types(run, fit)
         fit = verify(run, fit)
     return replace(fit, default_intervals=DefaultIntervals(measure_intervals) if settings.intervals else None)
 
 
-def read_input(run: Run) -> ModelData:
-    """The tumours, with their panel or on the saved fit's genes, and all that is known of them."""
-    given, saved = run.settings, run.saved
-    with run.timed("read", "Reading"):
-        if saved is None:
-            cohort = load_cohort(
-                given.tumors,
-                given.normals,
-                sample_sheet=given.sample_sheet,
-                normal_column=given.normal_column,
-                normal_value=given.normal_value,
-                no_normals=given.no_normals,
-                origins=given.origins,
-                input_scale=given.input_scale,
-                gene_map=given.gene_map,
-            )
-            normals, origins, sheet = cohort.normals, cohort.origins, cohort.sample_table
-        else:
-            panel = saved.reference.data
-            cohort = align_to_reference(  # type: ignore[assignment]
-                given.tumors,
-                panel.genes,
-                input_scale=given.input_scale,
-                gene_map=given.gene_map,
-                gene_ids=saved.gene_ids,
-            )
-            held = 0 if spill.is_mapped(saved.data.tumors) else saved.data.tumors.nbytes + saved.step2.nbytes
-            check_fit_size(*cohort.tumors.shape, beside=held)
-            normals, origins, sheet, samples = cohort.tumors.iloc[:, :0], None, None, cohort.tumors.columns
-            if (
-                table := cohort.sample_table if given.sample_sheet is None else given.sample_sheet
-            ) is not None:
-                sheet = tumor_rows(read_sample_table(table, samples=samples), samples, panel.normals)
-        run.note(*cohort.notes)
-        run.checksums, run.unmatched, run.gene_ids = dict(cohort.checksums), cohort.unmatched, cohort.gene_ids
-        of_rna, of_cells = _known_purities(run, cohort.tumors.columns)
-        data = ModelData.from_frames(cohort.tumors, normals, origins, of_rna, sheet, of_cells)
-        run.submitted = list(data.samples)
-        run.estimates = read_estimates(given.estimates, data.samples, given.estimates_column)
-        if given.cell_types is not None:
-            types = run.preparation.cell_types = read_cell_types(
-                given.cell_types, data.genes, given.cell_type_column, given.gene_map
-            )
-            run.recorded["cell_types"], run.checksums["cell_types"] = list(types.profiles), types.checksum
-            run.note(*types.notes)
-    return data
-
-
 def core_of(data: ModelData) -> ModelData:
-    """The tumours that give what all share: every one, unless the cohort is too large for memory.
+    """The tumours of a cohort that is too large for memory, from which all that they share is estimated.
 
     Known purities set the scale for all, so those tumours get up to half of the places.
     """
-    if not spill.is_mapped(data.tumors):
-        return data
     size = min(max(CORE_TUMORS, CORE_CELLS // len(data.genes)), len(data.tumors))
     order = data.own_order()
     known = evenly_spaced(order[data.is_aided[order]], size // 2)
@@ -209,21 +155,6 @@ def verify(run: Run, fit: FitState) -> FitState:
 def _checked(run: Run, seen: Evidence, suites: tuple[Suite, ...]) -> FitState:
     run.checks.add(*(check for suite in suites for check in suite(seen)))
     return run.result(seen.data, seen.step1, seen.step2)
-
-
-def _known_purities(run: Run, samples: pd.Index) -> tuple[pd.Series | None, pd.Series | None]:
-    """As shares of RNA and as shares of cells. At least one of the two is None."""
-    if run.settings.purity is None:
-        return None, None
-    known = read_purity(run.settings.purity, samples, column=run.settings.purity_column)
-    # Of the values as they were read, so that a file, a Series and a dict are treated alike.
-    run.checksums["purity"] = hashlib.sha256(known.to_numpy(dtype=float).tobytes()).hexdigest()
-    if known.attrs["of_rna"] or not run.steps.model.counts_cells:
-        return known, None
-    run.note(
-        "The known purities are taken for shares of cells. If they are of RNA, say RNA in their heading."
-    )
-    return None, known
 
 
 def _origin_weights(data: ModelData, step1: xr.Dataset) -> Floats:
