@@ -24,7 +24,8 @@ LARGE_CELLS = 20_000_000
 """A matrix with more values is kept on disk. It is a constant, so that no result depends on the machine."""
 BLOCK_CELLS = 4_000_000
 
-_MOST_MAPPED_BYTES, _POLL_SECONDS = 2**28, 0.02
+# Reading a few genes of every tumour can map a gigabyte in 50 ms.
+_MOST_MAPPED_BYTES, _POLL_SECONDS = 2**28, 0.004
 _folder: ContextVar[Path | None] = ContextVar("spill_folder", default=None)
 _maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _lock, _sweeping = threading.Lock(), threading.Event()

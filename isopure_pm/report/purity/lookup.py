@@ -10,7 +10,7 @@ from isopure_pm.arrays import Floats, Ints, evenly_spaced
 from isopure_pm.purify.state import FitState
 
 MOST_GENES, MOST_TUMORS = 25_000, 24
-MOST_KINDS = 7
+MOST_COMPONENTS = 7
 _MOST_LETTERS = 40
 # A level takes one byte: steps of 7% from 0.01 to 300,000 per million, with 0 for less.
 _FAINTEST, _STEP = 0.01, 1.07
@@ -25,9 +25,9 @@ def lookup_data(fit: FitState) -> dict[str, Any]:
     genes = np.sort(np.argsort(-peak, kind="stable")[:MOST_GENES])
     purity = data.components.purity(fit.step2["theta"].values)
     rows = _spread_over(purity)
-    rest = _few_kinds(pd.concat(map(found.host_by_kind, found.blocks())).iloc[genes])
+    rest = _few_components(pd.concat(map(found.host_by_kind, found.blocks())).iloc[genes])
     bulk, cancer = (1 / totals @ data.tumors)[genes] / totals.size, (purity @ fit.step2["c"].values)[genes]
-    makeup = np.column_stack([cancer / totals.size, rest])
+    fractions = np.column_stack([cancer / totals.size, rest])
     cells = np.ix_(rows, genes)
     return {
         "ids": [str(gene)[:_MOST_LETTERS] for gene in data.genes[genes]],
@@ -37,12 +37,14 @@ def lookup_data(fit: FitState) -> dict[str, Any]:
         ],
         "samples": [str(name)[:_MOST_LETTERS] for name in data.samples[rows]],
         "purity": purity[rows].round(2).tolist(),
-        "kinds": ["cancer", *(str(kind)[:_MOST_LETTERS] for kind in rest)],
+        "components": ["cancer", *(str(name)[:_MOST_LETTERS] for name in rest)],
         "faintest": _FAINTEST,
         "step": _STEP,
         "determined": _packed(table["determined"].to_numpy()[genes]),
         "means": _levels(np.column_stack([bulk, fit.step2["c"].values.mean(axis=0)[genes]])),
-        "makeup": _packed(255 * makeup / np.maximum(makeup.sum(axis=1, keepdims=True), np.finfo(float).tiny)),
+        "fractions": _packed(
+            255 * fractions / np.maximum(fractions.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        ),
         "bulk": _levels(data.tumors[cells].T / totals[rows]),
         "purified": _levels(fit.step2["c"].values[cells].T),
         "first": int(np.argmax(rest.sum(axis=1))),
@@ -53,13 +55,13 @@ def _spread_over(purity: Floats) -> Ints:
     return evenly_spaced(np.argsort(purity, kind="stable"), MOST_TUMORS)
 
 
-def _few_kinds(rest: pd.DataFrame) -> pd.DataFrame:
+def _few_components(rest: pd.DataFrame) -> pd.DataFrame:
     """A user's many cell types become the largest, and the others together."""
-    if rest.shape[1] <= MOST_KINDS:
+    if rest.shape[1] <= MOST_COMPONENTS:
         return rest
     order = np.argsort(-rest.sum().to_numpy(), kind="stable")
-    others = rest.iloc[:, order[MOST_KINDS - 1 :]].sum(axis=1).rename("other cells")
-    return pd.concat([rest.iloc[:, np.sort(order[: MOST_KINDS - 1])], others], axis=1)
+    others = rest.iloc[:, order[MOST_COMPONENTS - 1 :]].sum(axis=1).rename("other cells")
+    return pd.concat([rest.iloc[:, np.sort(order[: MOST_COMPONENTS - 1])], others], axis=1)
 
 
 def _levels(shares: Floats) -> str:

@@ -113,9 +113,9 @@ def plot_purity(fit: FitState) -> Figure:
         label = f"{level_name(fit.uncertainty)} interval ({fit.uncertainty.method})"
         _intervals(axes, table, table["lower"], table["upper"], INTERVAL_COLOUR, label)
         if table["common_share"].notna().any():
-            reach = NormalDist().inv_cdf((1 + fit.uncertainty.level) / 2) * table["own_sd"]
+            half_width = NormalDist().inv_cdf((1 + fit.uncertainty.level) / 2) * table["own_sd"]
             lower, upper = (
-                (table["purity"] + side * reach).clip(table["lower"], table["upper"]) for side in (-1, 1)
+                (table["purity"] + side * half_width).clip(table["lower"], table["upper"]) for side in (-1, 1)
             )
             _intervals(axes, table, lower, upper, _OWN_PART, "Without the cohort's common error")
     _dots(axes, table, RNA, _DOT)
