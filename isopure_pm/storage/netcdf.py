@@ -9,6 +9,7 @@ HDF5 is always given an open file. Given a path, it wants locks, and crashes if 
 import itertools
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -29,13 +30,12 @@ _NO_LABELS = "This is a netCDF dimension but not a netCDF variable.{:10d}"
 
 def write_groups(path: Path, kind: str, version: int, groups: Groups, facts: dict[str, Any]) -> None:
     attrs = {"format": kind, "format_version": version, "facts": json.dumps(facts)}
-    with path.open("wb+") as file:
-        if all(map(is_plain, groups.values())):
-            _write_plain(file, groups, attrs)
-        else:
-            # In memory, because h5netcdf crashes on a full disk even through an open file.
-            tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
-            file.write(tree.to_netcdf(engine="h5netcdf"))
+    if all(map(is_plain, groups.values())):
+        _write_plain(path, groups, attrs)
+    else:
+        # In memory, because h5netcdf crashes on a full disk even through an open file.
+        tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
+        path.write_bytes(tree.to_netcdf(engine="h5netcdf"))
     append_checksum(path)
 
 
@@ -72,7 +72,7 @@ def write_h5ad(cells: Any, path: Path) -> None:
     import anndata
 
     cells.strings_to_categoricals()
-    with path.open("wb+") as file, h5py.File(file, "w") as root:
+    with _new_hdf5(path) as root:
         anndata.io.write_elem(root, "/", cells)
         if cells.raw is None:
             root.pop("raw", None)  # a null, which older readers do not know
@@ -99,10 +99,23 @@ def _check_format(path: Path, attrs: dict[Any, Any], kind: str, newest: int) -> 
         )
 
 
-def _write_plain(file: BinaryIO, groups: Groups, attrs: dict[str, Any]) -> None:
+@contextmanager
+def _new_hdf5(path: Path) -> Iterator[h5py.File]:
+    try:
+        with path.open("wb+") as file, h5py.File(file, "w", track_order=True) as root:
+            yield root
+    except SystemError as error:
+        # h5py goes on calling the file after a write has failed, and Python objects to each such call.
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        raise cause or error from None
+
+
+def _write_plain(path: Path, groups: Groups, attrs: dict[str, Any]) -> None:
     dims = {key: {name: each.dims for name, each in group.variables.items()} for key, group in groups.items()}
     numbers = itertools.count()
-    with h5py.File(file, "w", track_order=True) as root:
+    with _new_hdf5(path) as root:
         root.attrs.update(attrs | {_DIMS: json.dumps(dims)})
         for key, group in groups.items():
             _write_group(root.create_group(key, track_order=True), group, numbers)

@@ -93,6 +93,7 @@ def test_a_large_file_is_written_and_read_without_a_second_copy(tmp_path):
     assert read["input"].identical(groups["input"])
 
 
+@pytest.mark.pymc  # for its later Python, under which h5py fails in another way
 @pytest.mark.parametrize("writer", ["h5py", "xarray", "anndata"])
 @pytest.mark.parametrize("room", [0, 3000, 40_000, 400_000])
 def test_a_disk_that_fills_under_hdf5_is_a_plain_error(room, writer, tmp_path):
