@@ -152,6 +152,8 @@ def test_a_diagnosis_beside_the_normals_is_a_tumour(label):
 def test_a_patients_status_and_a_tumours_site_mark_no_normals():
     table = sheet(status=["TUMOR FREE", "WITH TUMOR"] * 5, site=["distal tumor", "proximal tumor"] * 5)
     check_split(load_cohort(BOTH, sample_sheet=table))
+    with pytest.raises(InputError, match="--normal-column"):
+        load_cohort(BOTH, sample_sheet=sheet("disease status", "TUMOR FREE", "WITH TUMOR"))
 
 
 @pytest.mark.parametrize(
@@ -186,6 +188,8 @@ def test_a_date_is_no_survival_time(form):
     with pytest.raises(InputError, match="looks like a date"):
         read_outcomes(clinical, names)
     assert read_outcomes(clinical, names, time="days").time.max() == 7600
+    survivors = clinical.assign(days=2000 + 20 * np.arange(20))
+    assert read_outcomes(survivors, names, time="days").time.min() == 2000
 
 
 @pytest.mark.parametrize(("make", "stray"), [(series_matrix, "\r"), (series_matrix, "\r\n"), (family, "\r")])
@@ -220,6 +224,12 @@ def test_geoquerys_cells_lose_their_keys():
         outcomes = read_outcomes(table, GSM[:7], time="days", stage=stage)
         check_outcomes(outcomes)
         assert outcomes.dropped.to_dict() == {GSM[6]: "without a stage"}
+
+
+def test_two_columns_with_one_key_keep_their_own_values():
+    table = pd.DataFrame({"id": ["a", "b"], "os": "status: alive", "rfs": ["status: relapsed", "status: NA"]})
+    read = read_sample_table(table).fillna("")
+    assert (list(read["os"]), list(read["rfs"])) == (["alive", "alive"], ["relapsed", ""])
 
 
 def test_tcgas_analytes_rank_as_in_firehose():

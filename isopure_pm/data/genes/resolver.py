@@ -81,11 +81,11 @@ def best_genes(columns: IdColumns) -> list[str]:
 def _best(readings: Iterator[_Reading], most: int) -> _Reading | None:
     best = None
     for reading in readings:
-        judged = spaced(reading.ids)
-        if (found := known_genes(reading.genes(judged))) > max(
-            _CLEAR_GAIN * most, _LEAST_SHARE * len(judged), 1
-        ):
-            best, most = reading, found
+        named = symbols(reading.genes(spaced(reading.ids)))
+        if named.nunique() > max(_CLEAR_GAIN * most, _LEAST_SHARE * len(named), 1):
+            best, most = reading, named.nunique()
+            if _CLEAR_GAIN * named.notna().mean() > 1:
+                break
     return best
 
 

@@ -151,8 +151,9 @@ def _times(column: pd.Series) -> pd.Series:
         times = numbers(column)
         early, late = times.quantile([0.1, 0.9])
         # Durations start near 0. Years, 20130129, and Excel's or R's count of days lie close together.
-        named = "date" in words(str(column.name))
-        if not (early > 1900 and (named or early > 1e6 or (len(texts) >= 10 and early > 0.6 * late))):
+        heading = set(words(str(column.name)))
+        too_late = early > (10_000 if heading & {"day", "days"} else 1900)
+        if not (too_late and ("date" in heading or early > 1e6 or (len(texts) >= 10 and early > 0.6 * late))):
             return times
         dates = texts
     raise InputError(

@@ -28,7 +28,8 @@ _TUMOR = re.compile(
 _UNSURE = re.compile(r"\b(not|free|para|peri|margins?|border|edge|bed)\b")
 _DIAGNOSIS = re.compile(r"[a-z]{0,2}[A-Z][A-Za-z]?[A-Z]{1,5}|.*(oma|OMA)s?\b.*")
 _NO_DIAGNOSIS = re.compile(
-    r"ab ?norm|\b(high|low|elevated|obese|overweight|yes|wt|ko|kd)\b|treat|drug|therap|mutant|genotype"
+    r"ab ?norm|\b(high|low|elevated|obese|overweight|yes|wt|ko|kd|with tumou?r)\b"
+    r"|treat|drug|therap|mutant|genotype"
 )
 _TISSUE_HEADING = re.compile(
     r"tissue|sample|specimen|source|^(type|group|condition|definition|diseasestate)$"

@@ -202,20 +202,23 @@ def without_keys(header: list[str], columns: list[list[str]]) -> tuple[list[str]
     GEO does not keep a key in one column for every sample, so each key also gets a column of its own.
     """
     keyed: dict[str, list[str]] = {}
-    usual = {}
+    columns, shifted = list(columns), {}
     for j, cells in enumerate(columns):
-        filled = [(i, cell) for i, cell in enumerate(cells) if not is_missing(cell)]
-        if not filled or not all(_KEYED.match(cell) for _, cell in filled):
+        if not all(_KEYED.match(cell) or is_missing(cell) for cell in cells):
             continue
-        pairs = [(i, *_key_and_value(cell)) for i, cell in filled]
-        keys = Counter(key for _, key, _ in pairs)
-        if "characteristics" in header[j].lower() or (len(keys) == 1 and len(pairs) > 1 and j > 0):
-            channel = " ch2" * ("ch2" in header[j])
-            usual[j] = keys.most_common(1)[0][0] + channel
-            for i, key, value in pairs:
-                keyed.setdefault(key + channel, [""] * len(cells))[i] = value
+        pairs = {i: _key_and_value(cell) for i, cell in enumerate(cells) if _KEYED.match(cell)}
+        keys, channel = Counter(key for key, _ in pairs.values()), " ch2" * ("ch2" in header[j])
+        if len(keys) == 1 and j > 0:
+            columns[j] = [pairs[i][1] if i in pairs else "" for i in range(len(cells))]
+        elif keys and "characteristics" in header[j].lower():
+            shifted[j] = keys.most_common(1)[0][0] + channel
+        else:
+            continue
+        for i, (key, value) in pairs.items():
+            own = keyed.setdefault(key + channel, [""] * len(cells))
+            own[i] = own[i] or value
+    columns = [keyed[shifted[j]] if j in shifted else cells for j, cells in enumerate(columns)]
     added = {key: cells for key, cells in keyed.items() if fold(key) not in map(fold, header)}
-    columns = [keyed[usual[j]] if j in usual else cells for j, cells in enumerate(columns)]
     return [*header, *added], [*columns, *added.values()]
 
 
