@@ -44,7 +44,7 @@ def analyse(
     genes = gene_tables(mixtures.averaged(weights), comparison, settings, is_counts, progress)
     shares = pd.concat([mixtures.fractions, cell_types], axis=1)
     compared = pd.DataFrame(weights @ shares.to_numpy(), columns=shares.columns)
-    samples = design.samples.join(shares, rsuffix=" share")
+    samples = design.samples.join(shares.rename(columns={name: f"{name} share" for name in design.samples}))
     shared = {
         "paired": comparison.differences is not None,
         "covariates": design.covariates,
