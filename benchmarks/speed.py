@@ -1,24 +1,21 @@
 """Speed and memory of the commands: python benchmarks/speed.py [PART ...] [--against CHECKOUT].
 
-Run it on an idle Linux machine. CHECKOUT is of version 0.1.0, which then does the same work in the same run.
+Run it on an idle Linux machine. CHECKOUT is of another commit, which then runs the same commands in turn.
 """
 
 import argparse
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import ROOT, Finished, data_set, inputs_of, run, run_fit, run_python, tables
+from harness import ROOT, Finished, data_set, inputs_of, run, run_fit, tables
 
 import isopure_pm as iso
 from isopure_pm.inference import published
 from isopure_pm.model.data import ModelData
-
-ISOPURER_BEER_SECONDS = 3354
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -32,61 +29,59 @@ def solve_seconds(data: ModelData) -> float:
     return min(seconds(lambda: published.solve_step2(data, published.solve_step1(data))) for _ in range(3))
 
 
-def fastest(*commands: Callable[[], Finished]) -> list[Finished]:
-    """Each command's best of three turns, so that filling the caches is left out."""
-    turns = [[command() for command in commands] for _ in range(3)]
-    return [min(tries, key=lambda done: done.seconds) for tries in zip(*turns, strict=True)]
+def compare(
+    title: str, against: Path | None, command: Callable[[Path, Path], Finished], out: Path, turns: int = 3
+) -> None:
+    """`command` takes a checkout and a folder of its own. Each side's best turn leaves out filling the caches."""
+    sides = [(checkout, out / f"side{place}") for place, checkout in enumerate([ROOT, against]) if checkout]
+    tries = [[command(*side) for side in sides] for _ in range(turns)]
+    ours, *theirs = (min(side, key=lambda done: done.seconds) for side in zip(*tries, strict=True))
+    print(f"{title}: {ours}\n   ", {stage: round(taken, 1) for stage, taken in ours.run["seconds"].items()})
+    for other in theirs:
+        wall, cpu = ours.seconds / other.seconds, ours.cpu_seconds / other.cpu_seconds
+        print(f"    {wall:.2f} of the other checkout's time, and {cpu:.2f} of its CPU: {other}", flush=True)
 
 
-def compare(title: str, ours: Finished, other: str, *theirs: Finished) -> None:
-    print(f"{title}: {ours}")
-    if theirs:
-        wall, cpu = (sum(getattr(each, name) for each in theirs) for name in ("seconds", "cpu_seconds"))
-        print(
-            f"    {ours.seconds / wall:.2f} times as long ({ours.cpu_seconds / cpu:.2f} times the CPU) as "
-            f"{other}: {' and '.join(map(str, theirs))}"
-        )
+def fitting(*arguments: object) -> Callable[[Path, Path], Finished]:
+    return lambda checkout, out: run("fit", *arguments, "--out", out, "--overwrite", checkout=checkout)
 
 
 def beer(out: Path, against: Path | None) -> None:
-    commands = [partial(run_fit, "beer", out / "new", "--model", "isopure", "--no-intervals")]
-    if against:
-        commands.append(partial(run_fit, "beer", out / "old", "--model", "isopure", checkout=against))
-    ours, *theirs = fastest(*commands)
-    compare("Beer, fit --model isopure --no-intervals --no-report", ours, "0.1.0", *theirs)
-    solve = ours.run["seconds"]["solve"]
-    print(f"    solve {solve:.2f} s; ISOpureR took {ISOPURER_BEER_SECONDS / solve:,.0f} times as long")
+    compare(
+        "Beer, fit --model isopure", against, fitting(*inputs_of("beer"), "--model", "isopure"), out, turns=2
+    )
 
 
 def patient(out: Path, against: Path | None) -> None:
     tables("beer")[0].iloc[:, :1].to_csv(out / "one.tsv", sep="\t")
-    commands = [partial(run_python, "-c", "import pandas, xarray, numba, scipy.linalg")]
-    for number, checkout in enumerate(filter(None, [ROOT, against])):
-        run_fit("beer", out / f"fit{number}", checkout=checkout)
-        arguments = out / f"fit{number}", out / "one.tsv", "--out", out / f"one{number}", "--overwrite"
-        commands.append(partial(run, "apply", *arguments, "--no-report", checkout=checkout))
-    imports, *applied = fastest(*commands)
-    for title, done in zip(("One patient, apply --no-report", "The same by 0.1.0"), applied, strict=False):
-        compare(title, done, "importing pandas, xarray, numba and scipy.linalg", imports)
+
+    def applied(checkout: Path, folder: Path) -> Finished:
+        if not folder.exists():
+            run_fit("beer", folder, checkout=checkout)
+        return run(
+            "apply", folder, out / "one.tsv", "--out", f"{folder}-one", "--overwrite", checkout=checkout
+        )
+
+    compare("One patient against Beer, apply", against, applied, out)
+
+
+def lusc_150(out: Path, against: Path | None) -> None:
+    tables("tcga-lusc")[0].iloc[:, :150].to_csv(out / "tumors.tsv", sep="\t")
+    compare(
+        "150 of tcga-lusc, fit", against, fitting(out / "tumors.tsv", inputs_of("tcga-lusc")[1]), out, turns=2
+    )
 
 
 def lusc(out: Path, against: Path | None) -> None:
-    """After `beer` and `patient`, which fill the caches."""
-    ours, theirs = run("fit", *inputs_of("tcga-lusc"), "--out", out / "new"), []
-    if against:
-        theirs.append(run_fit("tcga-lusc", out / "old", checkout=against))
-        theirs.append(run("sample", out / "old", checkout=against))
-    compare("tcga-lusc, fit with intervals and report", ours, "0.1.0's fit and sample", *theirs)
-    print("   ", {stage: round(taken, 1) for stage, taken in ours.run["seconds"].items()})
+    compare("tcga-lusc, fit", against, fitting(*inputs_of("tcga-lusc")), out, turns=2)
 
 
 def first_run(out: Path, against: Path | None) -> None:
-    def cold(name: str, checkout: Path) -> Finished:
-        caches = {"NUMBA_CACHE_DIR": f"{out / name}", "PYTENSOR_FLAGS": f"base_compiledir={out / name}"}
-        return run_fit("beer", out / "fit", environment=caches, checkout=checkout)
+    def cold(checkout: Path, folder: Path) -> Finished:
+        caches = {"NUMBA_CACHE_DIR": f"{folder}-cache", "PYTENSOR_FLAGS": f"base_compiledir={folder}-cache"}
+        return run_fit("beer", folder, environment=caches, checkout=checkout)
 
-    theirs = [cold("old", against)] if against else []
-    compare("Beer, fit --no-report with nothing compiled", cold("new", ROOT), "0.1.0", *theirs)
+    compare("Beer, fit --no-report with nothing compiled", against, cold, out, turns=1)
 
 
 def find_map(out: Path, against: Path | None) -> None:
@@ -134,7 +129,7 @@ def scaling(out: Path, against: Path | None) -> None:
         print(f"Ten times Beer's {name}: {ratio:.1f} times the solve time")
 
 
-def shelf(out: Path, against: Path | None) -> None:
+def example_models(out: Path, against: Path | None) -> None:
     """Beer has no pathologist's estimates or subtypes, so these stand in: 0.7 for all, and its two stages."""
     sheet = pd.read_csv(data_set("beer") / "samples.tsv", sep="\t", index_col=0).query("type == 'tumor'")
     sheet.assign(pathologist=0.7, subtype=sheet["stage"]).to_csv(out / "sheet.tsv", sep="\t")
@@ -148,8 +143,8 @@ def shelf(out: Path, against: Path | None) -> None:
         )
 
 
-COMMANDS = (beer, patient, lusc, first_run)
-PARTS = {part.__name__: part for part in (*COMMANDS, find_map, engine, scaling, shelf)}
+COMMANDS = (beer, patient, lusc_150, lusc)
+PARTS = {part.__name__: part for part in (*COMMANDS, first_run, find_map, engine, scaling, example_models)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

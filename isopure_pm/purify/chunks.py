@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,7 +16,7 @@ from isopure_pm.progress import silent
 from isopure_pm.purify.solving import Steps
 from isopure_pm.qc.solution import with_misfit
 from isopure_pm.runtime import spill
-from isopure_pm.runtime.cluster import Cluster
+from isopure_pm.runtime.cluster import Cluster, installation
 
 logger = logging.getLogger(__name__)
 
@@ -143,16 +142,7 @@ def _common_digest(common: _Common) -> str:
         None if data.gene_table is None else data.gene_table.values,
     )
     shared = [step[name].values for step in common.shared for name in sorted(step, key=str)]
-    return _digest(_code_digest(), common.steps.model.name, *tables, *shared)
-
-
-@cache
-def _code_digest() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted(
-        path for name in ("model", "inference", "qc", "purify") for path in (package / name).rglob("*.py")
-    )
-    return _digest(*(path.read_text(encoding="utf-8") for path in files))
+    return _digest(installation(), common.steps.model.name, *tables, *shared)
 
 
 def _digest(*parts: Any) -> str:

@@ -25,7 +25,7 @@ def test_a_blend_of_real_cell_types(shared_data):
     assert (theta["cancer"] - truth["purity"]).abs().mean() <= 0.06
     assert theta["cancer"].corr(truth["purity"]) >= 0.9
     assert theta[list(COMPARTMENTS)].corrwith(truth).min() >= 0.85
-    drawn = data.components.purity(intervals.draw(data, step1, 400, 0)["theta"].values)
+    drawn = data.components.purity(intervals.draw(data, step1, 400, 0, compositions=True)["theta"].values)
     assert truth["purity"].between(*np.quantile(drawn, [0.05, 0.95], axis=0)).mean() >= 0.8
 
 
