@@ -47,6 +47,11 @@ def test_samples_with_such_names_stay(names):
     assert list(read_expression(COUNTS.set_axis(names, axis=1))) == names
 
 
+def test_a_sample_that_is_there_twice_stays_for_the_checks():
+    twice = COUNTS.assign(**{"T001_b": COUNTS["T001"], "lung a": FPKM["T002"], "lung b": 2 * FPKM["T002"]})
+    assert list(read_expression(twice)) == list(twice)
+
+
 def test_dilutions_of_one_sample_in_another_stay():
     blends = {
         name: share * COUNTS["T001"] + (1 - share) * COUNTS["T002"]

@@ -152,18 +152,26 @@ def rescaled_copies(values: Floats, names: list[str], columns: list[int]) -> tup
         for stem, affix in [(names[j], ""), *halves, *(pair[::-1] for pair in halves)]:
             by_stem[stem.casefold()][j] = stem, affix
     some = values[:: 1 + len(values) // 1000]
-    copies: set[int] = set()
-    stays: dict[int, str] = {}
-    for key in sorted(by_stem, key=len, reverse=True) if len(values) >= _FEWEST_GENES else ():
-        affixes = {j: affix for j, (_, affix) in by_stem[key].items() if j not in copies}
-        if not 1 < len(affixes) <= _MOST_UNITS or all(map(str.isdecimal, affixes.values())):
+    # For each pair of affixes: the copies, and the columns that they are of with those columns' stems.
+    found: dict[tuple[str, str], dict[int, tuple[int, str]]] = defaultdict(dict)
+    for own in by_stem.values() if len(values) >= _FEWEST_GENES else ():
+        if not 1 < len(own) <= _MOST_UNITS:
             continue
         # Whole counts go first, and then a bare name.
-        first, *rest = sorted(affixes, key=lambda j: (_last_digit(some[:, j]) < 1, bool(affixes[j]), j))
-        if again := [j for j in rest if _in_the_same_order(some[:, [first, j]])]:
-            copies.update(again)
-            stays.setdefault(first, by_stem[key][first][0])
-    return sorted(copies), stays
+        first, *rest = sorted(own, key=lambda j: (_last_digit(some[:, j]) < 1, bool(own[j][1]), j))
+        for j in rest:
+            affixes = _stem(own[first][1]), _stem(own[j][1])
+            if affixes[0] != affixes[1] and _in_the_same_order(some[:, [first, j]]):
+                found[own[first][1].casefold(), own[j][1].casefold()][j] = first, own[first][0]
+    copies: dict[int, tuple[int, str]] = {}
+    for affixes, pairs in found.items():
+        # A sample that is there twice by mistake stays, for the checks of a fit to report.
+        rescaled = sum(
+            not np.array_equal(some[:, j], some[:, first], True) for j, (first, _) in pairs.items()
+        )
+        if rescaled >= (1 if "" in affixes or len(columns) == 2 else 2):
+            copies |= pairs
+    return sorted(copies), dict(sorted(copies.values(), key=lambda pair: len(pair[1])))
 
 
 def _in_the_same_order(pair: Floats) -> bool:
