@@ -23,7 +23,7 @@ from isopure_pm.model.data import Declare, ModelData
 from isopure_pm.model.priors import proper_priors
 
 _NUDGE = 1e-6
-_NEAR_BOUND = 10.0
+_FARTHEST_UNCONSTRAINED = 10.0
 
 
 def for_users(declare: Declare, data: ModelData, given: xr.Dataset) -> pm.Model:
@@ -32,7 +32,7 @@ def for_users(declare: Declare, data: ModelData, given: xr.Dataset) -> pm.Model:
         model = declare(data, given)
     fitted = fitted_values(model, given)
     for variable in model.free_RVs:
-        _start_at(variable, _inside(model, variable, fitted))
+        _start_at(variable, _off_the_bounds(model, variable, fitted))
         model.rvs_to_initial_values[variable] = None
         if isinstance(model.rvs_to_transforms[variable], SimplexTransform):
             _hold_known_purities(model, variable, fitted[variable].shape[-1], data)
@@ -49,7 +49,7 @@ def _hold_known_purities(model: pm.Model, variable: pt.TensorVariable, parts: in
         model.rvs_to_values[variable].name = pm.util.get_transformed_name(variable.name, transform)
 
 
-def _inside(model: pm.Model, variable: pt.TensorVariable, fitted: dict[Any, Floats]) -> Floats:
+def _off_the_bounds(model: pm.Model, variable: pt.TensorVariable, fitted: dict[Any, Floats]) -> Floats:
     """The fitted value, moved off any bound, where PyMC's coordinates are infinite."""
     value, transform = fitted[variable], model.rvs_to_transforms[variable]
     if transform is None:
@@ -61,7 +61,10 @@ def _inside(model: pm.Model, variable: pt.TensorVariable, fitted: dict[Any, Floa
         return evaluate(with_values([direction(pt.as_tensor(point), *variable.owner.inputs)], fitted))[0]
 
     free = through(transform.forward, value)
-    return through(transform.backward, np.nan_to_num(free, posinf=_NEAR_BOUND, neginf=-_NEAR_BOUND))
+    return through(
+        transform.backward,
+        np.nan_to_num(free, posinf=_FARTHEST_UNCONSTRAINED, neginf=-_FARTHEST_UNCONSTRAINED),
+    )
 
 
 @cache
@@ -74,7 +77,8 @@ def _with_own_start(kind: type) -> type:
 def _start_at(variable: pt.TensorVariable, value: Floats) -> None:
     """Make the value the variable's support point, since `pm.do` and its like refuse an `initval`.
 
-    From the priors' centres, `pm.find_MAP` can end at a poor local maximum.
+    From the priors' centres `pm.find_MAP` can end at a poor local maximum, as docs/pymc.md measures. PyMC
+    looks a support point up by the op's class, so this variable's op gets a subclass of its own.
     """
     if isinstance(variable.owner.op, RandomVariable):
         op = variable.owner.op = copy.copy(variable.owner.op)

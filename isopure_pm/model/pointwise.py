@@ -57,18 +57,18 @@ def log_probability(
     if x.dtype.startswith("int"):
         if not np.array_equal(observed, np.rint(scaled)):
             raise InputError("A likelihood of counts can be compared with others only if `x` is data.counts.")
-        return _at(pm.logp(_marginal(x), observed, warn_rvs=False), *cells).reshape(shape)
+        return _at_cells(pm.logp(_marginal(x), observed, warn_rvs=False), *cells).reshape(shape)
 
     on_scale, counts = _scale_of(observed, scaled), np.rint(scaled)
     lower, upper = on_scale(np.maximum(counts - 0.5, 0.25)), on_scale(counts + 0.5)
-    found = _at(pm.logp(x, (lower + upper) / 2, warn_rvs=False), *cells) + np.log(upper - lower)[cells]
+    found = _at_cells(pm.logp(x, (lower + upper) / 2, warn_rvs=False), *cells) + np.log(upper - lower)[cells]
     if (zeros := np.flatnonzero(counts[cells] == 0)).size:
         # All that the model expects below half a count, of which a density at zero would show little.
         try:
             below = pm.logcdf(x, upper, warn_rvs=False)
         except NotImplementedError as error:
             raise InputError("To score counts of zero, give the distribution of `x` a logcdf.") from error
-        found = pt.set_subtensor(found[zeros], _at(below, rows[zeros], cells[1][zeros]))
+        found = pt.set_subtensor(found[zeros], _at_cells(below, rows[zeros], cells[1][zeros]))
     return found.reshape(shape)
 
 
@@ -104,7 +104,7 @@ def _scale_of(observed: Floats, counts: Floats) -> Link:
     )
 
 
-def _at(graph: pt.TensorVariable, rows: Ints, columns: Ints) -> pt.TensorVariable:
+def _at_cells(graph: pt.TensorVariable, rows: Ints, columns: Ints) -> pt.TensorVariable:
     """graph[rows, columns], with the indexing moved ahead of the arithmetic so that no other cell is done."""
     taken: dict[pt.TensorVariable, pt.TensorVariable] = {}
 

@@ -52,12 +52,12 @@ def refit_shifts(
 def draw_shifts(shifts: Floats, draws: int, rng: np.random.Generator) -> Floats:
     """draw × 2, with the refits' covariance.
 
-    If less data pushes purity one way, the full data's estimate is likely off that way too, by anything
-    from nothing to as much again.
+    The refits' mean shift is a small-sample bias. The full data's estimate is taken to have a
+    Normal(0.5, 0.5) share of it.
     """
     bias = shifts.mean(axis=0)
     scatter = rng.normal(size=(draws, len(shifts))) @ (shifts - bias) / np.sqrt(len(shifts) - 1)
-    # The refits come in pairs, and a spread that so few have measured makes the error a Student-t.
+    # A Student-t, since few refits measure the spread. They come in pairs, one degree of freedom each.
     pairs = len(shifts) // 2 + 1
     scatter /= np.sqrt(rng.chisquare(pairs, (draws, 1)) / pairs)
     return scatter - rng.normal(0.5, 0.5, (draws, 1)) * bias

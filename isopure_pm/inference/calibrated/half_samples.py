@@ -1,4 +1,4 @@
-"""Half-samples of a cohort: half the data's estimate strays from the whole's by about the whole's error."""
+"""Half-sampling: an estimate from half the data differs from the full one by about its standard error."""
 
 from functools import cached_property
 

@@ -54,7 +54,7 @@ def _newton_steps(gradients: Floats, hessians: Floats, halves: Floats) -> Floats
     whole = hessians.sum(axis=0)
     ridge = _RIDGE * np.diag(np.diag(whole) + _RIDGE)
     own = np.linalg.solve(np.tensordot(halves, hessians, 1) + ridge / 2, (halves @ gradients)[..., None])
-    # The whole's own step is not 0, since priors and bounds hold it back. They hold each half back alike.
+    # Priors and bounds keep the step on all genes from being 0. They act on a half alike, so subtract it.
     return own[..., 0] - np.linalg.solve(whole + ridge, gradients.sum(axis=0))
 
 

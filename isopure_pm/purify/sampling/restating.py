@@ -1,4 +1,7 @@
-"""Give draws the names that the sampled model has for θ, so that PyMC finds them and draws no others."""
+"""Add the sampled model's own unknowns to draws that hold only `composition`.
+
+`pm.sample_posterior_predictive` looks unknowns up by name, and draws any that it misses from the prior.
+"""
 
 import numpy as np
 import xarray as xr
@@ -54,7 +57,7 @@ def restated(fit: FitState, found: Uncertainty) -> xr.Dataset:
 
 
 def _host_logits(fit: FitState, theta: Floats) -> Floats:
-    """The fit's, each moved as far as its kind's share of the host is."""
+    """The fit's, each moved as far as its cell type's share of the non-tumour RNA is."""
     markers = MarkerGenes(fit.data, fit.step1)
     drawn, fitted = (
         shares(by_kind(fit.data, each)[..., :-1] + _LEAST_SHARE)
