@@ -21,6 +21,8 @@ MOST_COLUMNS = 600
 _LEAST_CURVATURE = 0.1
 _FINITE_STEP = 1e-6
 _MOST_ROUNDS, _ROUND_STEPS = 12, 40
+_LEAST_TRUST_RADIUS = 10.0
+"""For one round. Most coordinates are logs, and far out a density's rounding error looks like a maximum."""
 _MODE_TOLERANCE = 0.05
 """The distance that may be left to a tumour's mode, in standard deviations."""
 
@@ -145,10 +147,14 @@ def _inverse_root(curvature: Floats) -> Floats:
 
 def _maximise(density: Function, gaussian: Gaussian) -> Floats:
     level = float(density(gaussian.centre)[0])
+    trust_radius = np.maximum(np.abs(gaussian.centre), _LEAST_TRUST_RADIUS)
 
     def loss(whitened: Floats) -> tuple[float, Floats]:
-        logp, gradient = density(gaussian.position(whitened))
-        if not np.isfinite(logp + gradient.sum()):
+        position = gaussian.position(whitened)
+        logp, gradient = density(position)
+        if not np.isfinite(logp + gradient.sum()) or np.any(
+            np.abs(position - gaussian.centre) > trust_radius
+        ):
             # L-BFGS-B cannot back off from an infinity, but it can from a steep bowl.
             return 1e6 * float(1 + whitened @ whitened), 2e6 * whitened
         return level - float(logp), -gaussian.pull_back(gradient)

@@ -1,6 +1,7 @@
 """On a Gaussian, Laplace's method is exact."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,3 +44,15 @@ def test_any_tie_between_two_tumours_is_seen(first, apart):
     one, other = layout.own[[first, (first + apart) % 6], 0]
     precision[one, other] = precision[other, one] = 0.1
     assert not has_layout(gaussian(np.zeros(13), precision), np.zeros(13), layout)
+
+
+def test_a_false_maximum_far_out_is_not_reached():
+    """As a Dirichlet-multinomial has at a concentration of e^50, where its log-gammas cancel."""
+
+    def density(x):
+        if x[0] > 40:
+            return [1e8, np.zeros(1)]
+        # Nearly straight up to its mode at 25, so that a line search takes ever longer steps.
+        return [40 * x[0] - 80 * np.logaddexp(0, x[0] - 25), 40 - 80 / (1 + np.exp(25 - x))]
+
+    assert laplace(density, np.zeros(1), Layout.dense(1)).centre == pytest.approx(25, abs=0.02)
