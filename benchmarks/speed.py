@@ -32,7 +32,7 @@ def solve_seconds(data: ModelData) -> float:
 def compare(
     title: str, against: Path | None, command: Callable[[Path, Path], Finished], out: Path, turns: int = 3
 ) -> None:
-    """`command` takes a checkout and a folder of its own. Each side's best turn leaves out filling the caches."""
+    """`command` takes a checkout and a folder of its own. The best turn leaves out filling the caches."""
     sides = [(checkout, out / f"side{place}") for place, checkout in enumerate([ROOT, against]) if checkout]
     tries = [[command(*side) for side in sides] for _ in range(turns)]
     ours, *theirs = (min(side, key=lambda done: done.seconds) for side in zip(*tries, strict=True))
