@@ -7,7 +7,7 @@ from hypothesis import settings
 from isopure_pm.cli.app import main
 from isopure_pm.errors import naming_flags
 
-SLOWNESS = {"notebook": 20, "pymc": 1}
+SLOWNESS = {"pymc": 1}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -7,20 +7,25 @@ from importlib import import_module
 
 import pytest
 
-# Every name that version 0.1.0's README, manual, notebooks and model files show.
+# Every name that a released version's README, manual, notebooks and model files show.
 RELEASED = {
     "": "Fit InputError Purifier Variant __version__ discover fit load prognosis report simulate",
-    ".arrays": "Ints",
+    ".arrays": "Floats Ints shares",
     ".baselines": "open_cohort paired_profiles",
     ".data": "load_cohort read_expression read_purity",
     ".discovery": "Grid Ranking Selector",
+    ".model.landmarks": "Landmarks",
+    ".model.tissue": "composition coords observe step1",
+    ".model.robust": "step1 step2",
+    ".benchmarking": "score_folder",
     ".model.data": "ModelData",
     ".model.isopure": "mixed observe theta_at_fixed_purity",
     ".model.posterior": "let_patients_vary",
-    ".model.priors": "strength",
+    ".model.priors": "groups strength",
     ".report": "comparison_plots discovery_plots survival_plots plot_before_after plot_changed_genes "
     "plot_composition plot_diagnostics plot_estimates plot_misfit plot_origins plot_purity "
-    "plot_purity_dependence plot_traces plot_uncertainty",
+    "plot_purity_dependence plot_traces plot_uncertainty "
+    "plot_benchmark plot_volcano",
     ".report.discovery": "discovery_page",
 }
 

@@ -286,9 +286,16 @@ class Fit(FitState):
             >>> "Tumour purity report" in fit.report()
             True
         """
-        from isopure_pm.report.purity.page import purity_page
+        return _pages()["report.html"](self)
 
-        return purity_page(self)
+    def explore(self) -> str:
+        """The text of explore.html, where a gene is looked up. Unlike the report, it holds patients' data.
+
+        Examples:
+            >>> "patient data" in fit.explore()
+            True
+        """
+        return _pages()["explore.html"](self)
 
     def save(
         self,
@@ -299,13 +306,13 @@ class Fit(FitState):
         report: bool = True,
         progress: Progress = silent,
     ) -> None:
-        """Write the tables, fit.nc, run.json and report.html, all or nothing.
+        """Write the tables, fit.nc, run.json and the pages, all or nothing.
 
         Args:
             folder: made if it is not there.
             overwrite: replace an earlier result. Files that we did not write are never touched.
             h5ad: also write purified.h5ad.
-            report: write report.html.
+            report: write report.html and explore.html.
             progress: called with a stage's name, the units done and their total.
 
         Examples:
@@ -313,8 +320,8 @@ class Fit(FitState):
             >>> os.path.isfile("purified/purity.tsv")
             True
         """
-        page = self.report if report else None
-        result_folder.save(self, folder, overwrite=overwrite, h5ad=h5ad, page=page, progress=progress)
+        pages = _pages() if report else None
+        result_folder.save(self, folder, overwrite=overwrite, h5ad=h5ad, pages=pages, progress=progress)
 
 
 def fit(
@@ -410,6 +417,12 @@ def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
         True
     """
     return Fit._of(result_folder.load(folder, posterior=posterior))
+
+
+def _pages() -> result_folder.Pages:
+    from isopure_pm.report.purity.page import PAGES  # loads matplotlib
+
+    return PAGES
 
 
 def _purified(settings: Settings, saved: Fit | None, progress: Progress) -> Fit:

@@ -52,7 +52,7 @@ NoIntervals = Annotated[bool, typer.Option("--no-intervals", help="Give the puri
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Solve chunks of tumours on this Dask cluster.")
 ]
-NoReport = Annotated[bool, typer.Option("--no-report", help="Do not write report.html.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write neither report.html nor explore.html.")]
 H5ad = Annotated[bool, typer.Option("--h5ad", help="Also write the result as purified.h5ad.")]
 
 
@@ -184,10 +184,10 @@ def demo(
 def _check_out(
     out: Path, overwrite: bool, inputs: list[Path], *, report: bool, h5ad: bool, origins: bool = False
 ) -> None:
-    from isopure_pm.storage.result_folder import FILES
+    from isopure_pm.storage.result_folder import FILES, PAGE_FILES
     from isopure_pm.storage.staging import check_destination
 
-    optional = {"report.html": report, "purified.h5ad": h5ad, "origins.tsv": origins}
+    optional = dict.fromkeys(PAGE_FILES, report) | {"purified.h5ad": h5ad, "origins.tsv": origins}
     names = [*FILES, *(name for name, wanted in optional.items() if wanted)]
     check_destination(out, overwrite=overwrite, names=names, inputs=inputs)
 

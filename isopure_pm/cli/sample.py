@@ -8,8 +8,8 @@ from isopure_pm.cli.options import ModelAgain, SavedFit, Seed
 from isopure_pm.cli.terminal import progress_bars, say, show_checks
 
 if TYPE_CHECKING:
-    from isopure_pm.purify.state import FitState
     from isopure_pm.purify.uncertainty import Uncertainty
+    from isopure_pm.storage.result_folder import Pages
 
 _NUTS, _POSTERIOR = "NUTS only", "NUTS and Laplace"
 
@@ -89,15 +89,15 @@ def sample(
             model=model,
             progress=progress,
         )
-        add_uncertainty(folder, found, _page, report=not no_report, progress=progress)
+        add_uncertainty(folder, found, _pages, report=not no_report, progress=progress)
     _summarise(found)
     say(f"Results are in {folder}" + (f"; open {folder / 'report.html'}" if "report.html" in names else ""))
 
 
-def _page(fit: "FitState") -> str:
-    from isopure_pm.report.purity.page import purity_page
+def _pages() -> "Pages":
+    from isopure_pm.report.purity.page import PAGES
 
-    return purity_page(fit)
+    return PAGES
 
 
 def _summarise(found: "Uncertainty") -> None:

@@ -24,6 +24,7 @@ from isopure_pm.qc.samples import check_new_tumors
 from isopure_pm.qc.solution import Evidence, Suite, sound_reference, with_misfit
 from isopure_pm.qc.verdicts import warn_of_failed
 from isopure_pm.runtime import spill
+from isopure_pm.runtime.threads import one_blas_thread
 
 CORE_TUMORS, CORE_CELLS = 200, 10_000_000
 """A large cohort's core has at least this many tumours, and more while they stay within so many values."""
@@ -41,7 +42,7 @@ def purify(
     if saved is not None and saved.is_outdated:
         run.note(_REFITTED)
         run.saved = _refitted(saved, settings.model, progress)
-    with place.spilling(run.works_in_chunks):
+    with one_blas_thread(), place.spilling(run.works_in_chunks):
         data = read_input(run)
         large = run.works_in_chunks and spill.is_mapped(data.tumors)
         if run.saved is None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -74,12 +74,17 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Our matrices are too small to share out, and BLAS's idle threads spin on the cores that ours need."""
+    return _blas().limit(limits=1)
+
+
 def map_tumors(work: Callable[[slice], object], count: int) -> None:
     """Call `work`, which should release the GIL and write only its own rows, on blocks of `count` tumours."""
     threads = thread_count()
     size = -(-count // (threads * _BLOCKS_PER_THREAD))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, blocks))
 
 

@@ -10,13 +10,12 @@ import pandas as pd
 from isopure_pm.data.names import listing, unguard
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.storage.checksum import read_json
 from isopure_pm.storage.fit_file import write_posterior
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.netcdf import write_h5ad
-from isopure_pm.storage.result_folder import load
+from isopure_pm.storage.result_folder import PAGE_FILES, Pages, load
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 
@@ -32,19 +31,21 @@ def files_to_update(folder: Path, *, report: bool) -> list[str]:
     """A report that is there is always refreshed, or it would show other intervals than the table."""
     _read_run(folder)
     ours = our_files(folder)
-    optional = {"report.html": report or "report.html" in ours, "purified.h5ad": "purified.h5ad" in ours}
+    optional = dict.fromkeys(PAGE_FILES, report or "report.html" in ours) | {
+        "purified.h5ad": "purified.h5ad" in ours
+    }
     return ["purity.tsv", "posterior.nc", "run.json", *(name for name, wanted in optional.items() if wanted)]
 
 
 def add_uncertainty(
     folder: Path,
     uncertainty: Uncertainty,
-    page: Callable[[FitState], str],
+    pages: Callable[[], Pages],
     *,
     report: bool = True,
     progress: Progress = silent,
 ) -> None:
-    """Update every file that shows intervals, all or nothing. `page` gives a fit's report."""
+    """Update every file that shows intervals, all or nothing. `pages` is called only if they are wanted."""
     with staged_folder(folder, update=True) as stage:
         progress("Writing", 0, None)
         # Read again under the lock: another run may have replaced the fit while this one sampled.
@@ -62,7 +63,8 @@ def add_uncertainty(
             write_h5ad(with_new_obs(folder / "purified.h5ad", obs, ours), stage / "purified.h5ad")
         if "report.html" in names:
             progress("Drawing the report", 0, None)
-            (stage / "report.html").write_text(page(fit), encoding="utf-8")
+            for name, page in pages().items():
+                (stage / name).write_text(page(fit), encoding="utf-8")
 
 
 def _read_run(folder: Path) -> dict[str, Any]:

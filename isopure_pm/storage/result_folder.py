@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +13,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.state import FitState
 from isopure_pm.runtime import spill
-from isopure_pm.runtime.threads import thread_count
+from isopure_pm.runtime.threads import one_blas_thread, thread_count
 from isopure_pm.storage.fit_file import read_fit, read_posterior, write_fit, write_posterior
 from isopure_pm.storage.gene_tables import write_gene_tables
 from isopure_pm.storage.manifest import our_files
@@ -37,6 +37,10 @@ FILES = (
     "run.json",
 )
 """What every result holds, but for the SDs and the cell types where its model has none."""
+PAGE_FILES = ("report.html", "explore.html")
+
+Pages = Mapping[str, Callable[[FitState], str]]
+"""By the name of its file, what gives a page's text."""
 
 
 def save(
@@ -45,11 +49,12 @@ def save(
     *,
     overwrite: bool = False,
     h5ad: bool = False,
-    page: Callable[[], str] | None = None,
+    pages: Pages | None = None,
     progress: Progress = silent,
 ) -> None:
-    """Write a result, all or nothing. `page` gives the text of report.html, if there is to be one."""
+    """Write a result, all or nothing."""
     with (
+        one_blas_thread(),
         staged_folder(Path(folder), overwrite=overwrite) as stage,
         ThreadPoolExecutor(thread_count()) as pool,
     ):
@@ -57,7 +62,8 @@ def save(
             fit.own_uncertainty(progress)
         started = time.perf_counter()
         # The report is drawn while the tables are written, unless memory is too dear for both at once.
-        drawing = pool.submit(page) if page and not spill.is_large(fit.data.tumors.size) else None
+        pages, at_once = pages or {}, not spill.is_large(fit.data.tumors.size)
+        drawing = {name: pool.submit(page, fit) for name, page in pages.items() if at_once}
         write_gene_tables(fit, stage, pool, progress)
         progress("Writing", 0, None)
         _write_small_tables(fit, stage)
@@ -68,9 +74,9 @@ def save(
             write_posterior(fit.sampled, stage / "posterior.nc")
         flush_files(stage)
         seconds = fit.record.seconds | {"write": time.perf_counter() - started}
-        if page:
+        for name, page in pages.items():
             progress("Drawing the report", 0, None)
-            (stage / "report.html").write_text(drawing.result() if drawing else page(), encoding="utf-8")
+            (stage / name).write_text(drawing[name].result() if at_once else page(fit), encoding="utf-8")
         sampling = {} if fit.uncertainty is None else {"sampling": fit.uncertainty.facts}
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}

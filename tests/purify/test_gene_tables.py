@@ -6,7 +6,7 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.report.purity import lookup
+from isopure_pm.report.purity import explore as lookup
 
 
 @pytest.fixture(scope="module")

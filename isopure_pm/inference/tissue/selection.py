@@ -10,6 +10,7 @@ from isopure_pm.arrays import Bools, Floats, Ints, evenly_spaced, shares
 from isopure_pm.model.data import ModelData
 from isopure_pm.model.platform import Platform
 from isopure_pm.model.tissue.markers import FLOOR_CPM, panel_error
+from isopure_pm.runtime.threads import map_tumors
 
 _CHOSEN_SHARE, _FEWEST_CHOSEN = 0.015, 20
 _LEAST_CPM = 10.0
@@ -115,14 +116,19 @@ def normal_genes(levels: Levels, taken: Bools) -> Chosen:
 
     # A small panel explains less. A lone normal has no measured variance to explain.
     unexplained = np.clip(_FEW_NORMALS / len(logged), _UNEXPLAINED, 1) if len(logged) > 1 else _UNEXPLAINED
+    own, chosen = _own_tumors(levels, means, alike), [np.empty(0, int)] * len(means)
+
+    def choose(some: slice) -> None:
+        for row in range(some.start, some.stop):
+            mean, sd = means[row], sds[row]
+            fall = _expected_fall(levels, own[row], mean, sd)
+            candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
+            # A tissue that few normals stand for gets few genes.
+            chosen[row] = levels.best(-fall - _CAUTION * sd, candidates, np.sqrt(alike[row].mean()))
+
+    map_tumors(choose, len(means))
     votes, variances, shared = np.zeros(len(data.genes)), np.zeros(len(data.genes)), []
-    for mean, sd, weight, like, own in zip(
-        means, sds, weights, alike, _own_tumors(levels, means, alike), strict=True
-    ):
-        fall = _expected_fall(levels, own, mean, sd)
-        candidates = (mean > min(np.log(_LEAST_CPM * levels.cpm), np.median(mean))) & ~taken
-        # A tissue that few normals stand for gets few genes.
-        genes = levels.best(-fall - _CAUTION * sd, candidates, np.sqrt(like.mean()))
+    for mean, sd, weight, like, genes in zip(means, sds, weights, alike, chosen, strict=True):
         votes[genes] += 1
         variances[genes] += unexplained * sd[genes] ** 2
         together = (logged[:, genes] - mean[genes]).mean(axis=1) if genes.size else np.zeros(len(weight))

@@ -14,7 +14,6 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
-from isopure_pm.report.purity.lookup import lookup_data
 from isopure_pm.report.style import PALETTE, new_figure, short_labels
 from isopure_pm.runtime import spill
 
@@ -44,7 +43,7 @@ class Changes:
     """A fit's normals, tumours and purified profiles per million, a block of genes at a time."""
 
     def __init__(self, fit: FitState) -> None:
-        fit = _described(fit.passing())
+        fit = described_tumors(fit.passing())
         self._groups = (fit.data.panel, fit.data.tumors, fit.step2["c"].values)
         self._units = [_MILLION / group.sum(axis=1) for group in self._groups]
         self._fit = fit
@@ -65,10 +64,6 @@ class Changes:
             return ids.to_series()
         names = pd.Series(symbols(ids), ids)
         return names.mask(names.duplicated(keep=False)).fillna(ids.to_series())
-
-    def lookup(self) -> dict[str, Any]:
-        """What the page's look-up of a gene shows."""
-        return lookup_data(self._fit)
 
     @property
     def expressed(self) -> pd.DataFrame:
@@ -120,7 +115,7 @@ class Changes:
         return np.column_stack(columns)
 
 
-def _described(fit: FitState) -> FitState:
+def described_tumors(fit: FitState) -> FitState:
     """Of a cohort that is too large for memory, some tumours, spread evenly over the purities."""
     if not spill.is_large(fit.data.tumors.size):
         return fit

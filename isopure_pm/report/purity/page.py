@@ -13,6 +13,7 @@ from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
 from isopure_pm.report.purity.changes import FEWEST_FOR_CORRELATION, MAP_GENES, Changes
 from isopure_pm.report.purity.composition import Compartments, cell_type_summary
+from isopure_pm.report.purity.explore import explore_page
 from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
 from isopure_pm.report.purity.plots import agreement, measures
@@ -99,6 +100,10 @@ def purity_page(fit: FitState) -> str:
         methods=methods_paragraph(fit),
         settings=settings(fit),
     )
+
+
+PAGES = {"report.html": purity_page, "explore.html": explore_page}
+"""A result's pages, by the name of the file."""
 
 
 def _by_sample(compartments: Compartments, samples: pd.Index) -> list[tuple[str, list[list[float]]]]:

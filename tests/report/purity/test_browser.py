@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -90,7 +91,8 @@ def test_errors_and_requests_would_be_noticed(visit):
 @pytest.mark.usefixtures("undrawn")
 def test_a_gene_is_looked_up_in_any_letter_case(visit, fit):
     gene = fit.tumors.mean(axis=1).sort_values().index[-20]
-    page, trouble = visit(fit.report())
+    page, trouble = visit(fit.explore())
+    assert "patient data" in page.inner_text("h1 + p")
     page.fill("#gene-query", gene.swapcase())
     found = re.search(r"mean of ([\d,]+) as measured, and ([\d,]+) purified", page.inner_text("#gene-answer"))
     for shown, table in zip(found.groups(), (fit.tumors, fit.cancer_profiles), strict=True):
@@ -103,3 +105,14 @@ def test_a_gene_is_looked_up_in_any_letter_case(visit, fit):
     assert page.locator("#gene-plot g").count() == 24
     page.fill("#gene-query", "no such gene")
     assert "No gene" in page.inner_text("#gene-answer") and page.is_hidden("#gene-found") and not trouble
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_cohorts_report_does_not_tell_which_tumour_has_which_level(fit):
+    """Two tumours trade a gene's values, which leaves every summary as it was."""
+    gene = int(np.argmin(np.abs(np.log(fit.cancer_profiles.mean(axis=1) / fit.tumors.mean(axis=1)))))
+    c = fit.step2["c"].copy()
+    rows = [int(c[:, gene].argmin("sample")), int(c[:, gene].argmax("sample"))]
+    c.values[rows, gene] = c.values[rows[::-1], gene]
+    traded = replace(fit, step2=fit.step2.assign(c=c))
+    assert traded.report() == fit.report() and traded.explore() != fit.explore()

@@ -1,4 +1,4 @@
-"""The numbers behind the report's look-up of a gene, packed for the page's script."""
+"""explore.html, where a gene is looked up. It holds patients' expression, which report.html must not."""
 
 import base64
 from typing import Any
@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats, Ints, evenly_spaced
+from isopure_pm.data.names import count
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.page import render
+from isopure_pm.report.purity.changes import described_tumors
 
 MOST_GENES, MOST_TUMORS = 25_000, 24
 MOST_COMPONENTS = 7
@@ -15,6 +18,13 @@ _MOST_LETTERS = 40
 # A level takes one byte: steps of 7% from 0.01 to 300,000 per million, with 0 for less.
 _FAINTEST, _STEP = 0.01, 1.07
 _MILLION = 1e6
+
+
+def explore_page(fit: FitState) -> str:
+    """HTML that needs no other file and no network."""
+    (tumors, genes), some = fit.data.tumors.shape, described_tumors(fit.passing())
+    sizes = {"tumors": tumors, "genes": genes, "described": len(some.data.samples)}
+    return render("explore.html", lookup=lookup_data(some), count=count, **sizes)
 
 
 def lookup_data(fit: FitState) -> dict[str, Any]:
