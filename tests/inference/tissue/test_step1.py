@@ -114,7 +114,9 @@ def test_known_purities_are_kept_and_move_the_others_their_way(data, solution):
 
 def test_intervals_cover_the_truth_and_allow_for_normal_tissue_that_is_not_seen(cohort, data):
     def ends(data):
-        drawn = intervals.draw(data, tissue.solve_step1(data).to_dataset(data), 400, 0)["theta"].values
+        drawn = intervals.draw(data, tissue.solve_step1(data).to_dataset(data), 400, 0, compositions=True)[
+            "theta"
+        ].values
         np.testing.assert_allclose(drawn.sum(axis=-1), 1)
         return np.quantile(data.components.purity(drawn), [0.05, 0.95], axis=0)
 

@@ -107,7 +107,7 @@ def test_bad_options_change_nothing(run, folder, options, words):
 def test_a_failure_while_writing_changes_nothing(folder, found):
     before = contents(folder)
     with pytest.raises(ZeroDivisionError):
-        add_uncertainty(folder, found, lambda fit: 1 / 0)
+        add_uncertainty(folder, found, lambda: {"report.html": lambda fit: 1 / 0})
     assert contents(folder) == before
 
 

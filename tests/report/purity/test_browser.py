@@ -109,7 +109,7 @@ def test_a_gene_is_looked_up_in_any_letter_case(visit, fit):
 
 @pytest.mark.usefixtures("undrawn")
 def test_a_cohorts_report_does_not_tell_which_tumour_has_which_level(fit):
-    """Two tumours trade a gene's values, which leaves every summary as it was."""
+    """Two tumours trade a gene's values. What the report says of each gene's spread is left out."""
     gene = int(np.argmin(np.abs(np.log(fit.cancer_profiles.mean(axis=1) / fit.tumors.mean(axis=1)))))
     c = fit.step2["c"].copy()
     rows = [int(c[:, gene].argmin("sample")), int(c[:, gene].argmax("sample"))]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
-from isopure_pm.api.fit import Fit
+from isopure_pm.report.purity.page import PAGES
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def test_report_writes_the_page_that_save_does(fit, folder, run, tmp_path):
     assert run("report", folder)[0] == 0
     assert {name for name, data in contents(folder).items() if data != before.get(name)} == {
         "report.html",
+        "explore.html",
         "isopure-pm-files.json",
     }
     fit.with_estimates(None).save(tmp_path / "again")
@@ -94,7 +95,7 @@ def test_a_page_that_fails_leaves_the_fit_as_it_was(folder, sheet, run, monkeypa
         raise OSError(28, "No space left on device")
 
     before = contents(folder)
-    monkeypatch.setattr(Fit, "report", full_disk)
+    monkeypatch.setitem(PAGES, "report.html", full_disk)
     assert run("report", folder, "--estimates", sheet, "--estimates-column", "Slide (%)")[0] == 1
     assert contents(folder) == before
 
