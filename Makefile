@@ -13,13 +13,16 @@ SIDE_BY_SIDE := --numprocesses auto --dist loadfile --no-loadscope-reorder
 # The tests start many processes, and each would compile the package again.
 export PYTHONDONTWRITEBYTECODE :=
 
-.PHONY: demo test lint docs lowest install lock
+.PHONY: demo test test-slow lint docs lowest install lock
 
 demo: install
 	$(BIN)/isopure-pm demo --out demo --overwrite
 
 test: install
-	$(ONE_THREAD) $(BIN)/pytest $(SIDE_BY_SIDE) $(PYTEST_ARGS)
+	$(ONE_THREAD) $(BIN)/pytest $(SIDE_BY_SIDE) -m 'not slow' $(PYTEST_ARGS)
+
+test-slow: install
+	$(ONE_THREAD) $(BIN)/pytest $(SIDE_BY_SIDE) -m slow $(PYTEST_ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,17 +7,19 @@ from hypothesis import settings
 from isopure_pm.cli.app import main
 from isopure_pm.errors import naming_flags
 
-SLOWNESS = {"pymc": 1}
-
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Slow files first, so that no worker is left with one at the end. Within a file the order stays."""
-    weights = Counter()
     for item in items:
-        weights[item.path] += sum(SLOWNESS.get(mark.name, 0) for mark in item.iter_markers())
+        if "shared_data" in getattr(item, "fixturenames", ()):
+            item.add_marker("slow")
+    weights = Counter(
+        item.path for item in items for mark in item.iter_markers() if mark.name in ("slow", "pymc")
+    )
     items.sort(key=lambda item: -weights[item.path])
 
 

@@ -11,7 +11,7 @@ import isopure_pm as iso
 from tests.cohorts import exact_mixtures
 
 SHELF = Path(__file__).parents[2] / "models"
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 
 
 def test_dirichlet_multinomial_recovers_the_concentration():

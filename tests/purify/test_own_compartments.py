@@ -9,7 +9,7 @@ import isopure_pm as iso
 from isopure_pm.model import isopure
 from tests.cohorts import exact_mixtures
 
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 TUMORS, NORMALS, THETA, (M,) = exact_mixtures(tumors=10, normals=3, genes=80)
 BLOOD = np.r_[np.full(5, 0.12), np.full(75, 0.4 / 75)]
 SHARE = np.linspace(0.02, 0.3, 10)

@@ -16,7 +16,7 @@ from isopure_pm.qc.solution import bound_checks, cohort_checks
 from isopure_pm.qc.verdicts import Check
 from tests.cohorts import exact_mixtures
 
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 
 BULK, NORMALS, THETA, _ = exact_mixtures(12, 3, 120)
 BLOOD = pd.Series(np.random.default_rng(1).dirichlet(np.full(120, 2.0)), BULK.index)

@@ -7,6 +7,8 @@ import pytest
 import isopure_pm as iso
 from benchmarks.nuts_coverage import covered, ranks
 
+pytestmark = pytest.mark.slow
+
 
 def test_its_intervals_are_those_of_nuts(published, by_nuts):
     found = published.with_posterior(published.sample("laplace"))

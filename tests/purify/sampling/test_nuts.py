@@ -7,6 +7,8 @@ import pytest
 import isopure_pm as iso
 from isopure_pm.report.purity.sampler_plots import plot_diagnostics, plot_traces
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.pymc
 def test_arviz_reads_the_draws_with_their_labels(by_nuts):

@@ -16,7 +16,7 @@ from isopure_pm.inference.nuts.compiling import evaluate
 from isopure_pm.model import isopure
 from isopure_pm.purify.registry import MODELS
 
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 FORMAT_1 = Path(__file__).parents[2] / "storage" / "formats" / "1" / "isopure"
 
 

@@ -11,6 +11,8 @@ import isopure_pm as iso
 from isopure_pm.model import isopure
 from isopure_pm.purify.registry import find_model
 
+pytestmark = pytest.mark.slow
+
 CELLS = ("sample", "gene")
 
 

@@ -11,7 +11,7 @@ from isopure_pm.inference.tissue import newton
 from isopure_pm.model import tissue
 from isopure_pm.model.tissue.markers import MarkerGenes
 
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 NUMBERS = ["purity", "lower", "upper", "cell_purity", "cell_lower", "cell_upper"]
 COHORT = iso.simulate(6, 3, 1000, infiltrate=True)
 DECLARED = tissue.step1

@@ -10,7 +10,7 @@ from isopure_pm.inference.tissue import regression
 from isopure_pm.model import tissue
 from isopure_pm.model.tissue.step2_model import gene_levels
 
-pytestmark = pytest.mark.pymc
+pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 COHORT = iso.simulate(12, 3, 600, infiltrate=True)
 
 

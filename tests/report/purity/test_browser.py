@@ -109,10 +109,10 @@ def test_a_gene_is_looked_up_in_any_letter_case(visit, fit):
 
 @pytest.mark.usefixtures("undrawn")
 def test_a_cohorts_report_does_not_tell_which_tumour_has_which_level(fit):
-    """Two tumours trade a gene's values. What the report says of each gene's spread is left out."""
-    gene = int(np.argmin(np.abs(np.log(fit.cancer_profiles.mean(axis=1) / fit.tumors.mean(axis=1)))))
+    """Two tumours trade some of two genes, which leaves each tumour's total and each gene's mean."""
+    change = np.abs(np.log(fit.cancer_profiles.mean(axis=1) / fit.tumors.mean(axis=1)))
+    cells = np.ix_([fit.purity.argmin(), fit.purity.argmax()], np.argsort(change.to_numpy())[:2])
     c = fit.step2["c"].copy()
-    rows = [int(c[:, gene].argmin("sample")), int(c[:, gene].argmax("sample"))]
-    c.values[rows, gene] = c.values[rows[::-1], gene]
+    c.values[cells] += c.values[cells].min() / 4 * np.array([[1, -1], [-1, 1]])
     traded = replace(fit, step2=fit.step2.assign(c=c))
     assert traded.report() == fit.report() and traded.explore() != fit.explore()
