@@ -31,6 +31,7 @@ class Purifier(TransformerMixin, BaseEstimator):
         no_normals: as for `fit`, in the place of `normals`.
         model: as for `fit`.
         input_scale: as for `fit`, for the tumours and the panel alike.
+        gene_map: as for `fit` and `apply`.
         seed: as for `fit`.
         cell_types: as for `fit`.
         cell_type_column: as for `fit`.
@@ -53,6 +54,7 @@ class Purifier(TransformerMixin, BaseEstimator):
         no_normals: bool = False,
         model: ModelSource = "auto",
         input_scale: str = "linear",
+        gene_map: Any = None,
         seed: int = 0,
         cell_types: Any = None,
         cell_type_column: str | None = None,
@@ -63,6 +65,7 @@ class Purifier(TransformerMixin, BaseEstimator):
         self.no_normals = no_normals
         self.model = model
         self.input_scale = input_scale
+        self.gene_map = gene_map
         self.seed = seed
         self.cell_types = cell_types
         self.cell_type_column = cell_type_column
@@ -100,7 +103,9 @@ class Purifier(TransformerMixin, BaseEstimator):
             # These are the columns that `fit` saw, of which the reference may have kept only some.
             _require_same_count(len(tumors), self.n_features_in_)
             tumors = tumors.set_axis(self._genes_in)
-        applied = self.fit_.apply(tumors, input_scale=self.input_scale, ignore_checks=self.ignore_checks)
+        applied = self.fit_.apply(
+            tumors, input_scale=self.input_scale, gene_map=self.gene_map, ignore_checks=self.ignore_checks
+        )
         profiles = applied.cancer_profiles.reindex(self.get_feature_names_out(), columns=tumors.columns).T
         return profiles.set_axis(X.index) if isinstance(X, pd.DataFrame) else profiles.to_numpy()
 

@@ -104,7 +104,7 @@ def simulate(
     is_case = rng.permutation(n_tumors) % 2 == 0
     effects = signal * rng.choice([-1.0, 1.0], (2, n_genes)) * (rng.random((2, n_genes)) < _SIGNAL_SHARE)
     if tissue:
-        effects *= tissue.freedom == 1
+        effects *= tissue.response == 1
     programmes = np.outer(risk / 2, effects[0]) + np.outer(is_case - 0.5, effects[1])
     cancer = softmax(log_cancer + programmes + _variation(rng, n_tumors, n_genes, cancer_variation), axis=1)
 

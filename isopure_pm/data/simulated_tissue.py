@@ -14,10 +14,10 @@ from isopure_pm.errors import InputError
 _FEWEST_GENES = 200
 _EPITHELIAL = ["KRT8", "KRT18", "KRT19", "EPCAM", "CLDN4"]
 _GENES_PER_MARKER, _FEWEST_MARKERS = 75, 4
-_STEADY_SHARE, _FEWEST_STEADY = 0.15, 60
+_HOUSEKEEPING_SHARE, _FEWEST_STEADY = 0.15, 60
 # How far a study's cells lie from the atlas's, and a tissue's genes from their typical level, as log SDs.
 _STUDY_SD, _TISSUE_SD = 0.25, 1.0
-_STEADY_CALM = 0.25
+_HOUSEKEEPING_CALM = 0.25
 _ACTIVITY_SD = 0.15
 
 # These three are in the order of COMPARTMENTS.
@@ -40,28 +40,28 @@ class SimulatedTissue:
     @classmethod
     def draw(cls, rng: np.random.Generator, n_genes: int) -> SimulatedTissue:
         genes = _some_genes(rng, n_genes)
-        marker, steady = genes["marker"].notna().to_numpy(), genes["steady"].to_numpy() > 0
-        calm = np.where(steady, _STEADY_CALM, 1)
+        marker, housekeeping = genes["marker"].notna().to_numpy(), genes["steady"].to_numpy() > 0
+        calm = np.where(housekeeping, _HOUSEKEEPING_CALM, 1)
         epithelium = genes["typical"].to_numpy() + calm * rng.normal(0, _TISSUE_SD, n_genes) - 6 * marker
         cells = np.log(genes[list(COMPARTMENTS)].to_numpy().T + 0.01)
         cells = cells + rng.normal(0, _STUDY_SD, cells.shape)
         logs = np.vstack([epithelium, cells]) + genes["length_effect"].to_numpy() / 2
-        logs = _evenly_deep(logs, fixed=marker | steady)
+        logs = _evenly_deep(logs, fixed=marker | housekeeping)
         return cls(genes, logs[0], logs[1:])
 
     @property
-    def freedom(self) -> Floats:
-        """How far each gene follows a change: steady genes a little, and markers not at all."""
-        return np.where(self.genes["steady"] > 0, _STEADY_CALM, self.genes["marker"].isna())
+    def response(self) -> Floats:
+        """How far each gene follows a change: housekeeping genes a little, and markers not at all."""
+        return np.where(self.genes["steady"] > 0, _HOUSEKEEPING_CALM, self.genes["marker"].isna())
 
     @property
     def lengths(self) -> Floats:
         return np.rint(np.exp(7.7 + self.genes["length_effect"].to_numpy()))
 
     def cancer(self, shift: Floats) -> Floats:
-        """It stays epithelial, and has as much RNA for each steady gene as the other cells."""
-        freedom = self.freedom * np.where(self.genes.index.isin(_EPITHELIAL), _STEADY_CALM, 1)
-        logs, free = self.epithelium + freedom * shift, freedom == 1
+        """It stays epithelial, and has as much RNA for each housekeeping gene as the other cells."""
+        response = self.response * np.where(self.genes.index.isin(_EPITHELIAL), _HOUSEKEEPING_CALM, 1)
+        logs, free = self.epithelium + response * shift, response == 1
         return logs + free * np.log(np.exp(self.epithelium[free]).sum() / np.exp(logs[free]).sum())
 
     def activity(self, rng: np.random.Generator, people: int, compartment: str) -> Floats:
@@ -94,7 +94,9 @@ def _some_genes(rng: np.random.Generator, n_genes: int) -> pd.DataFrame:
     for name in COMPARTMENTS:
         first.extend(atlas.loc[atlas["marker"] == name, name].nsmallest(count).index)
     shuffled = atlas.iloc[rng.permutation(len(atlas))]
-    first.extend(shuffled.index[shuffled["steady"] > 0][: max(int(_STEADY_SHARE * n_genes), _FEWEST_STEADY)])
+    first.extend(
+        shuffled.index[shuffled["steady"] > 0][: max(int(_HOUSEKEEPING_SHARE * n_genes), _FEWEST_STEADY)]
+    )
     chosen = pd.Index([*first, *shuffled.index[shuffled["marker"].isna()]]).unique()[:n_genes]
     return atlas.loc[chosen.sort_values()].rename_axis("gene")
 

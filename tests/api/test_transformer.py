@@ -56,3 +56,14 @@ def test_no_normals_must_be_asked_for():
     with pytest.raises(iso.InputError, match="--no-normals"):
         iso.Purifier().fit(tumors)
     assert iso.Purifier(no_normals=True).fit(tumors).fit_.normals.empty
+
+
+def test_a_gene_map_names_the_features():
+    cohort = iso.simulate(10, 4, 120)
+    probes = [f"p{number}_at" for number in range(120)]
+    tumors, normals = (table.set_axis(probes).T for table in (cohort.tumors, cohort.normals))
+    gene_map = dict(zip(probes, cohort.tumors.index, strict=True))
+    mapped = iso.Purifier(normals, model="robust", gene_map=gene_map).fit(tumors).transform(tumors[:2])
+    plain = iso.Purifier(cohort.normals.T, model="robust").fit(cohort.tumors.T).transform(cohort.tumors.T[:2])
+    assert list(mapped) == list(plain)
+    np.testing.assert_allclose(mapped, plain)

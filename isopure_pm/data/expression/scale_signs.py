@@ -15,9 +15,9 @@ LARGEST_LOG = 40.0
 # A linear profile's top gene is tens to thousands of times its mean; a logged one's, a few times.
 LOG_TAIL = 15.0
 # On arrays and in RNA-seq alike, and however many low genes were filtered out, the 99th percentile of the
-# expressed genes lies 3 to 5.5 doublings above the 75th. A root or another base multiplies this reach.
-_LEAST_REACH, _MOST_REACH = 2.6, 5.7
-_GENES_FOR_REACH = 500
+# expressed genes lies 3 to 5.5 doublings above the 75th. A root or another base multiplies this span.
+_LEAST_SPAN, _MOST_SPAN = 2.6, 5.7
+_GENES_FOR_SPAN = 500
 _GENES_FOR_AGREEMENT = 200
 _UNLIKE_TISSUE = 0.25
 _LOWEST_VALUES = 12
@@ -60,13 +60,13 @@ def likely_log(values: Floats, genes: pd.Index) -> str | None:
     if top > 15 or len(values) < 100 or _are_invented(genes):
         return None
     plus_one = bool(lowest == 0)
-    reach = _reach(np.where(some == 0, np.nan, some) if plus_one else some)
-    if reach < 1.7 and top < 7.5:
+    span = _upper_span(np.where(some == 0, np.nan, some) if plus_one else some)
+    if span < 1.7 and top < 7.5:
         return log_scale(10, plus_one=plus_one)
     # A scanner's ceiling is e**11.1. Some arrays reach little in base 2 as well, but they have a floor.
-    as_array = (reach < 3.05 and top < 11.3) or (lowest > 1.5 and top < 9.5)
-    as_reads = lowest < 0.7 and (reach < 2.85 or (plus_one and reach < 3.4 and top < 10))
-    if len(values) >= _GENES_FOR_REACH and (as_array or as_reads):
+    as_array = (span < 3.05 and top < 11.3) or (lowest > 1.5 and top < 9.5)
+    as_reads = lowest < 0.7 and (span < 2.85 or (plus_one and span < 3.4 and top < 10))
+    if len(values) >= _GENES_FOR_SPAN and (as_array or as_reads):
         return log_scale(np.e, plus_one=plus_one)
     return None
 
@@ -75,22 +75,22 @@ def look_like_roots(values: Floats, genes: pd.Index) -> bool:
     """Whether non-negative values are as small, and reach as little, as square roots of expression."""
     some = some_samples(values)
     small = np.median(some.max(axis=0)) < 3000
-    return bool(small and _linear_reach(some) < _LEAST_REACH and not _are_invented(genes))
+    return bool(small and _linear_span(some) < _LEAST_SPAN and not _are_invented(genes))
 
 
 def reach_too_far(linear: Floats) -> bool:
     """Whether these values spread further than expression does, as when too much was undone."""
     some = some_samples(linear)
-    return bool(np.median(some.max(axis=0)) > 2e7 or _linear_reach(some) > _MOST_REACH)
+    return bool(np.median(some.max(axis=0)) > 2e7 or _linear_span(some) > _MOST_SPAN)
 
 
-def _linear_reach(some: Floats) -> float:
-    if np.median((some > 0).sum(axis=0)) < _GENES_FOR_REACH:
+def _linear_span(some: Floats) -> float:
+    if np.median((some > 0).sum(axis=0)) < _GENES_FOR_SPAN:
         return np.nan
-    return _reach(np.log2(np.where(some > 0, some, np.nan)))
+    return _upper_span(np.log2(np.where(some > 0, some, np.nan)))
 
 
-def _reach(logs: Floats) -> float:
+def _upper_span(logs: Floats) -> float:
     expressed = (column[np.isfinite(column)] for column in logs.T)
     reaches = [np.ptp(np.quantile(column, [0.75, 0.99])) for column in expressed if len(column)]
     return float(np.median(reaches)) if reaches else np.nan

@@ -20,7 +20,7 @@ _MOST_SCARCE = 3
 _ENOUGH_HOUSEKEEPING_GENES, _CHOICE = 300, 10
 """Where the steadiest genes were filtered out, this many stand in, if they are at most one gene in ten."""
 _LEAST_HOUSEKEEPING_SHARE = 0.07
-"""A tenth of all genes are steady. Where fewer are left, those were kept for varying."""
+"""A tenth of all genes are housekeeping genes. Where fewer are left, those were kept for varying."""
 _SURELY_KEPT, _MOSTLY_KEPT = 0.3, 0.6
 
 _ABOVE_OTHERS, _ABOVE_TUMORS = 10.0, 2.0

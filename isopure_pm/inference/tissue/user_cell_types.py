@@ -21,7 +21,7 @@ NORMAL = "normal"
 _AKIN = 0.1
 """A type with this part of a compartment's markers' level is within it, as pericytes are with fibroblasts.
 
-The atlas's levels let each compartment stand for its kin, so a compartment beside it would count them twice.
+The atlas's levels let a compartment stand for like types, so another beside it would count them twice.
 """
 _CLEARLY = 1 / 3
 _AMBIENT = 0.04
@@ -99,9 +99,11 @@ def with_cell_types(
             f"epithelial, or have under {FEWEST_OWN_MARKERS} markers of their own among the tumours' genes. "
             "Give immune or stromal types, or leave --cell-types out."
         )
-    kin = pd.concat([known.loc[types.index], types[aside].set_axis([NORMAL] * len(aside), axis=1)], axis=1)
+    related = pd.concat(
+        [known.loc[types.index], types[aside].set_axis([NORMAL] * len(aside), axis=1)], axis=1
+    )
     for name in unused:
-        home[name] = np.log(kin + _FAINT_CPM).sub(np.log(types[name] + _FAINT_CPM), axis=0).var().idxmin()
+        home[name] = np.log(related + _FAINT_CPM).sub(np.log(types[name] + _FAINT_CPM), axis=0).var().idxmin()
     kept = (home != CANCER).to_numpy()
     placed = PlacedTypes(types.loc[:, kept], home[kept], platform.single_cell[kept])
     return replace(data, gene_table=table).with_compartments(known), placed

@@ -1,4 +1,4 @@
-"""Each model on the shelf recovers what it was built for."""
+"""Each example model recovers what it was built for."""
 
 import runpy
 from pathlib import Path
@@ -10,13 +10,13 @@ import pytest
 import isopure_pm as iso
 from tests.cohorts import exact_mixtures
 
-SHELF = Path(__file__).parents[2] / "models"
+EXAMPLES = Path(__file__).parents[2] / "models"
 pytestmark = [pytest.mark.pymc, pytest.mark.slow]
 
 
 def test_dirichlet_multinomial_recovers_the_concentration():
     tumors, normals, theta, _ = exact_mixtures(tumors=30, concentration=20_000)
-    fit = iso.fit(tumors, normals, model=SHELF / "dirichlet_multinomial.py")
+    fit = iso.fit(tumors, normals, model=EXAMPLES / "dirichlet_multinomial.py")
     assert fit.converged
     assert float(fit.step1["concentration"]) == pytest.approx(20_000, rel=0.15)
     assert np.corrcoef(fit.purity, theta[:, -1])[0, 1] > 0.99
@@ -28,7 +28,7 @@ def test_pathologists_estimates_improve_the_shares_of_cells():
     noisy = (truth + np.random.default_rng(0).normal(0, 0.1, 20)).clip(0, 1)
     sheet = (100 * noisy).round().to_frame("Pathologist").iloc[:-3]
     plain = iso.fit(cohort.tumors, cohort.normals)
-    fit = iso.fit(cohort.tumors, cohort.normals, model=SHELF / "pathologist_prior.py", sample_sheet=sheet)
+    fit = iso.fit(cohort.tumors, cohort.normals, model=EXAMPLES / "pathologist_prior.py", sample_sheet=sheet)
     assert fit.converged
     errors, widths = zip(
         *(
@@ -45,7 +45,7 @@ def test_pathologists_estimates_improve_the_shares_of_cells():
 def two_subtypes():
     tumors, normals, theta, m = exact_mixtures(tumors=24, subtypes=2)
     sheet = pd.DataFrame({"subtype": ["basal", "luminal"] * 12}, tumors.columns)
-    fit = iso.fit(tumors, normals, model=SHELF / "subtypes.py", sample_sheet=sheet)
+    fit = iso.fit(tumors, normals, model=EXAMPLES / "subtypes.py", sample_sheet=sheet)
     return fit, sheet, theta[:, -1], m
 
 
@@ -62,7 +62,9 @@ def test_subtypes_recovers_each_subtypes_profile(two_subtypes):
 def test_subtypes_applies_to_one_new_tumour_with_genes_missing(two_subtypes, tmp_path):
     fit, sheet, _, _ = two_subtypes
     fit.save(tmp_path, report=False)
-    new = iso.load(tmp_path).apply(fit.tumors.iloc[10:, [1]], sample_sheet=sheet, model=SHELF / "subtypes.py")
+    new = iso.load(tmp_path).apply(
+        fit.tumors.iloc[10:, [1]], sample_sheet=sheet, model=EXAMPLES / "subtypes.py"
+    )
     assert new.converged
     assert new.purity.iloc[0] == pytest.approx(fit.purity.iloc[1], abs=0.01)
 
@@ -71,7 +73,7 @@ def test_subtypes_applies_to_one_new_tumour_with_genes_missing(two_subtypes, tmp
 def test_a_missing_column_is_named(name, column):
     cohort = iso.simulate(20, 4, 200)
     with pytest.raises(iso.InputError, match=f"'{column}'.*--sample-sheet"):
-        iso.fit(cohort.tumors, cohort.normals, model=SHELF / f"{name}.py")
+        iso.fit(cohort.tumors, cohort.normals, model=EXAMPLES / f"{name}.py")
 
 
 def test_batch_effects_are_recovered_and_mostly_leave_the_profiles():
@@ -80,7 +82,7 @@ def test_batch_effects_are_recovered_and_mostly_leave_the_profiles():
     tumors = cohort.tumors * np.exp(np.outer(effect, sign))
     sheet = pd.DataFrame({"Batch": np.where(sign > 0, "A", "B")}, tumors.columns)
     plain = iso.fit(tumors, cohort.normals, model="robust")
-    fit = iso.fit(tumors, cohort.normals, model=SHELF / "batch_effect.py", sample_sheet=sheet)
+    fit = iso.fit(tumors, cohort.normals, model=EXAMPLES / "batch_effect.py", sample_sheet=sheet)
     assert fit.converged
     assert np.corrcoef(fit.step1["batch_effect"].sel(batch="a"), effect)[0, 1] > 0.9
     np.testing.assert_allclose(fit.step1["batch_sd"], 0.35, rtol=0.25)
@@ -89,7 +91,7 @@ def test_batch_effects_are_recovered_and_mostly_leave_the_profiles():
 
 
 def test_muscle_gets_a_compartment_and_leaves_the_cancer(tmp_path):
-    cohort, file = iso.simulate(10, 4, 15000, infiltrate=True), SHELF / "new_compartment.py"
+    cohort, file = iso.simulate(10, 4, 15000, infiltrate=True), EXAMPLES / "new_compartment.py"
     markers = pd.Series(runpy.run_path(str(file))["MUSCLE"])
     tumors, normals = (
         (table / table.sum() * 1e6).reindex(table.index.union(markers.index), fill_value=0)
