@@ -197,19 +197,23 @@ def _require_compartments(data: ModelData, checks: Checklist) -> None:
     """For a model that rests on them. Without them, immune and stromal cells would count as cancer."""
     if len(data.compartments) or are_simulated(data.genes):
         return
-    known, total = symbols(data.genes).nunique(), len(data.genes)
+    remedy = "or use --model robust, which needs no gene's name."
+    checks.refuse("known_genes", f"{why_no_compartments(data.genes)}, {remedy}")
+
+
+def why_no_compartments(genes: pd.Index) -> str:
+    """The cause, and the start of a sentence of remedies."""
+    known, total = symbols(genes).nunique(), len(genes)
     if known < min(limits.FEWEST_KNOWN_GENES, total / 2):
-        cause = (
+        return (
             f"Only {known:,} of the {total:,} gene IDs name genes that we know, so immune and stromal cells "
             "would count as cancer. Give --gene-map a map of the IDs to symbols, Ensembl or Entrez IDs, "
             "such as the platform's annotation"
         )
-    else:
-        cause = (
-            f"Too few of these {total:,} genes are markers of immune and stromal cells, or housekeeping "
-            "genes to measure those against. Give the table before it was filtered"
-        )
-    checks.refuse("known_genes", f"{cause}, or use --model robust, which needs no gene's name.")
+    return (
+        f"Too few of these {total:,} genes are markers of immune and stromal cells, or housekeeping "
+        "genes to measure those against. Give the table before it was filtered"
+    )
 
 
 def _require_samples(data: ModelData, view: PanelView, checks: Checklist) -> None:

@@ -14,7 +14,7 @@ from isopure_pm.inference.tissue.lineage import without_lineage
 from isopure_pm.inference.tissue.user_cell_types import with_cell_types
 from isopure_pm.model.data import ModelData, Preparation
 from isopure_pm.model.platform import Platform, has_housekeeping_genes
-from isopure_pm.qc.cohort import UNBRIDGED_ARRAYS, cannot_be_bridged
+from isopure_pm.qc.cohort import UNBRIDGED_ARRAYS, cannot_be_bridged, why_no_compartments
 from isopure_pm.qc.panel import by_organ
 
 # Counts and TPM lie 1 apart. Tumours and their own normals lie up to 0.15 apart, as their RNA decays alike.
@@ -47,9 +47,8 @@ def prepare(data: ModelData, preparation: Preparation) -> ModelData:
         data = without_lineage(data, preparation.cancer_lineage, preparation.note)
     if not len(data.panel) + len(data.compartments):
         raise InputError(
-            "With no normals, and no known markers of immune and stromal cells among the genes, nothing "
-            "tells cancer from the rest. Name the genes by symbol, Ensembl ID or Entrez ID with a map of the "
-            "IDs, and give the whole table. Or give normals, with --model robust."
+            "With no normals and no compartments, nothing tells cancer from the rest. "
+            f"{why_no_compartments(data.genes)}, or give normals, with --model robust."
         )
     return data
 
