@@ -1,6 +1,6 @@
 """Step 2 of the robust model: each tumour's own cancer profile, with θ fixed at step 1's.
 
-This measures how much each gene varies in the cancer and in normal tissue. `isopure_pm.inference.split` then
+This measures how much each gene varies in the cancer and in normal tissue. `split.py` then
 divides each value between the two.
 """
 
