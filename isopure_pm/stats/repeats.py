@@ -4,9 +4,10 @@ import os
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from functools import cache
+from contextlib import suppress
 from typing import Any, TypeVar
 
+import psutil
 from joblib import Parallel, delayed
 
 from isopure_pm.progress import Progress
@@ -19,10 +20,15 @@ def as_finished(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], processes: int
 ) -> Generator[tuple[int, Result], None, None]:
     """Each task's number and `function(*task)`, in the order in which they finish."""
-    parallel = Parallel(min(processes, len(tasks)), batch_size=1, return_as="generator_unordered")
-    yield from parallel(
-        delayed(_run)(function, task, number, os.getpid()) for number, task in enumerate(tasks)
+    parallel = Parallel(
+        min(processes, len(tasks)),
+        backend="loky",
+        batch_size=1,
+        return_as="generator_unordered",
+        initializer=_end_with,
+        initargs=(os.getpid(),),
     )
+    yield from parallel(delayed(_numbered)(number, function, task) for number, task in enumerate(tasks))
 
 
 def run_repeats(
@@ -44,22 +50,18 @@ def run_repeats(
     return [results[number] for number in range(len(tasks))]
 
 
-def _run(
-    function: Callable[..., Result], task: tuple[Any, ...], number: int, parent: int
-) -> tuple[int, Result]:
-    if os.getpid() != parent:
-        _end_with(parent)
+def _numbered(number: int, function: Callable[..., Result], task: tuple[Any, ...]) -> tuple[int, Result]:
     return number, function(*task)
 
 
-@cache
 def _end_with(parent: int) -> None:
-    """A killed run cannot stop its workers, so each watches for that itself."""
+    """A killed run cannot stop its workers, so each watches for that, even before its first task."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        with suppress(psutil.NoSuchProcess):
+            run = psutil.Process(parent)
+            while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
         os._exit(1)
 
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
