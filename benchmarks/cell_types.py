@@ -1,4 +1,4 @@
-"""The figures of docs/cell-types.md.
+"""The figures of docs/accuracy.md.
 
     python benchmarks/cell_types.py [blend] [methylation] [stained]
 

@@ -1,4 +1,4 @@
-"""How far cancer profiles can be trusted gene by gene. docs/profiles.md has the figures.
+"""How far cancer profiles can be trusted gene by gene. docs/accuracy.md has the figures.
 
     python benchmarks/profiles.py [blends] [alone] [interferon] [pairs] [tumors] [dilutions] [speed]
 

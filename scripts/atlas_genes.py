@@ -1,4 +1,4 @@
-"""Fit what the atlas says of each gene. docs/tissue.md describes its columns."""
+"""Fit what the atlas says of each gene. docs/methods.md describes its columns."""
 
 import numpy as np
 import pandas as pd

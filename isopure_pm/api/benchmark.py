@@ -44,7 +44,7 @@ def benchmark(
     Args:
         models: names of built-in models, model files and `Variant`s; or a dict that names them. The others
             are compared with the first.
-        data: folders laid out as docs/benchmark.md says, or `KnownCohort`s.
+        data: folders laid out as docs/custom-models.md says, or `KnownCohort`s.
         scenarios: names of simulated scenarios. By default all of them, unless there is `data`.
         tumors: your own cohort, in any form that `fit` takes. Blends are made from it.
         normals: its normals.

@@ -1,4 +1,4 @@
-"""Scoring models on data with known answers. docs/benchmark.md defines the figures."""
+"""Scoring models on data with known answers. docs/custom-models.md defines the figures."""
 
 from isopure_pm.benchmarking.known import KnownCohort, read_known
 from isopure_pm.benchmarking.scores import Answer, profile_scores, purity_scores, score, score_folder

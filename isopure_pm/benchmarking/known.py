@@ -64,7 +64,7 @@ def read_known(folder: str | PathLike[str]) -> KnownCohort:
     """Read a data set with known answers.
 
     Args:
-        folder: laid out as docs/benchmark.md says.
+        folder: laid out as docs/custom-models.md says.
 
     Returns:
         The cohort, under the folder's name.

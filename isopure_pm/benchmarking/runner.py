@@ -29,7 +29,7 @@ _LAST = ["withheld", "failed_checks", "message"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BenchmarkResult:
-    """The tables of a benchmark, as docs/benchmark.md describes them."""
+    """The tables of a benchmark, as docs/custom-models.md describes them."""
 
     scores: pd.DataFrame
     differences: pd.DataFrame

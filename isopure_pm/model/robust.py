@@ -1,6 +1,6 @@
 """The robust model: ISOpure's mixture and two steps, with noise on the log scale and an anchored purity.
 
-`given` holds the constants that the solver measured on the cohort; docs/robust.md says how.
+`given` holds the constants that the solver measured on the cohort; docs/methods.md says how.
 """
 
 import numpy as np

@@ -40,7 +40,8 @@ class Variant:
     """Your own model, given in Python. A model file defines the same names, with `BASE` in capitals.
 
     Args:
-        step1: takes `data` and `given`, and returns a `pm.Model` with `theta` and `m`. See docs/models.md.
+        step1: takes `data` and `given`, and returns a `pm.Model` with `theta` and `m`. See
+            docs/custom-models.md.
         step2: likewise, with `theta` and `c`. By default, the base's.
         base: the built-in model that gives the warm start.
         name: what results call the model.
@@ -179,7 +180,7 @@ def _require_components(variant: Variant, function: str, model: Any, data: Model
     if len(labels) != len(wanted) or (labels != wanted and set(labels) == set(wanted)):
         raise InputError(
             f"{variant.name}: {function} has other components than the {len(wanted)} of data.coords, or "
-            "another order. To add one, define `compartments`; see docs/models.md."
+            "another order. To add one, define `compartments`; see docs/custom-models.md."
         )
 
 

@@ -1,4 +1,4 @@
-"""What ships with the package about genes in tumours. docs/tissue.md describes it."""
+"""What ships with the package about genes in tumours. docs/methods.md describes it."""
 
 from isopure_pm.data.atlas.table import COMPARTMENTS, Atlas, shipped_atlas
 

@@ -1,4 +1,4 @@
-"""Intervals by resampling, for the models whose posteriors are too narrow. See docs/intervals.md."""
+"""Intervals by resampling, for the models whose posteriors are too narrow. See docs/methods.md."""
 
 from isopure_pm.inference.calibrated.draws import draw
 

@@ -1,4 +1,4 @@
-"""The robust model's solution, with the constants that it measures on a cohort (docs/robust.md)."""
+"""The robust model's solution, with the constants that it measures on a cohort (docs/methods.md)."""
 
 from dataclasses import dataclass
 

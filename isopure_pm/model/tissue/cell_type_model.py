@@ -1,6 +1,6 @@
 """How each compartment, and normal tissue, divides into cell types, given step 1's shares.
 
-It takes nothing from the other tumours, and gives nothing back to step 1. docs/cell-types.md describes it.
+It takes nothing from the other tumours, and gives nothing back to step 1. docs/methods.md describes it.
 """
 
 import pymc as pm

@@ -2,7 +2,7 @@
 
 It observes the host's markers, the organs' markers, the cancer's own genes and a regression's score, with
 their systematic errors as unknowns. Those are all logs, logits or shifts, in which the posterior is nearly
-Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/tissue.md says how.
+Gaussian. `given` holds the `Priors` and what was read from the tumours; docs/methods.md says how.
 """
 
 import numpy as np

@@ -2,7 +2,7 @@
 
 A measured value is the sum of the cancer's part and the host's, whose logs are Student-t. The unknowns are
 the genes' coefficients. How each value splits is integrated out, and the profiles are its posterior means.
-docs/profiles.md describes the model.
+docs/methods.md describes the model.
 """
 
 from collections.abc import Callable
