@@ -1,7 +1,7 @@
 """The look that all plots share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,18 +12,56 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#F0E442")
 INTERVAL_COLOUR = "#a9cfe5"
+PANEL = 4.2
+"""The width, in inches, whose 9-point text a phone shows at 10 pixels. A wider figure is made of panels."""
+_LEGEND_LETTERS, _KEY = 58, 5
 
 
 def new_figure(
-    width: float = 7.0, height: float = 4.0, rows: int = 1, columns: int = 1, **subplot_options: Any
+    width: float = PANEL, height: float = 4.0, rows: int = 1, columns: int = 1, **subplot_options: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, made without pyplot so that no global state changes."""
     figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.subplots(rows, columns, **subplot_options)
-    for panel in np.ravel(axes):
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.tick_params(labelsize=9)
+    _tidy(figure)
     return figure, axes
+
+
+def new_panels(count: int, height: float, width: float = PANEL, **subplot_options: Any) -> tuple[Figure, Any]:
+    """A figure of panels, each of this size, and the axes of each.
+
+    A page cuts the panels and `legend` apart, so that a phone can show one under another, and drops the rest.
+    So each panel needs labels of its own.
+    """
+    columns = min(count, round(2 * PANEL / width))
+    rows = -(-count // columns)
+    figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    axes = [figure.add_subfigure(grid[place]).subplots(**subplot_options) for place in range(count)]
+    _tidy(figure)
+    return figure, axes
+
+
+def _tidy(figure: Figure) -> None:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9)
+
+
+def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
+    """Below the figure, which grows to make room, in as many columns as a panel's width holds."""
+    lengths = list(map(len, labels))
+    columns = next(
+        (
+            columns
+            for columns in range(len(labels), 1, -1)
+            if sum(max(column) + _KEY for column in np.array_split(lengths, columns)) <= _LEGEND_LETTERS
+        ),
+        1,
+    )
+    figure.set_figheight(figure.get_figheight() + 0.1 + 0.19 * -(-len(labels) // columns))
+    look = {"frameon": False, "fontsize": 9, "handlelength": 1.2, "handletextpad": 0.5, "columnspacing": 1.2}
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, **look | options)
 
 
 def dot_size(points: int) -> float:

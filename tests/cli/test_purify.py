@@ -5,7 +5,6 @@ import re
 
 import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import isopure_pm as iso
 
@@ -48,7 +47,7 @@ def test_a_result_is_replaced_only_on_request_and_is_the_same_again(run, files, 
 
 
 def test_demo_recovers_the_truth_and_names_its_report(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(FigureCanvasAgg, "print_png", lambda *_, **__: None)  # tests/report draws them
+    monkeypatch.setattr("isopure_pm.report.page._images", lambda _: [])  # tests/report draws them
     status, text = run("demo", "--out", tmp_path)
     assert status == 0
     assert float(re.search(r"mean absolute error (\d\.\d+)", text)[1]) < 0.05

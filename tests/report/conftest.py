@@ -1,8 +1,23 @@
+import re
 import shutil
+import subprocess
+import unicodedata
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+LAYOUT = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
+PHONE = 360
+PAPERS = {"A4": 703, "Letter": 725}
+"""Pixels between base.html's margins."""
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Pages' figures are made but, for speed, not drawn."""
+    monkeypatch.setattr("isopure_pm.report.page._images", lambda _: [])
 
 
 @pytest.fixture(scope="module")
@@ -39,3 +54,58 @@ def visit(browser, tmp_path):
 
     yield open_page
     context.close()
+
+
+@pytest.fixture
+def check_layout(visit):
+    """Fails if a page loses anything on a phone, on A4 or on Letter. Gives each paper's sheets, as text.
+
+    It takes HTML, or a page from `visit` in the state to be checked. What is not meant for paper has the
+    class `screen-only`.
+    """
+    if shutil.which("pdftotext") is None:
+        pytest.skip("there is no pdftotext (Poppler) on PATH")
+
+    def check(page):
+        page, trouble = visit(page) if isinstance(page, str) else (page, [])
+        layout = page.evaluate_handle(LAYOUT)
+        sheets = {paper: _sheets(page.pdf(format=paper)) for paper in PAPERS}
+        content = layout.evaluate("(layout) => layout.unfoldedContent()")
+        page.set_viewport_size({"width": PHONE, "height": 740})
+        faults = [f"phone: {fault}" for fault in layout.evaluate("(layout) => layout.faults()")]
+        page.emulate_media(media="print")
+        for paper, width in PAPERS.items():
+            page.set_viewport_size({"width": width, "height": 1000})
+            found = [*layout.evaluate("(layout) => layout.faults()"), *_misprints(sheets[paper], **content)]
+            faults += [f"{paper}: {fault}" for fault in found]
+        page.emulate_media(media="null")
+        assert not trouble + faults, "\n".join(dict.fromkeys(trouble + faults))
+        return sheets
+
+    return check
+
+
+def _sheets(pdf):
+    text = subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout
+    return text.decode().split("\f")[:-1]
+
+
+def _bare(text):
+    """What does not depend on line breaks, ligatures or the machine's fonts."""
+    return re.sub("[^a-z0-9]", "", unicodedata.normalize("NFKD", text).lower())
+
+
+def _misprints(sheets, texts, headings, tables):
+    sheets = [_bare(sheet) for sheet in sheets]
+    whole = "".join(sheets)
+    for text, times in Counter(map(_bare, texts)).items():
+        if text and whole.count(text) < times:
+            yield f"not printed: {text[:60]}"
+    for heading in filter(None, map(_bare, headings + [head for head, *_ in tables])):
+        if any(sheet.endswith(heading) for sheet in sheets[:-1]):
+            yield f"alone at a sheet's foot: {heading[:60]}"
+    for head, *rows in ([_bare(row) for row in table] for table in tables):
+        # A row is known by its text, where that is found only once.
+        rows = [row for row in rows if whole.count(row) == 1]
+        if any(head not in sheet and any(row in sheet for row in rows) for sheet in sheets):
+            yield f"rows without their headings: {head[:60]}"

@@ -4,7 +4,6 @@ import re
 import numpy as np
 import pytest
 import xarray as xr
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import isopure_pm as iso
 from isopure_pm.purify.uncertainty import Uncertainty
@@ -85,12 +84,6 @@ def with_errors():
         return fit.with_posterior(made)
 
     return add
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Pages' figures are made but, for speed, not drawn."""
-    monkeypatch.setattr(FigureCanvasAgg, "print_png", lambda *_, **__: None)
 
 
 @pytest.fixture
