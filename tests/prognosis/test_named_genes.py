@@ -87,4 +87,4 @@ def test_genes_are_shown_by_symbol_also_after_saving(study, tmp_path, ids):
         assert list(table.loc[ids, "symbol"]) == expected and pd.isna(table.loc["my probe", "symbol"])
     ticks = plot_coefficients(signature).axes[0].get_yticklabels()
     assert {tick.get_text() for tick in ticks} == {*expected, "my probe"}
-    assert "<td>KRAS</td>" in training_page(signature, outcomes)
+    assert "<td><bdi>KRAS</bdi></td>" in training_page(signature, outcomes)
