@@ -1,3 +1,4 @@
+from . import report as report
 from .api.benchmark import benchmark
 from .api.differential import differential
 from .api.discovery import discover

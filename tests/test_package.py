@@ -37,6 +37,11 @@ def test_released_imports_work(module):
     assert all(found[name] is getattr(import_module(f"isopure_pm{module}"), name) for name in names)
 
 
+def test_the_plots_need_no_import_of_their_own():
+    """In a new process, as any earlier import of the subpackage would bind its name."""
+    subprocess.run([sys.executable, "-c", "import isopure_pm as iso; iso.report.plot_volcano"], check=True)
+
+
 @pytest.mark.pymc
 def test_arvizs_daily_notice_is_not_shown(tmp_path):
     """A new cache folder makes this the first import of the day."""
