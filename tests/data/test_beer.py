@@ -6,10 +6,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 
 from isopure_pm.data import beer, load_cohort
+from tests.data.beer_files import survival_file
 from tests.data.forms import NORMALS, TUMORS
 
 
@@ -28,7 +30,8 @@ class Mirror(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.requests, server.status, server.content = 0, 200, b""
-        monkeypatch.setattr(beer, "URL", f"http://127.0.0.1:{server.server_port}/{beer.FILE}")
+        for name in ("URL", "SURVIVAL_URL"):
+            monkeypatch.setattr(beer, name, f"http://127.0.0.1:{server.server_port}/{name}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv(beer.CACHE_VARIABLE, str(tmp_path / "cache"))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -76,3 +79,16 @@ def test_the_real_file_has_the_pinned_checksum(server, run, shared_data, tmp_pat
     assert ours.tumors.index.equals(theirs.tumors.index) and ours.tumors.columns.equals(theirs.tumors.columns)
     np.testing.assert_allclose(ours.tumors, theirs.tumors, rtol=1e-6)
     np.testing.assert_allclose(ours.normals, theirs.normals, rtol=1e-6)
+
+
+def test_survival_is_a_second_download_with_its_own_checksum(server, run, shared_data, tmp_path):
+    folder = shared_data / "cohorts/beer"
+    server.content = (folder / beer.FILE).read_bytes()
+    code, text = run("example", "--survival", "--out", tmp_path / "out")
+    assert code == 2 and beer.SURVIVAL_FILE in text and not (tmp_path / "out").exists()
+    server.content = survival_file(folder)
+    assert run("example", "--survival", "--out", tmp_path / "out")[0] == 0
+    ours = pd.read_table(tmp_path / "out/survival.tsv", index_col="sample")
+    assert list(ours.index) == list(pd.read_table(tmp_path / "out/tumors.tsv", index_col=0))
+    theirs = pd.read_table(folder / "samples.tsv", index_col="sample").loc[ours.index]
+    np.testing.assert_array_equal(ours[["months", "died"]], theirs[["os_months", "os_event"]])
