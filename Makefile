@@ -39,7 +39,7 @@ build/notebooks/%.ipynb: notebooks/%.ipynb $(shell find isopure_pm models -name 
 
 # Needs uv. The tests, with each dependency at the lowest version that pyproject.toml allows.
 # The `dev` extra would raise some of them, and old versions warn about each other.
-TEST_TOOLS := graphviz hypothesis openpyxl playwright pytest pytest-xdist
+TEST_TOOLS := blitzgsea graphviz gseapy hypothesis openpyxl playwright pytest pytest-xdist
 lowest:
 	$(or $(UV),uv) venv --quiet --clear --python 3.11 .venv-lowest
 	$(or $(UV),uv) pip install --quiet --python .venv-lowest --resolution lowest-direct -r pyproject.toml --extra cluster
