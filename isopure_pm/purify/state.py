@@ -76,7 +76,7 @@ class FitState:
     estimates: pd.Series | None = None
     """The user's own estimates of purity, NaN where there is none. Only the report uses them."""
     default_intervals: DefaultIntervals | None = None
-    """None under `intervals=False`, and in a fit that isopure-pm 0.1.0 saved."""
+    """None under `intervals=False`, and in a fit stored in format 1."""
     division: xr.Dataset | None = None
     """What `cell_types` is a view of: the markers, and every variable of that PyMC model at the solution."""
     gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)

@@ -1,7 +1,7 @@
 """A checksum that travels inside its file, and is checked before any parser sees the bytes.
 
 A binary file gets one more line at its end, which HDF5 ignores. A JSON object gets a last member.
-Files that isopure-pm 0.1.0 wrote have neither.
+Files of the first release, with fits in format 1, have neither.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""A netCDF file without a checksum at its end: one that version 0.1.0 wrote, or one that was cut short.
+"""A netCDF file without a checksum at its end: one in format 1, or one that was cut short.
 
 HDF5 loops for ever on a damaged heap of strings, and nothing can interrupt it. So the file is first tried in
 a process of its own. This module is also the script of that process, so it imports nothing of ours.
