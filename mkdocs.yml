@@ -8,6 +8,7 @@ watch: [README.md, isopure_pm, notebooks]
 
 validation:
   anchors: warn
+  omitted_files: warn  # a page that the README's tables lack
   unrecognized_links: warn
 
 theme:

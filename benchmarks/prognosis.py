@@ -4,6 +4,18 @@
 
 Each cohort is fitted once, with no sight of its outcomes. Survival is then predicted within each, by
 cross-validation, and from each to every other of the same cancer. The figure is the C-index less the bulk's.
+
+- The learner is a ridge Cox model on the training patients' first 30 principal components, with one penalty
+  for every cohort and method. Each patient gives one sample, and nothing is adjusted for stage.
+- Within a cohort there are five rounds of five folds, and patients are compared only within a fold. Across
+  cohorts, each is scaled on itself, on the genes that both have. An empty signature scores 0.5.
+- The event is death, but progression in prostate cancer, and relapse in gse42568 and the colorectal arrays.
+- The default model refuses bhattacharjee's 1,538 probes, so that is fitted by `robust` and is not pooled.
+- A cohort's interval is a paired jackknife over its test patients. The pooled figure weights cohorts by their
+  events, and takes the wider of that interval and the one from the cohorts' scatter.
+
+Go by the pooled figures, since a cohort's interval leaves out the luck of training. With shuffled outcomes
+(seeds 1 to 3) it missed zero in 8 of 42 cases within cohorts and 1 of 42 across; none of 30 pooled ones did.
 """
 
 import argparse

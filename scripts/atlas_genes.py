@@ -1,4 +1,4 @@
-"""Fit what the atlas says of each gene. docs/methods.md describes its columns."""
+"""Fit what the atlas says of each gene. isopure_pm/data/atlas/table.py describes its columns."""
 
 import numpy as np
 import pandas as pd

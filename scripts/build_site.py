@@ -10,6 +10,7 @@ import logging
 import pkgutil
 import posixpath
 import re
+from itertools import chain
 from pathlib import Path
 
 import nbformat
@@ -34,10 +35,10 @@ def on_files(files, config):
             files.remove(old)
         files.append(File.generated(config, uri, content=content, **options))
 
-    manual, notebooks, reference = manual_pages(), notebook_paths(), dict(reference_pages())
+    manual, notebooks, reference = manual_sections(), notebook_paths(), dict(reference_pages())
     texts = {
         path: path.read_text(encoding="utf-8")
-        for path in [ROOT / "README.md", *manual, ROOT / "CHANGELOG.md"]
+        for path in [ROOT / "README.md", *chain(*manual.values()), ROOT / "CHANGELOG.md"]
     }
     for path in notebooks:
         texts[path], pictures = notebook_page(path)
@@ -63,19 +64,21 @@ def on_files(files, config):
     config.extra_css = ["style.css"]
     config.nav = [
         {"Home": "index.md"},
-        {"Manual": [address(path) for path in manual]},
+        *({heading: [address(path) for path in pages]} for heading, pages in manual.items()),
         {"Notebooks": [address(path) for path in notebooks]},
-        {"Reference": [{module: f"reference/{module}.md"} for module in reference]},
+        {"Python API": [{module: f"reference/{module}.md"} for module in reference]},
         "changelog.md",
     ]
     return files
 
 
-def manual_pages():
-    """In the order of the README's table, and then those that it lacks."""
+def manual_sections():
+    """The pages in each of the README's tables, by its heading."""
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    listed = [ROOT / name for name in re.findall(r"^\| \[.*?\]\((docs/.*?\.md)\)", readme, re.M)]
-    return list(dict.fromkeys([*listed, *sorted((ROOT / "docs").rglob("*.md"))]))
+    return {
+        heading: [ROOT / name for name in re.findall(r"^\| \[.*?\]\((docs/.*?\.md)\)", table, re.M)]
+        for heading, table in re.findall(r"^### (.*)\n\n((?:\|.*\n)+)", readme, re.M)
+    }
 
 
 def notebook_paths():

@@ -68,7 +68,12 @@ def sva(training: Training, rng: np.random.Generator) -> Ranking:
 
 
 def partial_auc(training: Training, rng: np.random.Generator) -> Ranking:
-    """By the partial AUC less its mean over permutations of the label, over their SD."""
+    """By the partial AUC less its mean over permutations of the label, over their SD.
+
+    The published pipeline ranks by "the magnitude of the t-statistic", without saying how the areas enter it.
+    The only t that it names is limma's, which would make this selector `limma` again. Ours keeps the sign, so
+    a gene below its permutation mean comes last.
+    """
     labellings = [training.labels, *(rng.permutation(training.labels) for _ in range(PERMUTATIONS))]
     return Ranking(standardised(partial_areas(training.expression, np.array(labellings))))
 

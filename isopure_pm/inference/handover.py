@@ -77,8 +77,9 @@ def _with_own_start(kind: type) -> type:
 def _start_at(variable: pt.TensorVariable, value: Floats) -> None:
     """Make the value the variable's support point, since `pm.do` and its like refuse an `initval`.
 
-    From the priors' centres `pm.find_MAP` can end at a poor local maximum, as docs/sampling.md measures. PyMC
-    looks a support point up by the op's class, so this variable's op gets a subclass of its own.
+    From the priors' centres `pm.find_MAP` can end at a poor local maximum: under `robust`, on part of Beer,
+    with a purity off by 0.62. PyMC looks a support point up by the op's class, so this variable's op gets a
+    subclass of its own.
     """
     if isinstance(variable.owner.op, RandomVariable):
         op = variable.owner.op = copy.copy(variable.owner.op)

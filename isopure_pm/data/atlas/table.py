@@ -1,7 +1,16 @@
 """The atlas: numbers for each human gene, which scripts/fit_atlas.py fits.
 
 They are fitted to tumours and normals of the TCGA Research Network, with purities from ABSOLUTE, to the lung
-cell types of Madissoon et al. 2019 (CC BY 4.0), and to the GTEx Consortium's tissues.
+cell types of Madissoon et al. 2019 (CC BY 4.0), and to the GTEx Consortium's tissues. The columns are:
+
+- `typical`: a tumour's usual log CPM. `steady` and `steadiness` weigh the housekeeping genes.
+- `length_effect`, `single_cell_effect`: log ratios in normal lung, of counts to FPKM and of cells to bulk.
+- `fall`: the usual log ratio of tumour to normal.
+- `marker`, `marker_sd`: the genes of one compartment that follow its seed genes best in all cohorts.
+- A column for each compartment: its CPM. Its markers' level in bulk RNA is fitted to how far expression
+  follows copy number.
+- `organ_*`, `tissue_marker_*`: each organ's CPM, its markers, and the genes that its cancers lose.
+- `cell_*`: the regression of purity from DNA on expression.
 """
 
 import json
