@@ -23,6 +23,7 @@ from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.settings import Settings
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.report.result_pages import PAGES, explore_page, report_page
 from isopure_pm.runtime.cluster import connect_cluster
 from isopure_pm.storage import result_folder
 from isopure_pm.storage.chunk_folder import ChunkFolder
@@ -94,6 +95,7 @@ class Fit(FitState):
         purity_column: str | None = None,
         estimates: Any = None,
         estimates_column: str | None = None,
+        genes: Any = None,
         sample_sheet: Any = None,
         model: ModelSource | None = None,
         ignore_checks: bool = False,
@@ -113,6 +115,7 @@ class Fit(FitState):
             purity_column: which column of that table to use.
             estimates: your own estimates of purity, in the same forms. Only the report uses them.
             estimates_column: which column of that table to use.
+            genes: a list or a file of genes to put first in `outliers`, in the place of the drug targets.
             sample_sheet: columns about the tumours, for a model that reads them.
             model: for a loaded fit of your own model, its file or `Variant` again.
             ignore_checks: for experts: give numbers in spite of failed checks. It is recorded.
@@ -279,14 +282,22 @@ class Fit(FitState):
         found = predictive_check(self, draws=draws, seed=seed, model=model, progress=progress)
         return Predictive(found.groups, found.statistics)
 
-    def report(self) -> str:
-        """The text of report.html: one self-contained page.
+    def report(self, patient: str | None = None) -> str:
+        """The text of report.html: one self-contained page, of the cohort or of its only tumour.
+
+        Args:
+            patient: a tumour's name, for that patient's own page.
+
+        Returns:
+            HTML.
 
         Examples:
             >>> "Tumour purity report" in fit.report()
             True
+            >>> "For research only" in fit.report("T001")
+            True
         """
-        return _pages()["report.html"](self)
+        return report_page(self, patient)
 
     def explore(self) -> str:
         """The text of explore.html, where a gene is looked up. Unlike the report, it holds patients' data.
@@ -295,7 +306,7 @@ class Fit(FitState):
             >>> "patient data" in fit.explore()
             True
         """
-        return _pages()["explore.html"](self)
+        return explore_page(self)
 
     def save(
         self,
@@ -320,7 +331,7 @@ class Fit(FitState):
             >>> os.path.isfile("purified/purity.tsv")
             True
         """
-        pages = _pages() if report else None
+        pages = PAGES if report else None
         result_folder.save(self, folder, overwrite=overwrite, h5ad=h5ad, pages=pages, progress=progress)
 
 
@@ -336,6 +347,7 @@ def fit(
     purity_column: str | None = None,
     estimates: Any = None,
     estimates_column: str | None = None,
+    genes: Any = None,
     cell_types: Any = None,
     cell_type_column: str | None = None,
     cancer_lineage: str | None = None,
@@ -367,6 +379,7 @@ def fit(
         purity_column: which column of that table to use.
         estimates: your own estimates of purity, in the same forms. Only the report uses them.
         estimates_column: which column of that table to use.
+        genes: a list or a file of genes to put first in `outliers`, in the place of the drug targets.
         cell_types: your own, to refine or add to the compartments: a table of linear profiles (genes ×
             types), or single cells as AnnData or an h5ad file.
         cell_type_column: the column of the cells' `obs` that holds their types, if its heading does not say.
@@ -417,12 +430,6 @@ def load(folder: str | os.PathLike[str], *, posterior: bool = True) -> Fit:
         True
     """
     return Fit._of(result_folder.load(folder, posterior=posterior))
-
-
-def _pages() -> result_folder.Pages:
-    from isopure_pm.report.purity.page import PAGES  # loads matplotlib
-
-    return PAGES
 
 
 def _purified(settings: Settings, saved: Fit | None, progress: Progress) -> Fit:

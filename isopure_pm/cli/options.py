@@ -23,6 +23,10 @@ Estimates = Annotated[
 EstimatesColumn = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Which column of --estimates to use.")
 ]
+Genes = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Genes to put first among the outliers, in place of the drug targets."),
+]
 ModelAgain = Annotated[
     Path | None,
     typer.Option(

@@ -11,6 +11,7 @@ from isopure_pm.cli.clinical_options import IgnoreChecks
 from isopure_pm.cli.options import (
     Estimates,
     EstimatesColumn,
+    Genes,
     InputScale,
     ModelAgain,
     Out,
@@ -82,6 +83,7 @@ def fit(
     purity_column: PurityColumn = None,
     estimates: Estimates = None,
     estimates_column: EstimatesColumn = None,
+    genes: Genes = None,
     cell_types: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Your own cell types: a table of profiles, or an h5ad of cells."),
@@ -141,6 +143,7 @@ def apply(
     purity_column: PurityColumn = None,
     estimates: Estimates = None,
     estimates_column: EstimatesColumn = None,
+    genes: Genes = None,
     sample_sheet: SampleSheet = None,
     model: ModelAgain = None,
     ignore_checks: IgnoreChecks = False,

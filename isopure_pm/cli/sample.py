@@ -9,7 +9,6 @@ from isopure_pm.cli.terminal import progress_bars, say, show_checks
 
 if TYPE_CHECKING:
     from isopure_pm.purify.uncertainty import Uncertainty
-    from isopure_pm.storage.result_folder import Pages
 
 _NUTS, _POSTERIOR = "NUTS only", "NUTS and Laplace"
 
@@ -64,6 +63,7 @@ def sample(
 ) -> None:
     """Save draws of a fit's purities and compositions, and replace its intervals with theirs."""
     from isopure_pm.purify import sampling
+    from isopure_pm.report.result_pages import PAGES
     from isopure_pm.storage.intervals import add_uncertainty, files_to_update
     from isopure_pm.storage.result_folder import fit_folder, load
     from isopure_pm.storage.staging import check_destination
@@ -89,15 +89,9 @@ def sample(
             model=model,
             progress=progress,
         )
-        add_uncertainty(folder, found, _pages, report=not no_report, progress=progress)
+        add_uncertainty(folder, found, PAGES, report=not no_report, progress=progress)
     _summarise(found)
     say(f"Results are in {folder}" + (f"; open {folder / 'report.html'}" if "report.html" in names else ""))
-
-
-def _pages() -> "Pages":
-    from isopure_pm.report.purity.page import PAGES
-
-    return PAGES
 
 
 def _summarise(found: "Uncertainty") -> None:

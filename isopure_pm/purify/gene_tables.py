@@ -112,6 +112,12 @@ class Attribution:
         vars(part).update(_totals=self._totals, _profiles=self._profiles[:, genes])
         return part
 
+    def of_tumors(self, rows: Ints) -> Attribution:
+        step2 = self.step2.drop_vars("split", errors="ignore").isel(sample=rows)
+        part = Attribution(self.data.subset(rows), self.step1.isel(sample=rows), step2)
+        vars(part).update(_profiles=self._profiles)
+        return part
+
     def blocks(self) -> Iterator[slice]:
         tumors, genes = self.data.tumors.shape
         width = max(_BLOCK_CELLS // tumors, 1)

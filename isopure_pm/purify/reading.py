@@ -8,6 +8,7 @@ import pandas as pd
 from isopure_pm.data import align_to_reference, load_cohort, read_purity, read_sample_table
 from isopure_pm.data.cell_types import read_cell_types
 from isopure_pm.data.cohort import Cohort
+from isopure_pm.data.gene_list import read_gene_list
 from isopure_pm.data.limits import check_fit_size
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.data.samples.own_normals import tumor_rows
@@ -31,6 +32,9 @@ def read_input(run: Run) -> ModelData:
         )
         run.submitted = list(data.samples)
         run.estimates = read_estimates(given.estimates, data.samples, given.estimates_column)
+        if given.genes is not None:
+            run.listed_genes, notes = read_gene_list(given.genes, data.genes)
+            run.note(*notes)
         if given.cell_types is not None:
             types = run.preparation.cell_types = read_cell_types(
                 given.cell_types, data.genes, given.cell_type_column, given.gene_map

@@ -12,6 +12,7 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.inference.shortfall import shortfall
 from isopure_pm.model.components import GeneCoverage
 from isopure_pm.model.data import ModelData
+from isopure_pm.purify.ranges import Ranges
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,13 @@ class Reference:
     """The cohort's solution, less every sample × gene array."""
     depths: Floats
     """The smallest, mean and largest total count of the cohort's tumours, as the model saw them."""
+    ranges: Ranges | None
+    """None for a small cohort, and in a result of `apply` that is older than format 3."""
 
     @classmethod
-    def of(cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset) -> Reference:
+    def of(
+        cls, data: ModelData, step1: xr.Dataset, step2: xr.Dataset, ranges: Ranges | None = None
+    ) -> Reference:
         # Resampled intervals for new tumours need it, and it cannot be measured once the cohort is gone.
         if "landmark_sd" not in step1:
             fitted = data.as_fitted(step1), step1["theta"].values, step1["m"].values
@@ -37,6 +42,7 @@ class Reference:
             _anonymous(step1),
             _anonymous(step2),
             np.array([totals.min(), totals.mean(), totals.max()]),
+            ranges,
         )
 
     def positions(self, genes: pd.Index) -> Ints:

@@ -71,6 +71,7 @@ class Run:
         self.gene_ids = pd.DataFrame()
         self.submitted: list[str] = []
         self.estimates: pd.Series | None = None
+        self.listed_genes: tuple[str, ...] | None = None
 
     @property
     def works_in_chunks(self) -> bool:
@@ -125,6 +126,7 @@ class Run:
             self.record(data),
             self.unmatched,
             gene_ids=self.gene_ids,
+            listed_genes=self.listed_genes,
             applied_to=self.saved.reference if self.saved else None,
             variant=model if model.users_steps else None,
             estimates=None

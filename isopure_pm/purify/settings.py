@@ -23,6 +23,7 @@ class Settings:
     purity_column: str | None = None
     estimates: Any = None
     estimates_column: str | None = None
+    genes: Any = None
     cell_types: Any = None
     cell_type_column: str | None = None
     cancer_lineage: str | None = None

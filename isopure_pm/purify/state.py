@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,12 +15,16 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, shares
+from isopure_pm.data.gene_list import read_gene_list
+from isopure_pm.data.names import listing
 from isopure_pm.data.samples.estimates import read_estimates
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.data import ModelData
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.model import Model
+from isopure_pm.purify.outliers import Outliers
+from isopure_pm.purify.ranges import Ranges
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.solving import given_for_step2
 from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
@@ -31,6 +36,8 @@ from isopure_pm.qc.verdicts import Check, Screening, with_verdicts
 
 if TYPE_CHECKING:
     import anndata
+
+logger = logging.getLogger(__name__)
 
 _CELL_COLUMNS = ("cell_purity", "cell_lower", "cell_upper", "rna_per_cell")
 
@@ -81,6 +88,8 @@ class FitState:
     """What `cell_types` is a view of: the markers, and every variable of that PyMC model at the solution."""
     gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Where rows were renamed, as probes are: each ID's `gene`, and how a gene's rows were `combined`."""
+    listed_genes: tuple[str, ...] | None = None
+    """The user's own genes, which lead `outliers`. None stands for the shipped list of drug targets."""
 
     @property
     def uncertainty(self) -> Uncertainty | None:
@@ -131,6 +140,14 @@ class FitState:
     def withheld(self) -> dict[str, str]:
         """Those of `failed_samples` that are blank in the tables: all, unless the checks were ignored."""
         return self.failed_samples if self.record.submitted else {}
+
+    def row_of(self, name: str) -> int:
+        """Where a tumour is in `data`, `step1` and `step2`."""
+        if name in self.withheld:
+            raise InputError(f"{name!r} failed a check, and has no numbers: {self.withheld[name]}.")
+        if name not in self.data.samples:
+            raise InputError(f"This fit has no tumour {name!r}. It has {listing(self.data.samples)}.")
+        return int(self.data.samples.get_loc(name))
 
     def passing(self) -> Self:
         """This fit without blank rows, so that its tables line up with `data`, `step1` and `step2`.
@@ -262,6 +279,28 @@ class FitState:
         return self.attribution.gene_table()
 
     @property
+    def outliers(self) -> pd.DataFrame:
+        """As in outliers.tsv: the genes that each tumour's cancer cells over- or under-express."""
+        return self.comparison.table()
+
+    @property
+    def comparison(self) -> Outliers:
+        """What `outliers` comes from: the profiles beside the cohort's ranges, or else the shipped ones."""
+        ranges = self._cohort_ranges if self.applied_to is None else self.applied_to.ranges
+        return Outliers(self.attribution, ranges or Ranges.shipped_for(self.data), self.listed_genes)
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """What a reference has ranges of, besides genes: `cancer`, any cell types, and any `cell_purity`."""
+        fit = self.passing()
+        table = fit.purity.to_frame("cancer") if fit.cell_types is None else fit.cell_types
+        return table.assign(cell_purity=self.step1["cell_purity"].values) if self.has_cell_purity else table
+
+    @cached_property
+    def _cohort_ranges(self) -> Ranges | None:
+        return Ranges.of_cohort(self.data, self.step2["c"].values, self.shares)
+
+    @property
     def attribution(self) -> Attribution:
         """The arrays behind these tables, for some genes at a time."""
         return Attribution(self.data, self.step1, self.step2)
@@ -293,7 +332,7 @@ class FitState:
     @cached_property
     def reference(self) -> Reference:
         """What `apply` purifies new tumours against."""
-        return self.applied_to or Reference.of(self.data, self.step1, self.step2)
+        return self.applied_to or Reference.of(self.data, self.step1, self.step2, self._cohort_ranges)
 
     def qc_reference(self, genes: pd.Index) -> QCReference | None:
         """What new tumours on these genes are held against. Format 1 has none, so its tumours give it."""
@@ -345,6 +384,24 @@ class FitState:
             0.7
         """
         return replace(self, estimates=read_estimates(estimates, self.data.samples, column))
+
+    def with_genes(self, genes: Any) -> Self:
+        """Put your own genes first in `outliers` and on a patient's page.
+
+        Args:
+            genes: a list or a file. None puts the shipped drug targets back.
+
+        Returns:
+            A copy of this fit with them.
+
+        Examples:
+            >>> fit.with_genes(fit.genes.index[:2]).outliers["listed"].sum().item()
+            24
+        """
+        listed, notes = (None, []) if genes is None else read_gene_list(genes, self.data.genes)
+        for note in notes:
+            logger.info("%s", note)
+        return replace(self, listed_genes=listed)
 
     def to_anndata(self) -> anndata.AnnData:
         """The result as AnnData.

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.model.data import ModelData
+from isopure_pm.purify.ranges import Ranges
 from isopure_pm.purify.reference import Reference
 from isopure_pm.purify.state import FitState, Record
 from isopure_pm.purify.uncertainty import DefaultIntervals, Uncertainty
@@ -31,13 +32,17 @@ def write_fit(fit: FitState, path: Path) -> None:
             "reference_step1": reference.step1,
             "reference_step2": reference.step2,
         }
-    facts = {
+        if reference.ranges is not None:
+            groups["reference_ranges"] = reference.ranges.to_dataset()
+    facts: dict[str, Any] = {
         "record": asdict(fit.record),
         "sample_table": _table_facts(fit.data.sample_table),
         "unmatched_genes": _table_facts(fit.unmatched_genes),
     }
     if len(fit.gene_ids):
         facts["gene_ids"] = _table_facts(fit.gene_ids)
+    if fit.listed_genes is not None:
+        facts["listed_genes"] = fit.listed_genes
     if fit.estimates is not None:
         groups["estimates"] = xr.Dataset(
             {"purity": ("sample", fit.estimates.to_numpy())}, {"sample": fit.data.coords["sample"]}
@@ -59,8 +64,9 @@ def read_fit(path: Path) -> FitState:
             panel.assign(nobody).assign(tumors=nobody["scale"] * xr.zeros_like(panel["gene"], float)),
             pd.DataFrame(),
         )
+        ranges = Ranges.from_dataset(groups["reference_ranges"]) if "reference_ranges" in groups else None
         reference = Reference(
-            data, groups["reference_step1"], groups["reference_step2"], panel["depths"].values
+            data, groups["reference_step1"], groups["reference_step2"], panel["depths"].values, ranges
         )
     data = _model_data(groups["input"], _table(facts["sample_table"]))
     estimates = None
@@ -83,6 +89,7 @@ def read_fit(path: Path) -> FitState:
         default_intervals=intervals,
         division=division,
         gene_ids=_table(facts["gene_ids"]) if "gene_ids" in facts else pd.DataFrame(),
+        listed_genes=tuple(facts["listed_genes"]) if "listed_genes" in facts else None,
     )
 
 

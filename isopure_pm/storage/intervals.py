@@ -1,7 +1,7 @@
 """Add what `sample` found to a saved result, and keep whatever its owner has added."""
 
 import csv
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,12 +40,12 @@ def files_to_update(folder: Path, *, report: bool) -> list[str]:
 def add_uncertainty(
     folder: Path,
     uncertainty: Uncertainty,
-    pages: Callable[[], Pages],
+    pages: Pages,
     *,
     report: bool = True,
     progress: Progress = silent,
 ) -> None:
-    """Update every file that shows intervals, all or nothing. `pages` is called only if they are wanted."""
+    """Update every file that shows intervals, all or nothing."""
     with staged_folder(folder, update=True) as stage:
         progress("Writing", 0, None)
         # Read again under the lock: another run may have replaced the fit while this one sampled.
@@ -63,7 +63,7 @@ def add_uncertainty(
             write_h5ad(with_new_obs(folder / "purified.h5ad", obs, ours), stage / "purified.h5ad")
         if "report.html" in names:
             progress("Drawing the report", 0, None)
-            for name, page in pages().items():
+            for name, page in pages.items():
                 (stage / name).write_text(page(fit), encoding="utf-8")
 
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from isopure_pm.errors import InputError
 from isopure_pm.progress import Progress, silent
@@ -20,8 +21,9 @@ from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.netcdf import write_h5ad
 from isopure_pm.storage.staging import recover, staged_folder
 from isopure_pm.storage.swap import flush_files
-from isopure_pm.storage.tables import write_json, write_table
+from isopure_pm.storage.tables import append_rows, write_json, write_table
 
+OUTLIERS = "outliers.tsv"
 FILES = (
     "purity.tsv",
     "composition.tsv",
@@ -32,6 +34,7 @@ FILES = (
     "from_cancer.tsv",
     "cancer_profiles_sd.tsv",
     "genes.tsv",
+    OUTLIERS,
     "unmatched_genes.tsv",
     "fit.nc",
     "run.json",
@@ -66,6 +69,7 @@ def save(
         drawing = {name: pool.submit(page, fit) for name, page in pages.items() if at_once}
         write_gene_tables(fit, stage, pool, progress)
         progress("Writing", 0, None)
+        write_outliers(fit, stage)
         _write_small_tables(fit, stage)
         if h5ad:
             write_h5ad(fit.to_anndata(), stage / "purified.h5ad")
@@ -82,6 +86,14 @@ def save(
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
         run = asdict(fit.record) | {"seconds": seconds, "sizes": sizes} | sampling
         write_json(run, stage / "run.json", checksum=True)
+
+
+def write_outliers(fit: FitState, folder: Path, patient: str | None = None) -> None:
+    """Of this tumour, or of all."""
+    row = None if patient is None else fit.row_of(patient)
+    with pa.output_stream(str(folder / OUTLIERS)) as file:
+        for number, table in enumerate(fit.comparison.tables(row)):
+            append_rows(table, file, index=False, header=number == 0)
 
 
 def _write_small_tables(fit: FitState, folder: Path) -> None:

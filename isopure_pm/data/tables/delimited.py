@@ -45,12 +45,12 @@ def cells_from_lines(
     name: str, lines: Iterator[str], *, copies: float, share_read: Callable[[], float] = lambda: 1.0
 ) -> Cells:
     """The table in lines of text, whatever its separator."""
-    return cells_from_rows(name, _rows(name, lines), copies=copies, share_read=share_read)
+    return cells_from_rows(name, numbered_rows(name, lines), copies=copies, share_read=share_read)
 
 
 def turned_cells(name: str, lines: Iterator[str], *, copies: float) -> Cells:
     """The table in lines of text that each hold one of its columns."""
-    columns = (row for _, row in _rows(name, lines) if any(row) and not is_comment(row))
+    columns = (row for _, row in numbered_rows(name, lines) if any(row) and not is_comment(row))
     return cells_from_rows(name, enumerate(map(list, zip_longest(*columns, fillvalue="")), 1), copies=copies)
 
 
@@ -65,7 +65,8 @@ def _checked(name: str, lines: Iterator[str]) -> Iterator[str]:
         yield line
 
 
-def _rows(name: str, lines: Iterator[str]) -> Iterator[NumberedRow]:
+def numbered_rows(name: str, lines: Iterator[str]) -> Iterator[NumberedRow]:
+    """Each row's line and cells, whatever the separator."""
     lines = _checked(name, lines)
     head = list(islice(lines, _PREVIEW_LINES))
     if head and (hint := _EXCEL_HINT.match(head[0])):

@@ -1,4 +1,4 @@
-"""report.html: one fit as one self-contained page."""
+"""A cohort's report.html, as one self-contained page."""
 
 import re
 from typing import Any
@@ -12,15 +12,14 @@ from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.page import render
 from isopure_pm.report.purity.changes import FEWEST_FOR_CORRELATION, MAP_GENES, Changes
+from isopure_pm.report.purity.checks import all_checks, topic_of
 from isopure_pm.report.purity.composition import Compartments, cell_type_summary
-from isopure_pm.report.purity.explore import explore_page
 from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
 from isopure_pm.report.purity.plots import agreement, measures
 from isopure_pm.report.purity.samples import (
     MOST_DRAWN,
     MOST_LISTED,
-    all_checks,
     listed_samples,
     normal_weights,
     reference_purities,
@@ -31,28 +30,6 @@ from isopure_pm.report.purity.stages import purity_by_stage
 _LISTED_EACH_WAY = 50
 # The page is sent on, so it names files without the folders that they were in.
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
-_TOPICS = {
-    "sound_samples": "Samples that fail",
-    "sound_normals": "Normals that fail",
-    "right_way_round": "Tumours and normals swapped",
-    "same_tissue": "The panel's tissue",
-    "determined": "What the samples can tell",
-    "enough_tumors": "Size of the cohort",
-    "told_from_normals": "Tumours against normals",
-    "clean_panel": "The normal panel",
-    "one_platform": "Platform",
-    "counts_spread_out": "Dominant genes",
-    "purity_within_bounds": "Scale of purity",
-    "cancer_lineage": "The cancer's lineage",
-    "samples_fit": "Fit of each sample",
-    "sound_reference": "The reference",
-    "converged": "Convergence",
-    "chains_agree": "The sampler's chains",
-    "enough_draws": "The number of draws",
-    "no_divergences": "Divergences",
-    "profile_chains_agree": "The draws of cancer profiles",
-    "modes_found": "The approximation",
-}
 
 
 def purity_page(fit: FitState) -> str:
@@ -60,10 +37,7 @@ def purity_page(fit: FitState) -> str:
     fit = fit.passing()
     samples, changes = sample_table(fit), Changes(fit)
     listed, compartments = listed_samples(samples), Compartments.of(fit)
-    checks = [
-        (_TOPICS.get(check.name, check.name.replace("_", " ").capitalize()), check)
-        for check in all_checks(fit)
-    ]
+    checks = [(topic_of(check), check) for check in all_checks(fit)]
     return render(
         "purity.html",
         fit=fit,
@@ -100,10 +74,6 @@ def purity_page(fit: FitState) -> str:
         methods=methods_paragraph(fit),
         settings=settings(fit),
     )
-
-
-PAGES = {"report.html": purity_page, "explore.html": explore_page}
-"""A result's pages, by the name of the file."""
 
 
 def _by_sample(compartments: Compartments, samples: pd.Index) -> list[tuple[str, list[list[float]]]]:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from isopure_pm.arrays import Floats
 from isopure_pm.purify.state import FitState
-from isopure_pm.qc.verdicts import Check
+from isopure_pm.report.purity.checks import all_checks
 from isopure_pm.report.style import new_figure, short_labels
 
 MOST_LISTED = 1000
@@ -29,11 +29,6 @@ MOST_NAMED = 30
 MOST_DRAWN = 600
 """More would be thinner than a pixel, so neighbours are averaged."""
 _GROUPS = 150
-
-
-def all_checks(fit: FitState) -> list[Check]:
-    """The fit's checks, then the sampler's."""
-    return fit.record.checks + (fit.uncertainty.checks if fit.uncertainty else [])
 
 
 def sample_table(fit: FitState) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
-from isopure_pm.report.purity.page import PAGES
+from isopure_pm.report.result_pages import PAGES
 
 
 @pytest.fixture
