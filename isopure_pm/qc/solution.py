@@ -162,7 +162,7 @@ def sound_reference(reference_checks: list[Check], *, ignored: bool) -> Check:
         check.name for check in reference_checks if not check.passed and check.name not in about_own_samples
     ]
     if not failed:
-        return Check("sound_reference", True, "The reference passed its checks when it was fitted.")
+        return Check("sound_reference", True, "No check put the reference as a whole in doubt.")
     return Check(
         "sound_reference",
         False,
