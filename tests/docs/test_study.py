@@ -113,6 +113,10 @@ def check_survival(samples, scores, p, **_):
     assert quoted("about ±#") == pytest.approx([1.96 * np.mean(errors)], abs=0.01)
 
 
-def check_patient(**_):
-    purity = pd.read_table("patient/purity.tsv", index_col="sample").loc["L94"]
-    assert quoted("`purity` is #") == pytest.approx([purity["purity"]], abs=0.02)
+def check_patient(outliers, **_):
+    patient = pd.read_table("patient/purity.tsv", index_col="sample").loc["L94"]
+    percent = 100 * patient[["cell_purity", "cell_lower", "cell_upper"]]
+    assert patient["cancer_seen"]
+    assert quoted("cell purity of #% (90% interval # to #%)") == pytest.approx([*percent], abs=2)
+    assert outliers.index[0] == "ERBB2"
+    assert quoted("this one of # genes") == pytest.approx([len(outliers)], abs=3)
