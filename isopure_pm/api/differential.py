@@ -139,8 +139,12 @@ def differential(
         cautions=() if len(fit.data.compartments) else (_NO_COMPARTMENTS,),
         progress=progress,
     )
-    contrasts = {groups: Differential(**vars(each)) for groups, each in state.contrasts.items()}
-    return replace(Differential(**vars(state)), contrasts=contrasts)
+
+    def held(state: DifferentialState) -> Differential:
+        contrasts = {groups: held(each) for groups, each in state.contrasts.items()}
+        return replace(Differential(**vars(state)), contrasts=contrasts, gene_ids=fit.gene_ids)
+
+    return held(state)
 
 
 def _mixtures(fit: FitState) -> Mixtures:

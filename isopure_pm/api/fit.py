@@ -306,7 +306,7 @@ class Fit(FitState):
             >>> "patient data" in fit.explore()
             True
         """
-        return explore_page(self)
+        return "".join(explore_page(self))
 
     def save(
         self,

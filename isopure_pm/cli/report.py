@@ -41,7 +41,7 @@ def report(
 def _rewrite_pages(folder: Path, estimates: Path | None, column: str | None) -> None:
     from isopure_pm.report.result_pages import PAGES
     from isopure_pm.storage.fit_file import write_fit
-    from isopure_pm.storage.result_folder import OUTLIERS, write_outliers
+    from isopure_pm.storage.result_folder import OUTLIERS, write_outliers, write_page
     from isopure_pm.storage.staging import check_destination, staged_folder
 
     check_destination(folder, update=True, names=[*PAGES, *(["fit.nc"] if estimates else [])])
@@ -58,7 +58,7 @@ def _rewrite_pages(folder: Path, estimates: Path | None, column: str | None) -> 
             write_outliers(fit, stage)
         progress("Drawing the report", 0, None)
         for name, page in PAGES.items():
-            (stage / name).write_text(page(fit), encoding="utf-8")
+            write_page(page(fit), stage / name)
 
 
 def _write_patient(

@@ -30,6 +30,8 @@ class DifferentialState:
     """The checks that the fit or a sample failed."""
     contrasts: Mapping[tuple[str, ...], DifferentialState] = field(default_factory=dict)
     """For several groups, each contrast as a result of its own, by its `groups`. Otherwise empty."""
+    gene_ids: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The fit's, so that the page finds a gene by its probes or transcripts."""
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -276,7 +276,7 @@ class FitState:
     @property
     def genes(self) -> pd.DataFrame:
         """By gene: `symbol`, the median `from_cancer`, and whether the cancer's level is `determined`."""
-        return self.attribution.gene_table()
+        return self._gene_table.copy()
 
     @property
     def outliers(self) -> pd.DataFrame:
@@ -460,6 +460,10 @@ class FitState:
                 self.step1["organ_named"].values
             ]
         return columns
+
+    @cached_property
+    def _gene_table(self) -> pd.DataFrame:
+        return self.attribution.gene_table()
 
     @property
     def _genes(self) -> pd.Index:

@@ -1,5 +1,7 @@
 """The pages of a result of `fit` or `apply`. Each is imported when it is wanted, as matplotlib is slow to."""
 
+from collections.abc import Iterator
+
 from isopure_pm.purify.state import FitState
 from isopure_pm.storage.result_folder import Pages
 
@@ -15,7 +17,7 @@ def report_page(fit: FitState, patient: str | None = None) -> str:
     return patient_page(fit, 0 if patient is None else fit.row_of(patient))
 
 
-def explore_page(fit: FitState) -> str:
+def explore_page(fit: FitState) -> Iterator[str]:
     from isopure_pm.report.purity import explore
 
     return explore.explore_page(fit)

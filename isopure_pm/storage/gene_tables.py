@@ -17,7 +17,7 @@ from isopure_pm.runtime import spill
 from isopure_pm.storage.tables import append_rows, write_table
 
 COLUMNAR = "cancer_profiles.parquet"
-_DECIMALS_WHEN_LARGE = 4
+DECIMALS_WHEN_LARGE = 4
 
 
 def write_gene_tables(fit: FitState, folder: Path, pool: Executor, progress: Progress) -> None:
@@ -32,7 +32,7 @@ def write_gene_tables(fit: FitState, folder: Path, pool: Executor, progress: Pro
         values = (
             part.from_cancer() if name == "from_cancer" else part.step2["profile_sd"].values.astype(float)
         )
-        return values.round(_DECIMALS_WHEN_LARGE, out=values) if large else values
+        return values.round(DECIMALS_WHEN_LARGE, out=values) if large else values
 
     def append(name: str, part: Attribution, header: bool) -> None:
         labels = part.data.genes.rename("gene"), data.samples
@@ -54,7 +54,9 @@ def write_gene_tables(fit: FitState, folder: Path, pool: Executor, progress: Pro
                 write.result()
     progress("Writing the tables", len(data.genes), len(data.genes))
     # A block by itself may not show which kind of ID it has.
-    write_table(pd.concat(summaries).assign(symbol=np.asarray(symbols(data.genes))), folder / "genes.tsv")
+    table = pd.concat(summaries).assign(symbol=np.asarray(symbols(data.genes)))
+    write_table(table, folder / "genes.tsv")
+    vars(fit)["_gene_table"] = table  # so that the pages need not go through every value for it again
     if large:
         _write_parquet(fit, totals, folder / COLUMNAR)
 

@@ -15,7 +15,7 @@ from isopure_pm.storage.checksum import read_json
 from isopure_pm.storage.fit_file import write_posterior
 from isopure_pm.storage.manifest import our_files
 from isopure_pm.storage.netcdf import write_h5ad
-from isopure_pm.storage.result_folder import PAGE_FILES, Pages, load
+from isopure_pm.storage.result_folder import PAGE_FILES, Pages, load, write_page
 from isopure_pm.storage.staging import staged_folder
 from isopure_pm.storage.tables import write_json, write_table
 
@@ -64,7 +64,7 @@ def add_uncertainty(
         if "report.html" in names:
             progress("Drawing the report", 0, None)
             for name, page in pages.items():
-                (stage / name).write_text(page(fit), encoding="utf-8")
+                write_page(page(fit), stage / name)
 
 
 def _read_run(folder: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
@@ -42,8 +42,8 @@ FILES = (
 """What every result holds, but for the SDs and the cell types where its model has none."""
 PAGE_FILES = ("report.html", "explore.html")
 
-Pages = Mapping[str, Callable[[FitState], str]]
-"""By the name of its file, what gives a page's text."""
+Pages = Mapping[str, Callable[[FitState], str | Iterator[str]]]
+"""By the name of its file, what gives a page's text: whole, or in pieces made as they are written."""
 
 
 def save(
@@ -80,7 +80,7 @@ def save(
         seconds = fit.record.seconds | {"write": time.perf_counter() - started}
         for name, page in pages.items():
             progress("Drawing the report", 0, None)
-            (stage / name).write_text(drawing[name].result() if at_once else page(fit), encoding="utf-8")
+            write_page(drawing[name].result() if at_once else page(fit), stage / name)
         sampling = {} if fit.uncertainty is None else {"sampling": fit.uncertainty.facts}
         tumors, genes = fit.data.tumors.shape
         sizes = {"tumors": tumors, "normals": len(fit.data.panel), "genes": genes}
@@ -94,6 +94,11 @@ def write_outliers(fit: FitState, folder: Path, patient: str | None = None) -> N
     with pa.output_stream(str(folder / OUTLIERS)) as file:
         for number, table in enumerate(fit.comparison.tables(row)):
             append_rows(table, file, index=False, header=number == 0)
+
+
+def write_page(text: str | Iterator[str], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines([text] if isinstance(text, str) else text)
 
 
 def _write_small_tables(fit: FitState, folder: Path) -> None:

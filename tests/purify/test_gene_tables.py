@@ -1,12 +1,9 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import isopure_pm as iso
 from isopure_pm.data.atlas import shipped_atlas
-from isopure_pm.report.purity import explore as lookup
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +60,3 @@ def test_the_published_model_has_shares_but_no_sds():
     cancer, host = fit.cancer_profiles * fit.purity, fit.normal_profiles * (1 - fit.purity)
     np.testing.assert_allclose(fit.from_cancer, cancer / (cancer + host))
     assert not hasattr(fit, "cancer_profiles_sd") and "cancer_profiles_sd" not in fit.to_anndata().layers
-
-
-def test_the_look_up_holds_a_bounded_number_of_the_highest_genes(fit, monkeypatch):
-    monkeypatch.setattr(lookup, "MOST_GENES", 100)
-    found = lookup.lookup_data(fit)
-    assert set(found["ids"]) == set((fit.tumors / fit.tumors.sum()).max(axis=1).nlargest(100).index)
-    assert len(found["samples"]) == lookup.MOST_TUMORS and len(json.dumps(found)) < 100 * 120

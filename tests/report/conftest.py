@@ -57,6 +57,24 @@ def visit(browser, tmp_path):
 
 
 @pytest.fixture
+def ask():
+    """Looks a gene up in a page from `visit`, and gives the answer. With no name, it only waits."""
+
+    def ask_for(page, name=None):
+        script = """async (name) => {
+          const [field, answer] = ["gene-query", "gene-answer"].map((id) => document.getElementById(id));
+          if (name !== null) Object.assign(field, { value: name }).dispatchEvent(new Event("input"));
+          for (let tries = 0; answer.ariaBusy === "true" && tries < 3000; tries++) {
+            await new Promise((resolve) => setTimeout(resolve, 10));
+          }
+          return answer.textContent;
+        }"""
+        return page.evaluate(script, name)
+
+    return ask_for
+
+
+@pytest.fixture
 def check_layout(visit):
     """Fails if a page loses anything on a phone, on A4 or on Letter. Gives each paper's sheets, as text.
 

@@ -51,7 +51,7 @@
       return {
         texts: textNodes().filter((node) => forPaper(node.parentElement)).map(text),
         headings: all("h1, h2, h3, summary").filter(forPaper).map(text),
-        tables: all("table:has(thead):has(tbody tr)").filter(forPaper).map((table) => [table.tHead, ...table.tBodies[0].rows].map(text)),
+        tables: all("table:has(thead):has(tbody tr)").filter((table) => forPaper(table.tHead)).map((table) => [table.tHead, ...table.tBodies[0].rows].map(text)),
       };
     },
   };

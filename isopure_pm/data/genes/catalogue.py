@@ -20,6 +20,8 @@ from isopure_pm.data.names import tidy
 
 IdKind = Literal["symbol", "ensembl", "entrez", "mouse symbol", "mouse ensembl", "unknown"]
 
+HUMAN_FILE = Path(__file__).with_name("human.tsv.gz")
+MOUSE_FILE = Path(__file__).with_name("mouse.tsv.gz")
 PROBES_FILE = Path(__file__).with_name("probes.tsv.xz")
 _MOUSE_ENSEMBL = re.compile(r"ENS(MUS|RNO)G\d+")
 _MOUSE_CASE = re.compile(r"[A-Z][a-z][a-z\d-]*|[A-Z]\d+[a-z][a-z\d-]*")
@@ -153,8 +155,7 @@ def _entrez_ids() -> np.ndarray:
 @cache
 def _lookup() -> dict[str, str]:
     """The symbol for every known ID, in upper case."""
-    path = Path(__file__).with_name("human.tsv.gz")
-    table = pd.read_csv(path, sep="\t", dtype=object, na_filter=False)
+    table = pd.read_csv(HUMAN_FILE, sep="\t", dtype=object, na_filter=False)
     known = {
         key: symbol
         for ensembl, symbol, entrez, former in table.to_numpy()
@@ -166,8 +167,7 @@ def _lookup() -> dict[str, str]:
 
 @cache
 def _mouse_table() -> np.ndarray:
-    path = Path(__file__).with_name("mouse.tsv.gz")
-    return pd.read_csv(path, sep="\t", dtype=object, na_filter=False).to_numpy()
+    return pd.read_csv(MOUSE_FILE, sep="\t", dtype=object, na_filter=False).to_numpy()
 
 
 @cache

@@ -1,82 +1,132 @@
-"""explore.html, where a gene is looked up. It holds patients' expression, which report.html must not."""
+"""explore.html, where genes and tumours are looked up. Unlike report.html, it holds patients' expression."""
 
 import base64
+import zlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from isopure_pm.arrays import Floats, Ints, evenly_spaced
+from isopure_pm.arrays import Floats
 from isopure_pm.data.names import count
+from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.colours import colours_of
+from isopure_pm.report.lookup import gene_names
 from isopure_pm.report.page import render
 from isopure_pm.report.purity.changes import described_tumors
+from isopure_pm.report.purity.samples import sample_table
+from isopure_pm.runtime import spill
+from isopure_pm.storage.gene_tables import DECIMALS_WHEN_LARGE
 
-MOST_GENES, MOST_TUMORS = 25_000, 24
-MOST_COMPONENTS = 7
-_MOST_LETTERS = 40
-# A level takes one byte: steps of 7% from 0.01 to 300,000 per million, with 0 for less.
-_FAINTEST, _STEP = 0.01, 1.07
-_MILLION = 1e6
+MOST_CELLS = 12_000_000
+"""Genes × tumours. Of a larger cohort, each gene keeps only its highest tumours."""
+BLOCK_CELLS = 200_000
+"""The browser unpacks so many to show one gene."""
+# A block takes a little from every tumour's row, which is slow on disk unless blocks are wide.
+_MOST_READ = 8_000_000
+_MOST_SOURCES = 8
+_LIKE_TOTALS = 1.1
+# Two bytes hold three significant digits over so many powers of ten, either side of 1.
+_DECADES = 36
+_TO_THREE_DIGITS = 10.0 ** (2 - np.arange(-_DECADES, _DECADES + 1))
+
+Codes = NDArray[np.uint16]
 
 
-def explore_page(fit: FitState) -> str:
-    """HTML that needs no other file and no network."""
-    (tumors, genes), some = fit.data.tumors.shape, described_tumors(fit.passing())
-    sizes = {"tumors": tumors, "genes": genes, "described": len(some.data.samples)}
-    return render("explore.html", lookup=lookup_data(some), count=count, **sizes)
-
-
-def lookup_data(fit: FitState) -> dict[str, Any]:
-    """Its size does not grow past `MOST_GENES`, the most expressed, and `MOST_TUMORS`."""
-    data, found = fit.data, fit.attribution
-    totals, table = data.tumors.sum(axis=1), found.gene_table()
-    peak = np.concatenate([(data.tumors[:, some] / totals[:, None]).max(axis=0) for some in found.blocks()])
-    genes = np.sort(np.argsort(-peak, kind="stable")[:MOST_GENES])
-    purity = data.components.purity(fit.step2["theta"].values)
-    rows = _spread_over(purity)
-    rest = _few_components(pd.concat(map(found.host_by_kind, found.blocks())).iloc[genes])
-    bulk, cancer = (1 / totals @ data.tumors)[genes] / totals.size, (purity @ fit.step2["c"].values)[genes]
-    fractions = np.column_stack([cancer / totals.size, rest])
-    cells = np.ix_(rows, genes)
-    return {
-        "ids": [str(gene)[:_MOST_LETTERS] for gene in data.genes[genes]],
-        "symbols": [
-            "" if pd.isna(symbol) or symbol == gene else symbol
-            for gene, symbol in table["symbol"].iloc[genes].items()
-        ],
-        "samples": [str(name)[:_MOST_LETTERS] for name in data.samples[rows]],
-        "purity": purity[rows].round(2).tolist(),
-        "components": ["cancer", *(str(name)[:_MOST_LETTERS] for name in rest)],
-        "faintest": _FAINTEST,
-        "step": _STEP,
-        "determined": _packed(table["determined"].to_numpy()[genes]),
-        "means": _levels(np.column_stack([bulk, fit.step2["c"].values.mean(axis=0)[genes]])),
-        "fractions": _packed(
-            255 * fractions / np.maximum(fractions.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        ),
-        "bulk": _levels(data.tumors[cells].T / totals[rows]),
-        "purified": _levels(fit.step2["c"].values[cells].T),
-        "first": int(np.argmax(rest.sum(axis=1))),
+def explore_page(fit: FitState) -> Iterator[str]:
+    """HTML that needs no other file and no network. It comes in pieces, so that it is never held whole."""
+    tumors, genes = fit.data.tumors.shape
+    kept = min(tumors, max(MOST_CELLS // genes, 1))
+    per_block = max(min(BLOCK_CELLS // kept, _MOST_READ // tumors), 1)
+    table, described, make_up = fit.genes, described_tumors(fit.passing()), _make_up(fit.passing())
+    sources, totals = _sources(described.attribution), fit.data.tumors.sum(axis=1)
+    colours = colours_of([*make_up, *sources])
+    data = {
+        "tumours": _tumors(fit),
+        "totals": totals.tolist() if totals.max() > _LIKE_TOTALS * totals.min() else None,
+        "parts": [{"name": name, "colour": colours[name]} for name in make_up],
+        "makeUp": _packed([_codes(values) for values in make_up.to_numpy().T]),
+        "sources": [{"name": name, "colour": colours[name]} for name in sources],
+        "genes": _packed([_codes(table["from_cancer"].to_numpy()), *_codes(sources.to_numpy().T)]),
+        "undetermined": np.flatnonzero(~table["determined"]).tolist(),
+        "hasSds": fit.attribution.conserves,
+        "kept": kept,
+        "genesPerBlock": per_block,
+        "decades": _DECADES,
     }
+    page = render(
+        "explore.html",
+        fit=fit,
+        data=data,
+        names=gene_names(table["symbol"], fit.gene_ids, fit.unmatched_genes.index),
+        described=len(described.data.samples),
+        most_cells=MOST_CELLS,
+        count=count,
+    )
+    # The values come last, so that a browser shows the page while it reads them.
+    body, closing, end = page.rpartition("</body>")
+    yield body
+    whole = fit.attribution
+    for number, start in enumerate(range(0, genes, per_block)):
+        block = _block(whole.within(slice(start, start + per_block)), totals, kept, genes)
+        yield f'<script type="text/plain" id="block-{number}">{block}</script>\n'
+    yield closing + end
 
 
-def _spread_over(purity: Floats) -> Ints:
-    return evenly_spaced(np.argsort(purity, kind="stable"), MOST_TUMORS)
+def _tumors(fit: FitState) -> list[dict[str, Any]]:
+    """Those with numbers, in the order of their values, and then the withheld ones."""
+    flags, reasons = sample_table(fit.passing())["flags"], fit.failed_samples
+    passing = [{"name": name, "note": reasons.get(name, flags[name])} for name in fit.data.samples]
+    return passing + [{"name": name, "withheld": why} for name, why in fit.withheld.items()]
 
 
-def _few_components(rest: pd.DataFrame) -> pd.DataFrame:
-    """A user's many cell types become the largest, and the others together."""
-    if rest.shape[1] <= MOST_COMPONENTS:
-        return rest
-    order = np.argsort(-rest.sum().to_numpy(), kind="stable")
-    others = rest.iloc[:, order[MOST_COMPONENTS - 1 :]].sum(axis=1).rename("other cells")
-    return pd.concat([rest.iloc[:, np.sort(order[: MOST_COMPONENTS - 1])], others], axis=1)
+def _make_up(fit: FitState) -> pd.DataFrame:
+    """As in cell_types.tsv, or else as in composition.tsv with the cancer first and the normals as one."""
+    if fit.cell_types is not None:
+        return fit.cell_types
+    parts, table = fit.data.components, fit.composition
+    normal = [table.iloc[:, parts.normals].sum(axis=1).rename("normal")] * bool(parts.normal_names)
+    others = table.iloc[:, parts.compartments.start : parts.cancer]
+    return pd.concat([table.iloc[:, parts.cancer].rename("cancer"), *normal, others], axis=1)
 
 
-def _levels(shares: Floats) -> str:
-    return _packed(1 + np.log(np.maximum(shares * _MILLION / _FAINTEST, 1e-9)) / np.log(_STEP))
+def _sources(found: Attribution) -> pd.DataFrame:
+    """gene × kind of cell: shares of what is not the cancer's. A user's many kinds become the largest."""
+    rest = pd.concat(map(found.host_by_kind, found.blocks()))
+    if rest.shape[1] > _MOST_SOURCES:
+        large = rest.sum().rank(method="first", ascending=False).to_numpy() < _MOST_SOURCES
+        rest = pd.concat([rest.loc[:, large], rest.loc[:, ~large].sum(axis=1).rename("other cells")], axis=1)
+    return rest.div(rest.sum(axis=1), axis=0).fillna(0)
 
 
-def _packed(values: Floats) -> str:
-    return base64.b64encode(np.rint(values.astype(float)).clip(0, 255).astype(np.uint8).tobytes()).decode()
+def _block(part: Attribution, totals: Floats, kept: int, genes: int) -> str:
+    """table × gene × tumour. If only some tumours are `kept`, a last table says which."""
+    fractions = [part.from_cancer(), *([part.step2["profile_sd"].values] if part.conserves else [])]
+    tables = [part.step2["c"].values * totals[:, None], part.data.tumors, *fractions]
+    places = []
+    if kept < len(totals):
+        # Two bytes hold any tumour's place, as there are at most `MAX_SAMPLES`.
+        highest = np.sort(np.argpartition(tables[0].T, -kept)[:, -kept:])
+        tables, places = [np.take_along_axis(values, highest.T, 0) for values in tables], [highest]
+    if spill.is_large(len(totals) * genes):
+        tables[2:] = [values.astype(float).round(DECIMALS_WHEN_LARGE) for values in tables[2:]]
+    return _packed([*(_codes(values).T for values in tables), *places])
+
+
+def _codes(values: Floats) -> Codes:
+    """0 for 0, and then 1 for each step of the third digit. `decoded` in explore.js undoes it."""
+    within = values.clip(10.0**-_DECADES, 10.0**_DECADES, dtype=float)
+    # Beside a power of ten, either decade gives the same code, so single precision is enough.
+    decade = (np.log10(within, dtype=np.float32) + _DECADES).astype(np.intp)
+    codes = np.rint(within * _TO_THREE_DIGITS[decade]).astype(np.intp) + (900 * decade - 99)
+    return (codes * (values > 0)).astype(np.uint16)
+
+
+def _packed(tables: Sequence[NDArray[Any]]) -> str:
+    """Low bytes, and then high bytes, which vary less. Looking for repeats would only take time."""
+    pairs = np.array(tables, "<u2").view(np.uint8).reshape(-1, 2)
+    gzip = zlib.compressobj(wbits=31, strategy=zlib.Z_HUFFMAN_ONLY)
+    return base64.b64encode(gzip.compress(pairs.T.tobytes()) + gzip.flush()).decode()
