@@ -300,7 +300,7 @@ class Fit(FitState):
         return report_page(self, patient)
 
     def explore(self) -> str:
-        """The text of explore.html, where a gene is looked up. Unlike the report, it holds patients' data.
+        """The text of explore.html, to look up any gene in any tumour. It holds patients' data.
 
         Examples:
             >>> "patient data" in fit.explore()

@@ -3,12 +3,14 @@ import shutil
 import subprocess
 import unicodedata
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LAYOUT = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
+SCREEN = {"width": 1000, "height": 800}
 PHONE = 360
 PAPERS = {"A4": 703, "Letter": 725}
 """Pixels between base.html's margins."""
@@ -32,28 +34,41 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A module's tests share it, since opening one takes longer than most of them do."""
+    with browser.new_context(offline=True, viewport=SCREEN) as context:
+        yield context.new_page()
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tab, tmp_path):
     """Opens HTML from a file; gives the page, and a list that gathers its errors and requests."""
-    context = browser.new_context(offline=True, viewport={"width": 1000, "height": 800})
+    unused = [tab]
 
     def open_page(html):
         path = tmp_path / "report.html"
         path.write_text(html, encoding="utf-8")
-        page, trouble = context.new_page(), []
+        page, trouble = unused.pop() if unused else cleanup.enter_context(tab.context.new_page()), []
 
         def requested(request):
             if request.url != path.as_uri() and not request.url.startswith("data:"):
                 trouble.append(request.url)
 
-        page.on("request", requested)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
+        page.set_viewport_size(SCREEN)
+        page.emulate_media(media="null")
+        for event, listener in {
+            "request": requested,
+            "console": lambda message: trouble.append(message.text),
+            "pageerror": lambda error: trouble.append(error.message),
+        }.items():
+            page.on(event, listener)
+            cleanup.callback(page.remove_listener, event, listener)
         page.goto(path.as_uri())
         return page, trouble
 
-    yield open_page
-    context.close()
+    with ExitStack() as cleanup:
+        yield open_page
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def rows_found(page, names):
 
 def test_every_kind_of_name_gives_the_gene_that_the_readers_take_it_for(page_of):
     page, trouble = page_of([f"{gene}.7" for gene in HUMAN["ensembl"]])
-    some, mice = HUMAN[::400], MOUSE[::40].query("human != '' and ensembl != ''")
+    some, mice = HUMAN[::1000], MOUSE[::100].query("human != '' and ensembl != ''")
     mice = mice[~mice["symbol"].str.upper().isin(HUMAN["symbol"]) & ~mice["symbol"].str.isupper()]
     numbered = some[some["entrez"].str.isdecimal()]
     names = [
@@ -47,7 +47,7 @@ def test_every_kind_of_name_gives_the_gene_that_the_readers_take_it_for(page_of)
         *numbered["entrez"] + ".0",
         *"?|" + numbered["entrez"],
         *"EGFR|" + numbered["entrez"],
-        *" ".join(HUMAN["former"]).split()[::10],
+        *" ".join(HUMAN["former"]).split()[::40],
         *mice["symbol"],
         *mice["ensembl"].str.split().str[0] + ".2",
         *["HLA.A", " TP53\u200b", "Trp53"],

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import isopure_pm as iso
+from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.data.genes.catalogue import HUMAN_FILE
 from isopure_pm.data.limits import MAX_SAMPLES
 from isopure_pm.data.names import unguard
@@ -170,6 +171,21 @@ def test_a_large_cohort_keeps_each_genes_highest_tumours(saved, ask, tissue, mon
     assert "not among the gene's 4 highest. See cancer_profiles.tsv" in page.inner_text("#levels tbody")
     assert list(listed(page, "make-up").dropna().index) == [levels.idxmin()] and not trouble
     assert np.iinfo(np.uint16).max >= MAX_SAMPLES
+
+
+def test_the_rest_of_a_marker_goes_to_its_compartment(visit, ask, tissue, monkeypatch):
+    monkeypatch.setattr(explore, "_MOST_SOURCES", 4)
+    page, _ = visit(tissue.explore())
+    marker = shipped_atlas().genes["marker"].reindex(tissue.genes["symbol"]).dropna()
+    largest = {}
+    for symbol, compartment in marker.drop_duplicates().items():
+        ask(page, symbol)
+        keys = [key.rsplit(" ", 1) for key in page.locator("#gene-sources .key").all_text_contents()]
+        shares = pd.Series({name: float(share.strip("%")) for name, share in keys})
+        assert len(shares) <= 5 and shares.sum() == pytest.approx(100, abs=0.3)
+        largest[compartment] = shares.idxmax()
+    named = {compartment: name for compartment, name in largest.items() if name != "other cells"}
+    assert 2 <= len(named) < len(largest) and list(named) == list(named.values())
 
 
 def test_any_size_of_number_keeps_three_digits_and_a_cut_file_says_so(visit, ask, fit):
