@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from isopure_pm.data.genes.catalogue import HUMAN_FILE, MOUSE_FILE, id_kind, mouse_symbols
+from isopure_pm.data.genes.drug_targets import CLINICAL_NAMES
 from isopure_pm.data.genes.resolver import spaced
+from isopure_pm.data.names import fold
 
 
 def gene_names(symbols: pd.Series, gene_ids: pd.DataFrame, left_out: Iterable[object] = ()) -> dict[str, Any]:
@@ -22,6 +24,7 @@ def gene_names(symbols: pd.Series, gene_ids: pd.DataFrame, left_out: Iterable[ob
         "orthologues": human if of_mice else None,
         "inputIds": [[str(given), rows.get(gene)] for given, gene in renamed.items()]
         + [[str(gene), None] for gene in left_out],
+        "clinicalNames": [[symbol, fold(name)] for symbol, name in CLINICAL_NAMES.items()],
         # As they are shipped: the browser unpacks them, so that writing a page costs nothing.
         "humanTable": base64.b64encode(HUMAN_FILE.read_bytes()).decode(),
         "mouseTable": base64.b64encode(MOUSE_FILE.read_bytes()).decode(),

@@ -52,6 +52,7 @@ def test_every_kind_of_name_gives_the_gene_that_the_readers_take_it_for(page_of)
         *mice["ensembl"].str.split().str[0] + ".2",
         *["HLA.A", " TP53\u200b", "Trp53"],
     ]
+    assert list(HUMAN["symbol"][rows_found(page, ["her2", "PD-L1"])]) == ["ERBB2", "CD274"]
     assert list(HUMAN["symbol"][rows_found(page, names)]) == list(symbols(names)) and not trouble
 
 

@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Floats, evenly_spaced
 from isopure_pm.data.names import count
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
 from isopure_pm.report.lookup import gene_names
 from isopure_pm.report.page import render
-from isopure_pm.report.purity.changes import described_tumors
-from isopure_pm.report.purity.samples import sample_table
 from isopure_pm.runtime import spill
 from isopure_pm.storage.gene_tables import DECIMALS_WHEN_LARGE
 
@@ -27,7 +25,7 @@ BLOCK_CELLS = 200_000
 """The browser unpacks so many to show one gene."""
 # A block takes a little from every tumour's row, which is slow on disk unless blocks are wide.
 _MOST_READ = 8_000_000
-_MOST_SOURCES = 8
+_MOST_SOURCES, _DESCRIBED_TUMORS = 8, 50
 _LIKE_TOTALS = 1.1
 # Two bytes hold three significant digits over so many powers of ten, either side of 1.
 _DECADES = 36
@@ -41,8 +39,9 @@ def explore_page(fit: FitState) -> Iterator[str]:
     tumors, genes = fit.data.tumors.shape
     kept = min(tumors, max(MOST_CELLS // genes, 1))
     per_block = max(min(BLOCK_CELLS // kept, _MOST_READ // tumors), 1)
-    table, described, make_up = fit.genes, described_tumors(fit.passing()), _make_up(fit.passing())
-    sources, totals = _sources(described.attribution), fit.data.tumors.sum(axis=1)
+    whole, table, make_up = fit.attribution, fit.genes, _make_up(fit.passing())
+    described = evenly_spaced(np.argsort(fit.passing().purity.to_numpy(), kind="stable"), _DESCRIBED_TUMORS)
+    sources, totals = _sources(whole.of_tumors(described)), fit.data.tumors.sum(axis=1)
     colours = colours_of([*make_up, *sources])
     data = {
         "tumours": _tumors(fit),
@@ -52,7 +51,7 @@ def explore_page(fit: FitState) -> Iterator[str]:
         "sources": [{"name": name, "colour": colours[name]} for name in sources],
         "genes": _packed([_codes(table["from_cancer"].to_numpy()), *_codes(sources.to_numpy().T)]),
         "undetermined": np.flatnonzero(~table["determined"]).tolist(),
-        "hasSds": fit.attribution.conserves,
+        "hasSds": whole.conserves,
         "kept": kept,
         "genesPerBlock": per_block,
         "decades": _DECADES,
@@ -62,14 +61,13 @@ def explore_page(fit: FitState) -> Iterator[str]:
         fit=fit,
         data=data,
         names=gene_names(table["symbol"], fit.gene_ids, fit.unmatched_genes.index),
-        described=len(described.data.samples),
+        described=len(described),
         most_cells=MOST_CELLS,
         count=count,
     )
     # The values come last, so that a browser shows the page while it reads them.
     body, closing, end = page.rpartition("</body>")
     yield body
-    whole = fit.attribution
     for number, start in enumerate(range(0, genes, per_block)):
         block = _block(whole.within(slice(start, start + per_block)), totals, kept, genes)
         yield f'<script type="text/plain" id="block-{number}">{block}</script>\n'
@@ -78,8 +76,12 @@ def explore_page(fit: FitState) -> Iterator[str]:
 
 def _tumors(fit: FitState) -> list[dict[str, Any]]:
     """Those with numbers, in the order of their values, and then the withheld ones."""
-    flags, reasons = sample_table(fit.passing())["flags"], fit.failed_samples
-    passing = [{"name": name, "note": reasons.get(name, flags[name])} for name in fit.data.samples]
+    table = fit.passing().purity_table
+    notes = pd.Series(np.where(table["fits_badly"], "fits badly", ""), table.index, object)
+    if "cancer_seen" in table:
+        notes[~table["cancer_seen"]] = "cancer not seen"
+    reasons = fit.failed_samples
+    passing = [{"name": name, "note": reasons.get(name, note)} for name, note in notes.items()]
     return passing + [{"name": name, "withheld": why} for name, why in fit.withheld.items()]
 
 

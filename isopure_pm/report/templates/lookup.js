@@ -61,17 +61,18 @@ async function catalogue(packed, columns) {
   };
 }
 
-async function geneFinder({ ids, symbols, orthologues, inputIds, humanTable, mouseTable }) {
-  const [own, byOrthologue] = [new NameIndex(), new NameIndex()];
+async function geneFinder({ ids, symbols, orthologues, inputIds, clinicalNames, humanTable, mouseTable }) {
+  const [own, byOrthologue, clinical] = [new NameIndex(), new NameIndex(), new NameIndex()];
   const [human, mouse] = await Promise.all([catalogue(humanTable, 4), catalogue(mouseTable, 2)]);
   ids.forEach((id, row) => spellings(id).forEach((name) => own.note(name, row)));
   symbols.forEach((symbol, row) => own.note(symbol, row));
   // Of a transcript's joined ID, the later parts include its length, which would pass for an Entrez ID.
   for (const [id, row] of inputIds) new Set([id, id.split("|")[0]]).forEach((name) => own.note(name, row));
+  for (const [symbol, name] of clinicalNames) clinical.note(name, symbol);
   orthologues?.forEach((symbol, row) => byOrthologue.note(symbol, row));
 
   const meaning = (name) => {
-    const ofHumans = human(name).map(([, symbol]) => symbol);
+    const ofHumans = [...human(name).map(([, symbol]) => symbol), ...clinical.find(name.replace(/[\s_.-]/g, ""))];
     // Only its letter case tells a mouse's symbol from a human one.
     const ofMice = mouse(name).filter(([symbol]) => !ofHumans.length || symbol === name);
     const known = orthologues ? ofMice.map(([symbol]) => symbol) : [...ofHumans, ...ofMice.map(([, , orthologue]) => orthologue)];

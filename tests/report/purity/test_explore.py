@@ -188,6 +188,16 @@ def test_the_rest_of_a_marker_goes_to_its_compartment(visit, ask, tissue, monkey
     assert 2 <= len(named) < len(largest) and list(named) == list(named.values())
 
 
+def test_a_doubtful_tumour_is_marked(visit, tissue):
+    step1 = tissue.step1.copy(deep=True)
+    step1["misfit"][:], step1["cancer_seen"][:] = 0, True
+    step1["misfit"][0], step1["cancer_seen"][1] = 99, False
+    page, _ = visit(replace(tissue, step1=step1).explore())
+    page.wait_for_selector("#make-up small")
+    marked = page.locator("#make-up th:has(small)").all_text_contents()
+    assert marked == ["T001fits badly", "T002cancer not seen"]
+
+
 def test_any_size_of_number_keeps_three_digits_and_a_cut_file_says_so(visit, ask, fit):
     html = fit.explore()
     page, _ = visit(html[:-500])
