@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from isopure_pm.differential.result import DifferentialState
 from isopure_pm.differential.table import LEAST_FROM_CANCER
 from isopure_pm.report.colours import colours_of
-from isopure_pm.report.lookup import gene_names
+from isopure_pm.report.lookup import lookup_names
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, PANEL, dot_size, legend, new_panels, short_labels
 
@@ -44,7 +44,7 @@ def differential_page(result: DifferentialState) -> str:
         result=result,
         summary=result.summary,
         least_from_cancer=LEAST_FROM_CANCER,
-        names=gene_names(table["symbol"], result.gene_ids),
+        names=lookup_names(table["symbol"], result.gene_ids),
         findings=_findings(table),
         genes=_gene_list(result.significant.head(_MOST_GENES), [*result.leading_columns(), *on_bulk]),
         by_composition=_gene_list(by_composition, [*on_bulk, "call"]),

@@ -12,7 +12,9 @@ from isopure_pm.data.genes.resolver import spaced
 from isopure_pm.data.names import fold
 
 
-def gene_names(symbols: pd.Series, gene_ids: pd.DataFrame, left_out: Iterable[object] = ()) -> dict[str, Any]:
+def lookup_names(
+    symbols: pd.Series, gene_ids: pd.DataFrame, left_out: Iterable[object] = ()
+) -> dict[str, Any]:
     """`symbols` has the human symbol by ID, in the page's order, and `gene_ids` is the fit's."""
     ids, human = list(map(str, symbols.index)), symbols.to_numpy(object, na_value=None).tolist()
     of_mice = id_kind(spaced(ids)).startswith("mouse")

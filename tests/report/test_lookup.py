@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from isopure_pm.data.genes.catalogue import HUMAN_FILE, MOUSE_FILE, symbols
-from isopure_pm.report.lookup import gene_names
+from isopure_pm.report.lookup import lookup_names
 from isopure_pm.report.page import _environment
 
 PAGE = """{% extends 'base.html' %}{% import 'lookup.html' as lookup %}
@@ -18,7 +18,7 @@ HUMAN, MOUSE = (pd.read_table(path, dtype=str, na_filter=False) for path in (HUM
 def page_of(visit):
     def open_page(ids, renamed=None, left_out=()):
         gene_ids = pd.DataFrame({"gene": renamed}) if renamed else pd.DataFrame()
-        names = gene_names(pd.Series(symbols(ids), ids), gene_ids, left_out)
+        names = lookup_names(pd.Series(symbols(ids), ids), gene_ids, left_out)
         return visit(_environment().from_string(PAGE).render(version="1", names=names))
 
     return open_page

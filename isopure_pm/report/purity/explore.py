@@ -14,7 +14,7 @@ from isopure_pm.data.names import count
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
-from isopure_pm.report.lookup import gene_names
+from isopure_pm.report.lookup import lookup_names
 from isopure_pm.report.page import render
 from isopure_pm.runtime import spill
 from isopure_pm.storage.gene_tables import DECIMALS_WHEN_LARGE
@@ -60,7 +60,7 @@ def explore_page(fit: FitState) -> Iterator[str]:
         "explore.html",
         fit=fit,
         data=data,
-        names=gene_names(table["symbol"], fit.gene_ids, fit.unmatched_genes.index),
+        names=lookup_names(table["symbol"], fit.gene_ids, fit.unmatched_genes.index),
         described=len(described),
         most_cells=MOST_CELLS,
         count=count,

@@ -157,7 +157,12 @@ function drawLevels() {
 function describeTumours() {
   const named = namedTumours(), [tumour] = named ?? [], query = tidy(byId("tumour-query").value), answer = byId("tumour-answer");
   const row = named?.size === 1 && !byId("gene-found").hidden && levels.rows.find((each) => each.tumour === tumour);
-  const rank = (level) => whole(1 + levels.rows.filter((other) => other[level] > row[level]).length);
+  // Levels that are alike in three digits share their places.
+  const rank = (level) => {
+    const first = 1 + levels.rows.filter((other) => other[level] > row[level]).length;
+    const last = levels.rows.filter((other) => other[level] >= row[level]).length;
+    return first === last ? whole(first) : `${whole(first)} to ${whole(last)}`;
+  };
   if (!named) return answer.replaceChildren();
   if (!named.size) answer.textContent = `No tumour has “${query}” in its name. `;
   else if (named.size > 1) answer.textContent = `${whole(named.size)} tumours have “${query}” in their names. `;
@@ -177,6 +182,7 @@ const geneCodes = codesIn(data.genes), undetermined = new Set(data.undetermined)
 function describeGene(gene, codes) {
   const [share, ...rest] = Array.from({ length: 1 + sources.length }, (_, table) => decoded(codes[(table * codes.length) / (1 + sources.length) + gene]));
   byId("gene-summary").textContent = `${solved.length > 1 ? "In the median tumour" : "In this tumour"}, ${shown(share, percent)} of what was measured comes from cancer cells. `
+    + (kept < solved.length ? `Only its ${whole(kept)} highest tumours are below. ` : "")
     + (undetermined.has(gene) ? "The data say little of its level in them: genes.tsv has it as not determined." : "");
   const others = sources.map((source, place) => ({ ...source, share: (1 - share) * rest[place] })), holder = byId("gene-sources");
   holder.replaceChildren();

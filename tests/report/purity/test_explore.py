@@ -232,6 +232,9 @@ def test_by_keyboard_alone(visit, ask, tissue):
         keys.press(key)
     rank = tissue.cancer_profiles.loc[gene].rank(ascending=False)[by_measured[0]]
     assert f"{by_measured[0]} is number {rank:.0f} of 15" in page.inner_text("#tumour-answer")
+    ask(page, tissue.data.genes[0])
+    page.fill("#tumour-query", "T001")
+    assert "is number 13 to 15 of 15" in page.inner_text("#tumour-answer")
     page.fill("#tumour-query", "nobody")
     assert "No tumour" in page.inner_text("#tumour-answer") and page.is_hidden("#levels") and not trouble
 
