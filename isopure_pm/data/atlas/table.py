@@ -28,6 +28,7 @@ COMPARTMENTS = ("lymphoid", "b_plasma", "myeloid", "fibroblast", "endothelial")
 GENES_FILE, CALIBRATION_FILE = (
     Path(__file__).with_name(name) for name in ("genes.tsv.gz", "calibration.json")
 )
+_FEWEST_FOR_SLOPE = 40
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,17 @@ class Atlas:
         """A row for each ID, empty where it is unknown. Of a gene's several IDs, the highest counts."""
         names = pd.Series(symbols(ids)).iloc[np.argsort(-level, kind="stable")]
         return self.genes.reindex(names.mask(names.duplicated()).sort_index()).set_axis(ids)
+
+    def length_bias(self, logs: Floats, ids: pd.Index) -> Floats:
+        """Each column's bias toward long genes: about 0.5 in read counts, and −0.5 in TPM.
+
+        `logs` are natural, genes × samples. With too few housekeeping genes it is NaN.
+        """
+        genes = self.genes.reindex(symbols(ids))
+        if (rows := genes["steady"].to_numpy() > 0).sum() < _FEWEST_FOR_SLOPE:
+            return np.full(logs.shape[1], np.nan)
+        usual, effect = (genes[name].to_numpy()[rows] for name in ("typical", "length_effect"))
+        return np.polyfit(effect, logs[rows] - usual[:, None], 1)[0]
 
 
 @cache

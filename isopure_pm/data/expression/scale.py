@@ -61,7 +61,8 @@ def to_linear(frame: pd.DataFrame, input_scale: str, name: str, notes: list[str]
     if transform.base == 2 and signs.look_stabilised(values, frame.index):
         raise InputError(
             f"{name}: the values look variance-stabilised, as by DESeq2's vst or rlog. That is not log2 of "
-            "the counts: it shrinks the differences between samples in the lower genes. Give the counts."
+            "the counts: it shrinks the differences between samples in the lower genes. Give the counts. "
+            "If the values are plain log2 after all, undo that yourself and leave out --input-scale."
         )
     if input_scale == "log2" and (added := signs.pseudocount(values)):
         notes.append(f"{name}: its lowest values show that it is log2(x + {added:.3g}).")

@@ -21,6 +21,9 @@ _GENES_FOR_SPAN = 500
 _GENES_FOR_AGREEMENT = 200
 _UNLIKE_TISSUE = 0.25
 _LOWEST_VALUES = 12
+# So many counts of under 2**7 must repeat.
+_LOW_VALUES, _FEW_READS = 300, 7
+_COUNTS_BIAS = 0.35
 _RIBOSOMAL = re.compile(r"RP[LS]\d+A?")
 
 
@@ -230,12 +233,39 @@ def look_stabilised(logs: Floats, genes: pd.Index) -> bool:
         return True
     if some.shape[1] < 3:
         return False
+    if _are_smoothed_counts(some, genes):
+        return True
     # After rlog, genes with a few reads vary less than counts must. Arrays have no genes below 0.
     level = some.mean(axis=1)
     few_reads = some[(level > 0.5) & (level < 2)]
     if len(few_reads) < 10 or (level > 7).mean() < 0.4 or np.median(few_reads.std(axis=1, ddof=1)) > 0.4:
         return False
     return bool((level < -0.5).sum() >= 10 or id_kind(genes[:: 1 + len(genes) // 200]).endswith("ensembl"))
+
+
+def _are_smoothed_counts(some: Floats, genes: pd.Index) -> bool:
+    """Whether these stand for read counts, yet each gene was transformed in its own way.
+
+    A sample's low counts repeat, and still do once they are normalised and logged. This is the only sign of
+    an rlog without its silent genes, and of a vst of tximport's counts.
+    """
+    level, floor = some.mean(axis=1), some.min()
+    has_floor = (some.min(axis=0) == floor).sum() > 1
+    # Plain logs show their zeros, or their silent genes once a batch's effect is taken off.
+    if (has_floor and floor <= 0) or (level < 1).mean() > 0.05:
+        return False
+    lowest = (np.sort(sample[sample > floor])[:_LOW_VALUES] for sample in some.T)
+    if np.median([len(np.unique(own[own < _FEW_READS])) for own in lowest]) < 0.8 * _LOW_VALUES:
+        return False
+    # Nor do arrays or corrected CPM repeat. Only counts both pass a million and favour long genes.
+    bias = np.median(shipped_atlas().length_bias(some * np.log(2), genes))
+    if not (np.median(np.exp2(some).sum(axis=0)) > 2e6 and bias > _COUNTS_BIAS):
+        return False
+    # Arrays of whole transcripts can too, but they compress the genes' levels, or quieten the low ones.
+    usual = shipped_atlas().genes["typical"].reindex(symbols(genes)).to_numpy() / np.log(2)
+    slope = np.polyfit(usual[usual > 3], level[usual > 3], 1)[0]
+    tenths = [np.median(part) for part in np.array_split(some.std(axis=1)[np.argsort(level)], 10)]
+    return bool(slope > 0.75 and (has_floor or np.mean(tenths[1:3]) > 0.75 * np.mean(tenths[5:])))
 
 
 def pseudocount(logs: Floats) -> float:

@@ -70,3 +70,17 @@ def test_variance_stabilised_counts_are_undone_or_refused():
     for name in ("local", "rlog"):
         with pytest.raises(InputError, match="variance-stabilised"):
             read_expression(source + name, input_scale="log2")
+
+
+@pytest.mark.parametrize("name", ["rlog", "tximport"])
+def test_stabilised_counts_are_refused_where_no_low_counts_show_it(name):
+    with pytest.raises(InputError, match="variance-stabilised"):
+        read_expression(f"{R}/filtered.rds::{name}", input_scale="log2")
+
+
+def test_plain_logs_of_filtered_counts_are_not_taken_for_stabilised_ones():
+    counts = read_expression(f"{R}/filtered.rds::counts")
+    counts = counts[counts.min(axis=1) > 0] / [0.8, 0.9, 1.1, 1.3]
+    corrected = counts * np.random.default_rng(0).lognormal(0, 0.1, counts.shape)
+    for table in (counts, 1e6 * corrected / corrected.sum()):
+        np.testing.assert_allclose(read_expression(np.log2(table), input_scale="log2"), table)

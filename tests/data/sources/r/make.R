@@ -53,3 +53,17 @@ saveRDS(list(
   normalised = round(t(t(reads) / estimateSizeFactorsForMatrix(reads)), 3),
   vst = stabilised(), local = stabilised(fitType = "local"), rlog = round(rlog(reads), 3)
 ), "stabilised.rds", compress = "xz")
+
+# Counts of real genes, less the silent ones. tximport gives each value a factor of its own, for its length.
+set.seed(2)
+atlas <- na.omit(read.delim("../../../../isopure_pm/data/atlas/genes.tsv.gz", row.names = 1)[c("typical", "length_effect")])
+atlas <- atlas[sample(nrow(atlas), 3500), ]
+level <- 30 * exp(atlas$typical + atlas$length_effect / 2)
+reads <- matrix(rnbinom(4 * 3500, mu = level, size = 1 / (0.1 + 2 / level)), 3500)
+dimnames(reads) <- list(rownames(atlas), paste0("S", 1:4))
+imported <- DESeqDataSetFromMatrix(reads, data.frame(row.names = colnames(reads)), ~1)
+normalizationFactors(imported) <- matrix(rlnorm(length(reads), 0, 0.1), nrow(reads))
+kept <- reads[rowSums(reads >= 10) >= 2, ]
+saveRDS(list(
+  counts = kept, rlog = round(rlog(kept), 4), tximport = round(assay(varianceStabilizingTransformation(imported)), 4)
+), "filtered.rds", compress = "xz")
