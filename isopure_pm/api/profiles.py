@@ -34,8 +34,9 @@ def of_saved_fit(source: Any, *, for_training: bool = False) -> pd.DataFrame | N
     # Its owner may have cut the table down, so it is read; but the reader refuses failed and empty samples.
     if not screen_cohort(profiles).failed:
         return stamped_like(read_expression(path), profiles)
-    listed = pd.read_csv(path, sep="\t", nrows=0).columns.map(unguard)
-    return profiles.loc[:, profiles.columns.isin(listed)]
+    samples = pd.read_csv(path, sep="\t", nrows=0).columns.map(unguard)
+    genes = pd.read_csv(path, sep="\t", usecols=[0], dtype=str, na_filter=False).iloc[:, 0].map(unguard)
+    return profiles.loc[profiles.index.astype(str).isin(genes), profiles.columns.isin(samples)]
 
 
 def checks_beside(table: Path) -> Screening:

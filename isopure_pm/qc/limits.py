@@ -27,6 +27,8 @@ FEWEST_TO_COMPARE = 4
 # A profile, against those that a signature learnt from.
 PROFILE_LOG_RANGE = 0.6, 1.6
 PROFILE_DEPTH_FOLD = 8.0
+TABLE_LENGTH_BIAS = 0.5
+"""Of its median sample. Decayed RNA takes one sample this far, and only another unit a whole table."""
 LEAST_STRUCTURE = 0.5
 """Where samples correlate less with their typical profile, as on two-colour arrays, that tells nothing."""
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isopure_pm.arrays import Floats
+from isopure_pm.arrays import Bools, Floats
+from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.errors import InputError
 from isopure_pm.qc import limits
 from isopure_pm.qc.provenance import carried_checks, model_of
-from isopure_pm.qc.verdicts import OTHER_DEPTH, OTHER_RANGE, OVERRIDE, SHUFFLED, Screening
+from isopure_pm.qc.verdicts import OTHER_DEPTH, OTHER_RANGE, OTHER_UNIT, OVERRIDE, SHUFFLED, Screening
 
-_MOST_GENES = 2000
+_MOST_GENES, _LEAST_SHARE = 2000, 1e-3
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class ProfileQCReference:
         return replace(qc_reference, correlation=correlation, log_range=log_range, depth_limit=limit)
 
     def reasons(self, profiles: pd.DataFrame) -> dict[str, str]:
-        """The reason, for each sample that cannot be of this cohort's kind. Each is judged on its own."""
+        """The reason, for each sample that cannot be of this cohort's kind."""
         if (figures := self._measure(profiles)) is None:
             return {}
         correlation, log_range, depth = figures
@@ -63,7 +64,18 @@ class ProfileQCReference:
             OTHER_DEPTH: np.exp(depth) > self.depth_limit,
         }
         reasons = np.select(list(findings.values()), list(findings), "")
+        reasons = np.where((reasons == "") & self._in_other_unit(profiles), OTHER_UNIT, reasons)
         return {str(sample): str(why) for sample, why in zip(profiles.columns, reasons, strict=True) if why}
+
+    def _in_other_unit(self, profiles: pd.DataFrame) -> Bools:
+        """By the bias toward long genes, as TPM and counts can have one total."""
+        shared = profiles[profiles.index.isin(self.typical.index)]
+        typical = self.typical[shared.index].to_numpy()[:, None]
+        values = np.hstack([typical, np.nan_to_num(shared.to_numpy(dtype=float))])
+        bias = shipped_atlas().length_bias(np.log(np.maximum(values, _LEAST_SHARE * typical)), shared.index)
+        gap = np.abs(bias[1:] - bias[0])
+        as_a_table = len(gap) >= limits.FEWEST_TO_COMPARE and np.median(gap) > limits.TABLE_LENGTH_BIAS
+        return gap > (limits.TABLE_LENGTH_BIAS / 2 if as_a_table else limits.LENGTH_BIAS[0])
 
     def _measure(self, profiles: pd.DataFrame) -> Floats | None:
         """(correlation, range, |log depth|) × samples; None if too few genes are shared."""

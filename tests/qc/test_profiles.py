@@ -1,6 +1,7 @@
 """No junk sample gets a number from any command, and the checks reach every table and page."""
 
 import json
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 import isopure_pm as iso
 from isopure_pm import prognosis
+from isopure_pm.api.profiles import of_saved_fit
 from isopure_pm.data.genes import catalogue
 from isopure_pm.discovery import Grid
 from isopure_pm.qc.provenance import carried_checks, stamp
@@ -228,3 +230,26 @@ def test_both_kinds_of_signature_match_genes_across_kinds_of_id(made):
     marker = iso.discover(symbols, made.cohort.clinical, "label", grid=GRID, jobs=1, negative_controls=0)
     for score in (marker.predict, lambda table: prognosis.score_patients(signature, table).table):
         pd.testing.assert_frame_equal(score(ensembl[::-1]), score(symbols))
+
+
+def test_tpm_gets_no_score_from_a_signature_of_counts(shared_data):
+    counts = pd.read_csv(shared_data / "cohorts/tcga-brca-50/tumors.tsv.gz", sep="\t", index_col=0)
+    genes = pd.read_csv(shared_data / "references/genes.tsv.gz", sep="\t").drop_duplicates("symbol")
+    lengths = genes.set_index("symbol")["length"].reindex(catalogue.symbols(counts.index)).to_numpy()
+    known, new = counts.iloc[:, :30], counts.iloc[:, 30:]
+    per_length = new.div(np.nan_to_num(lengths, nan=np.nanmedian(lengths)), axis=0)
+    per_length *= new.sum() / per_length.sum()
+    clinical = pd.DataFrame({"time": np.arange(1, 31), "event": 1}, known.columns)
+    outcomes = prognosis.read_outcomes(clinical, known.columns)
+    signature = prognosis.train_signature(known, outcomes, prognosis.Settings(size=5))
+    assert prognosis.score_patients(signature, new).table["risk_score"].notna().all()
+    with pytest.raises(iso.InputError, match="as counts are beside TPM"):
+        prognosis.score_patients(signature, per_length)
+
+
+def test_a_fits_table_that_was_cut_down_is_read_so_beside_withheld_samples(folder, tmp_path):
+    path = shutil.copytree(folder / "applied", tmp_path / "cut") / "cancer_profiles.tsv"
+    table = pd.read_csv(path, sep="\t", index_col=0).iloc[::2, 1:]
+    table.to_csv(path, sep="\t")
+    assert table.isna().any(axis=None)
+    np.testing.assert_allclose(of_saved_fit(path), table, rtol=1e-6)
