@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from isopure_pm.arrays import Bools, Floats
-from isopure_pm.data import find_column, patients_of
+from isopure_pm.data import find_column
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.covariates import describe_covariate, encode_covariate
 from isopure_pm.data.samples.labels import Classes, groups_or_number
+from isopure_pm.data.samples.patients import chosen_patients
 from isopure_pm.data.vocabulary import categories
 from isopure_pm.errors import InputError
 
@@ -110,7 +111,7 @@ def read_design(
     sheet.attrs["source"] = source
     classes = {"positive": settings.positive, "negative": settings.negative}
     label, notes = groups_or_number(find_column(sheet, settings.label), settings.label_as, source, **classes)
-    is_number, patients = label.dtype.kind == "f", _patients(sheet, settings.patient)
+    is_number, patients = label.dtype.kind == "f", chosen_patients(sheet, settings.patient, [label.name])
     columns = {
         str(column.name): column for column in (find_column(sheet, name) for name in settings.covariates)
     }
@@ -191,12 +192,6 @@ def _patient_means(
         repeated, where = patients[units.duplicated()].unique(), "" if is_number else " in one group"
         notes.append(f"A patient's samples{where} were averaged, for {listing(repeated)}.")
     return weights, first
-
-
-def _patients(sheet: pd.DataFrame, column: str) -> pd.Series:
-    if column.lower() == "none":
-        return sheet.index.to_series()
-    return patients_of(sheet.index, sheet, column=None if column.lower() == "auto" else column)
 
 
 def _sizes(patients: pd.Series, groups: pd.Series) -> pd.Series:

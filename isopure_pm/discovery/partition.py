@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Bools, Ints
-from isopure_pm.data import find_column, patients_of
+from isopure_pm.data import find_column
 from isopure_pm.data.names import count, listing
 from isopure_pm.data.samples.copies import cv_groups
 from isopure_pm.data.samples.covariates import describe_covariate
 from isopure_pm.data.samples.labels import Label, two_classes
+from isopure_pm.data.samples.patients import chosen_patients
 from isopure_pm.data.vocabulary import categories, category_key
 from isopure_pm.discovery.settings import DiscoverySettings
 from isopure_pm.errors import InputError
@@ -58,7 +59,7 @@ def partition_samples(values: pd.DataFrame, table: pd.DataFrame, settings: Disco
     table, labels = table.loc[label.values.index], label.values.to_numpy(dtype=bool)
     taken = [label.name, *(find_column(table, name).name for name in settings.positive_controls)]
 
-    groups = cv_groups(values[table.index], _patient_names(table, settings.patient, taken))
+    groups = cv_groups(values[table.index], chosen_patients(table, settings.patient, taken))
     patients = groups.to_numpy(dtype=np.int64)
     if groups.nunique() < len(groups):
         notes.append(
@@ -105,15 +106,6 @@ def _read_label(
 
 def _left_out(samples: Collection[str], why: str) -> str:
     return f"Left out {count(len(samples), 'sample')} {why}: {listing(samples)}."
-
-
-def _patient_names(table: pd.DataFrame, name: str, taken: Sequence[object]) -> pd.Series:
-    """By barcodes and the named column or, for "auto", a patient column not `taken`. "none" uses neither."""
-    if name.lower() == "none":
-        return table.index.to_series()
-    if name.lower() == "auto":
-        return patients_of(table.index, table.drop(columns=list(taken)))
-    return patients_of(table.index, table, column=name)
 
 
 def _batch_column(table: pd.DataFrame, name: str, taken: Sequence[object]) -> pd.Series | None:

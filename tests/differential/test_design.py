@@ -128,3 +128,24 @@ def test_several_groups_are_compared_within_patients_who_lack_some():
     found = design("abcabcabcabbca", patient="11122233344556")
     assert found.comparison.differences.shape == (8, 13)
     assert list(found.samples["left_out"].dropna().index) == ["s13"]
+
+
+@pytest.mark.parametrize("heading", ["batch", "Seq. batch", "PlateID", "site_code", "tumour subtype"])
+def test_numbered_batches_are_adjusted_for_as_lettered_ones(heading):
+    numbered, lettered = (
+        design("ab" * 6, covariates=[heading], **{heading: cells * 4}).comparison.covariates
+        for cells in ("123", "xyz")
+    )
+    np.testing.assert_allclose(numbered, lettered)
+
+
+@pytest.mark.parametrize("heading", ["age", "number of sites", "distance to centre", "composite"])
+def test_other_numbers_are_one_slope(heading):
+    assert design("ab" * 6, covariates=[heading], **{heading: "123" * 4}).comparison.covariates.shape[1] == 1
+
+
+@pytest.mark.parametrize(("heading", "cells", "groups"), [("cluster", "01234567", 8), ("subject", "ab", 2)])
+def test_a_label_is_its_groups_and_neither_a_slope_nor_the_patient(heading, cells, groups):
+    table = pd.DataFrame({heading: list(cells) * 3}).rename(index="s{}".format).rename_axis("sample")
+    found = read_design(read_sample_table(table), table.index, DifferentialSettings(heading), {})
+    assert found.label.value_counts().tolist() == [3] * groups

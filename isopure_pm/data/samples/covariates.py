@@ -1,19 +1,26 @@
 """A column of a sample table as a covariate: numbers, or categories."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from isopure_pm.arrays import Floats
-from isopure_pm.data.names import listing
+from isopure_pm.data.names import listing, words
 from isopure_pm.data.samples.table import numbers
 from isopure_pm.data.vocabulary import categories
 from isopure_pm.errors import InputError
+
+_GROUPING = re.compile(
+    r"(\w+ )?(batch|plate|lane|run|flow ?cell|chip|slide|platform|site|cent(re|er)|hospital|cohort|cluster"
+    r"|subtype|histology|race|ethnicity)( ?(id|number|no|code))?"
+)
 
 
 def typed_covariate(column: pd.Series, source: str, *, is_category: bool = False) -> pd.Series:
     """Floats if most cells are numbers, or else the categories' keys; missing where a cell is not known."""
     keys = categories(column).dropna()
-    if not (is_category or isinstance(column.dtype, pd.CategoricalDtype)) and holds_numbers(keys):
+    if not is_category and _is_number(column):
         values = numbers(column.loc[keys.index]).astype(float)
         if np.isinf(values).any():
             raise InputError(f"{source}, column {column.name!r}: a value is infinite. Correct it.")
@@ -41,10 +48,21 @@ def encode_covariate(column: pd.Series, source: str, *, is_category: bool = Fals
 def describe_covariate(column: pd.Series, *, is_category: bool = False) -> str:
     """How a column is read, so that a typing slip or a numbered category shows."""
     keys = categories(column)
-    if not is_category and holds_numbers(keys):
+    if not is_category and _is_number(column):
         return f"Covariate {column.name!r} is read as a number."
     levels = ", ".join(f"{level} ({count})" for level, count in keys.value_counts().items())
     return f"Covariate {column.name!r} is read as categories: {levels}."
+
+
+def numbers_are_names(column: pd.Series) -> bool:
+    """Whether its heading, such as `batch` or `Plate ID`, shows that its whole numbers have no order."""
+    is_grouping = _GROUPING.fullmatch(" ".join(words(str(column.name))))
+    return bool(is_grouping and categories(column).dropna().astype(str).str.isdecimal().all())
+
+
+def _is_number(column: pd.Series) -> bool:
+    is_named = isinstance(column.dtype, pd.CategoricalDtype) or numbers_are_names(column)
+    return not is_named and holds_numbers(categories(column).dropna())
 
 
 def holds_numbers(keys: pd.Series) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from isopure_pm.data.samples.covariates import holds_numbers
+from isopure_pm.data.samples.covariates import holds_numbers, numbers_are_names
 from isopure_pm.data.samples.table import numbers
 from isopure_pm.data.vocabulary import MISSING_OR_CLASS, NEGATIVE, NO, POSITIVE, YES, categories, category_key
 from isopure_pm.errors import InputError
@@ -121,7 +121,7 @@ def groups_or_number(
         raise InputError("--positive and --negative name groups, so they do not go with --label-as number.")
     if read_as == "auto" and not (ones or zeros) and len(cells.groups) > 2 and holds_numbers(cells.keys):
         few = len(cells.groups) <= _MOST_CODES and cells.tally.median() >= _FEWEST_OF_A_CODE
-        coded = few and cells.keys.str.fullmatch(r"[+-]?\d+").all()
+        coded = (few and cells.keys.str.fullmatch(r"[+-]?\d+").all()) or numbers_are_names(column)
         read_as, other = ("groups", "number") if coded else ("number", "groups")
         notes.append(
             f"The label {column.name!r} is read as {_IN_WORDS[read_as]}; --label-as {other} changes that."

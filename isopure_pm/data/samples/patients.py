@@ -66,3 +66,12 @@ def patients_of(
         return listed.get(name, f"sample {name}" if name in taken and name.isdecimal() else name)
 
     return pd.Series([patient(name) for name in names], pd.Index(names, name="sample"), object, "patient")
+
+
+def chosen_patients(sheet: pd.DataFrame, option: str, taken: Iterable[object]) -> pd.Series:
+    """As --patient says: by barcodes and a column, which for "auto" is not one `taken`; "none" by neither."""
+    if option.lower() == "none":
+        return sheet.index.to_series()
+    if option.lower() == "auto":
+        return patients_of(sheet.index, sheet.drop(columns=list(taken)))
+    return patients_of(sheet.index, sheet, column=option)
