@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from isopure_pm.arrays import Bools, Floats, Ints
+from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.discovery.analyses import Outcome
 from isopure_pm.discovery.interface import Predictor, Ranking, Selector, State, Training, Unsupported
 from isopure_pm.discovery.measurements import Measurements
@@ -18,6 +20,8 @@ from isopure_pm.stats.tmm import Tmm, learn_tmm
 PRIOR_COUNT = 2
 # Values that are not counts have no natural unit, so they get the prior of a library of this size.
 NOMINAL_LIBRARY = 1e7
+# In a whole table of reads, the genes that are called off usually have under 1 CPM in tumours.
+_SILENT_CPM = 5.0
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,25 @@ class Matrices:
         values, on = {}, {}
         if inputs - {"rpkm"}:
             matrix = np.ascontiguousarray(measurements.values, dtype=float)
-            calls = expressed(matrix)
+            calls = _on_calls(matrix, measurements.values.index)
             for name in sorted(inputs - {"rpkm"}):
                 values[name], on[name] = matrix, calls
         if "rpkm" in inputs:
             values["rpkm"] = np.nan_to_num(np.ascontiguousarray(measurements.rpkm, dtype=float))
-            on["rpkm"] = expressed(values["rpkm"])
+            on["rpkm"] = _on_calls(values["rpkm"], measurements.values.index)
         return cls(values, on, measurements.is_counts and not measurements.purified)
+
+
+def _on_calls(values: Floats, genes: pd.Index) -> Bools:
+    """The mixture's calls; or every detected value, if the genes that it calls off are not silent ones.
+
+    It always finds a lower part, which in a filtered table or on an array can be four fifths of the genes.
+    """
+    calls, detected = expressed(values), values > 0
+    usual = shipped_atlas().on_genes(genes, values.sum(axis=1))["typical"]
+    off = usual[2 * calls.sum(axis=1) < detected.sum(axis=1)].dropna()
+    are_silent = off.median() < np.log(_SILENT_CPM) if len(off) else 3 * calls.sum() > detected.sum()
+    return calls if are_silent else detected
 
 
 @dataclass(frozen=True)

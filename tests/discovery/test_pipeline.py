@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import isopure_pm as iso
 from isopure_pm.data import read_sample_table
+from isopure_pm.data.atlas import shipped_atlas
 from isopure_pm.discovery import FULL, QUICK, DiscoverySettings, Grid, Predictor, Ranking, Selector, discover
 from isopure_pm.discovery.analyses import plan_analyses
 from isopure_pm.discovery.evaluation import Job, evaluate_split
@@ -228,3 +229,16 @@ def test_pickrell_sex(shared_data):
     known = pd.read_csv(folder / "genes.tsv.gz", sep="\t", index_col=0)["sex_gene"] != "no"
     assert known[result.genes.index].sum() > 5
     assert result.validation_auc >= 0.95
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_filter_drops_silent_genes_and_spares_a_table_that_has_none(named):
+    usual = np.exp(shipped_atlas().genes["typical"].dropna()[::4])
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(np.outer(50 * usual, np.ones(4))), usual.index)
+    counts = counts if named else counts.reset_index(drop=True).rename(index="probe{}".format)
+    cpm = usual.to_numpy()
+    whole, filtered = (
+        Matrices.of(Measurements(t, True), {"cpm"}).on["cpm"] for t in (counts, counts[cpm > 20])
+    )
+    assert whole[cpm > 20].all() and not whole[cpm < 0.1].any()
+    assert filtered.all()
