@@ -18,6 +18,7 @@ from isopure_pm.inference.tissue.intervals import draw
 from isopure_pm.inference.tissue.preparation import prepare
 from isopure_pm.model.data import OF_EACH_TUMOR, ModelData, Preparation
 from isopure_pm.model.tissue.priors import Priors
+from isopure_pm.runtime.cluster import installation
 
 sys.path.append(str(ROOT / "scripts"))
 from atlas_dosage import dosage_slopes
@@ -40,10 +41,7 @@ def training() -> tuple:
 def atlas_without(cancer: str = "", tissues: tuple[str, ...] = ()) -> Atlas:
     """Either lung cancer takes the other with it. `tissues` are samples of hosts/normal-tissues."""
     gone = LUNG if cancer in LUNG else (cancer,)
-    folders = ("scripts", "isopure_pm/model", "isopure_pm/inference/tissue", "isopure_pm/purify/tissue")
-    code = [
-        path.read_text(encoding="utf-8") for each in folders for path in sorted((ROOT / each).glob("*.py"))
-    ]
+    code = [installation(), *(path.read_bytes() for path in sorted(ROOT.glob("scripts/*.py")))]
     path = ROOT / "build" / "atlases" / hashlib.sha256(repr([gone, tissues, code]).encode()).hexdigest()
     if not path.exists():
         print(f"Fitting the atlas without {' and '.join(gone) or 'some normal tissues'}", file=sys.stderr)

@@ -9,8 +9,6 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
@@ -19,7 +17,7 @@ import joblib
 
 from isopure_pm.discovery.evaluation import Job, SplitResult, evaluate_split
 from isopure_pm.progress import Progress
-from isopure_pm.runtime.cluster import Cluster
+from isopure_pm.runtime.cluster import Cluster, installation
 from isopure_pm.runtime.memory import free_memory
 from isopure_pm.runtime.threads import thread_count
 from isopure_pm.stats.repeats import as_finished
@@ -104,17 +102,8 @@ def analysis_keys(job: Job) -> list[str]:
     """For each analysis, a digest of everything that its splits' results depend on."""
     # A split does not depend on how many others there are, so a longer run builds on a shorter one.
     grid = json.dumps(replace(job.grid, splits=1).describe())
-    shared = _digest([_code_digest(), job.matrices, grid, json.dumps(job.models), _own_methods(job)])
+    shared = _digest([installation(), job.matrices, grid, json.dumps(job.models), _own_methods(job)])
     return [_digest([shared, outcome]) for outcome in job.outcomes]
-
-
-@cache
-def _code_digest() -> str:
-    """Changes with this code or with a library that does its arithmetic."""
-    package = Path(__file__).parents[1]
-    files = sorted(path for folder in ("discovery", "stats") for path in (package / folder).rglob("*.py"))
-    libraries = [version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")]
-    return _digest([libraries, [path.read_text(encoding="utf-8") for path in files]])
 
 
 def _own_methods(job: Job) -> list[bytes]:
