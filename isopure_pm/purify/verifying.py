@@ -23,7 +23,6 @@ Optimality = dict[str, dict[str, float]]
 CHECKED_GENES, CHECKED_TUMORS = 500, 8
 # Below this, what a collection would free is not worth its time.
 _CELLS_WORTH_COLLECTING = 4_000_000
-_ADVICE = "Try more --restarts, and treat these numbers as approximate."
 
 
 def confirms(steps: Steps, data: ModelData, step1: xr.Dataset, optimality: Optimality) -> bool:
@@ -69,9 +68,12 @@ def converged(steps: Steps, fit: FitState, optimality: Optimality) -> Check:
     """
     data, solved = fit.data, [step for step in (fit.step1, fit.step2, fit.division) if step is not None]
     finite = np.isfinite(fit.step1["theta"].values.sum(axis=1) + fit.step2["c"].values.sum(axis=1))
+    advice = "Treat these numbers as approximate" + (
+        ", or try more --restarts." if fit.applied_to is None else "."
+    )
     if short := list(data.samples[~finite | np.any([_unfinished(step) for step in solved], axis=0)]):
         return Check(
-            "converged", False, f"The solver reached no maximum for {listing(short)}. {_ADVICE}", short
+            "converged", False, f"The solver reached no maximum for {listing(short)}. {advice}", short
         )
     if fit.applied_to is not None and steps.is_built_in and not steps.finishing:
         return Check("converged", True, "Newton's method reached a maximum for every tumour.")
@@ -86,7 +88,7 @@ def converged(steps: Steps, fit: FitState, optimality: Optimality) -> Check:
         sentence = (
             f"The solver stopped at least {residual:.3g} nats short of a maximum of the declared PyMC model."
         )
-        return Check("converged", False, f"{sentence} {_ADVICE}")
+        return Check("converged", False, f"{sentence} {advice}")
     sentence, checked = "The solution is a maximum of the declared PyMC model.", len(data.samples[rows])
     if checked < len(data.samples):
         sentence += f" That was evaluated on {checked} of the {len(data.samples):,} tumours."

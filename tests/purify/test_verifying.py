@@ -25,6 +25,7 @@ def test_apply_names_the_tumours_that_ran_out_of_steps(model, monkeypatch):
     monkeypatch.setattr(tumors, "solve_amounts", amounts.solve_amounts.py_func)
     stopped = fit.apply(NEW)
     assert not stopped.converged and stopped.checks["converged"].samples == list(NEW)
+    assert "restarts" not in stopped.checks["converged"].sentence  # only `fit` takes them
 
 
 def test_restarts_keep_each_tumours_best_start_under_apply_too(monkeypatch):
