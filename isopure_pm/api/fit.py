@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from isopure_pm.api.predictive import Predictive
+from isopure_pm.data.card import card
 from isopure_pm.errors import InputError, NotInThisFit
 from isopure_pm.model.tissue.cell_type_markers import CellTypeMarkers
 from isopure_pm.progress import Progress, silent
 from isopure_pm.purify import sampling
 from isopure_pm.purify.chunks import Workplace
-from isopure_pm.purify.display import card
 from isopure_pm.purify.pipeline import purify
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.predictive import predictive_check
@@ -23,6 +23,7 @@ from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.settings import Settings
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
+from isopure_pm.qc.verdicts import failed_sentences
 from isopure_pm.report.result_pages import PAGES, explore_page, report_page
 from isopure_pm.runtime.cluster import connect_cluster
 from isopure_pm.storage import result_folder
@@ -53,7 +54,8 @@ class Fit(FitState):
         table = self.purity.to_frame()
         if self.sampled is not None:
             table = table.join(self.sampled.table[["lower", "upper"]])
-        return card(repr(self), table, [*self.record.checks, *(self.sampled.checks if self.sampled else ())])
+        checks = [*self.record.checks, *(self.sampled.checks if self.sampled else ())]
+        return card(repr(self), *failed_sentences(checks), table=table)
 
     def pymc_model(self, step: int | str = 1, *, model: ModelSource | None = None) -> pm.Model:
         """The declared model of a step, on this fit's data.

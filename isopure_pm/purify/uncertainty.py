@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from isopure_pm.data.card import card
 from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.display import card
-from isopure_pm.qc.verdicts import Check
+from isopure_pm.qc.verdicts import Check, failed_sentences
 
 RESAMPLED, APPROXIMATE, POSTERIOR = "resampled", "approximate posterior", "posterior"
 _KIND_OF_METHOD = {"calibrated": RESAMPLED, "laplace": APPROXIMATE, "nuts": POSTERIOR}
@@ -104,7 +104,7 @@ class Uncertainty:
 
     def _repr_html_(self) -> str:
         columns = [name for name in ("lower", "median", "upper", "r_hat", "ess_bulk") if name in self.table]
-        return card(repr(self), self.table[columns], self.checks, self.description)
+        return card(repr(self), self.description, *failed_sentences(self.checks), table=self.table[columns])
 
     def __repr__(self) -> str:
         table = self.table

@@ -64,6 +64,10 @@ class Check:
         return "ok     " if self.passed else "WARNING"
 
 
+def failed_sentences(checks: Iterable[Check]) -> list[str]:
+    return [f"Failed check {check.name}: {check.sentence}" for check in checks if not check.passed]
+
+
 def about_samples(name: str, flagged: Iterable[str], *, quiet: str, fired: str, reason: str = "") -> Check:
     """A check that passes when no sample is flagged; `fired` has {} where their names go.
 

@@ -12,14 +12,14 @@ import pandas as pd
 import xarray as xr
 
 from isopure_pm.arrays import Floats, Ints
+from isopure_pm.data.card import card
 from isopure_pm.model.compat import TUMOR, to_arviz
 from isopure_pm.progress import Progress, silent
-from isopure_pm.purify.display import card
 from isopure_pm.purify.registry import ModelSource, model_of, require_current
 from isopure_pm.purify.sampling.request import FEWEST_DRAWS, whole_number
 from isopure_pm.purify.sampling.restating import restated
 from isopure_pm.purify.state import FitState
-from isopure_pm.qc.verdicts import Check
+from isopure_pm.qc.verdicts import Check, failed_sentences
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Replicates:
         return to_arviz(self.groups)
 
     def _repr_html_(self) -> str:
-        return card("Real tumours against simulated ones", self.table, self.checks)
+        return card("Real tumours against simulated ones", *failed_sentences(self.checks), table=self.table)
 
     def __repr__(self) -> str:
         return "\n".join(f"{check.verdict} {check.sentence}" for check in self.checks)
