@@ -2,7 +2,7 @@
 
 python benchmarks/mistakes.py [--model NAME]... [--tumors N] [--only clean|mistakes]
 
-Step 1 alone decides purity, so nothing else is run. The status is 1 if a mistake passes with a mean error
+Step 1 alone decides purity, so little else is run. The status is 1 if a mistake passes with a mean error
 over 0.07, or if a clean set is refused or loses a sample.
 """
 
@@ -16,6 +16,7 @@ import harness
 import numpy as np
 import pandas as pd
 
+import isopure_pm as iso
 from isopure_pm.data import align_to_reference
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.errors import InputError
@@ -109,8 +110,14 @@ def try_mistakes(name: str, model: str, most: int) -> Iterator[tuple[str, str, b
         off = float(np.abs(found.to_numpy() - expected.to_numpy()).mean())
         yield mistake, f"off by {off:.3f}", off <= LARGEST_ERROR
     new = align_to_reference(in_other_units(name, normals), data.genes).tumors
-    scored = qc_reference.reasons(new.to_numpy().T).count("")
-    yield "apply to normals in other units", f"{scored} of {new.shape[1]} get a number", not scored
+    scored = new.columns[np.array(qc_reference.reasons(new.to_numpy().T)) == ""]
+    outcome, off = f"{len(scored)} of {new.shape[1]} get a number", 0.0
+    if len(scored):
+        fit = iso.fit(tumors, normals.drop(columns=scored), model=model, intervals=False)
+        found, expected = (fit.apply(each[scored], ignore_checks=True).purity for each in (new, normals))
+        off = float((found - expected).abs().mean())
+        outcome += f", off by {off:.3f}"
+    yield "apply to normals in other units", outcome, off <= LARGEST_ERROR
 
 
 def try_clean(name: str, model: str) -> tuple[str, bool]:
