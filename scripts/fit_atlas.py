@@ -8,6 +8,7 @@ benchmarks/real_tumors.py fits it again without each cancer type, to measure it.
 import json
 import sys
 from pathlib import Path
+from textwrap import fill
 
 from atlas_cells import calibrate
 from atlas_genes import fit_genes
@@ -15,6 +16,7 @@ from atlas_organs import Tissues, fit_organs, read_tissues
 from training_data import References, TrainingCohort, read_cohorts, read_references
 
 from isopure_pm.data.atlas import Atlas
+from isopure_pm.data.atlas.patients import PATIENTS_FILE, patient_digests
 from isopure_pm.data.atlas.table import CALIBRATION_FILE, GENES_FILE
 
 
@@ -23,8 +25,15 @@ def fit_atlas(cohorts: dict[str, TrainingCohort], references: References, tissue
     return calibrate(genes.join(fit_organs(genes, tissues, cohorts)), cohorts, references)
 
 
+def write_patients(cohorts: dict[str, TrainingCohort]) -> None:
+    digests = {digest for cohort in cohorts.values() for digest in patient_digests(cohort.tumors.columns)}
+    PATIENTS_FILE.write_text(fill(" ".join(sorted(digests)), 110) + "\n")
+
+
 def main(data: Path) -> None:
-    atlas = fit_atlas(read_cohorts(data), read_references(data), read_tissues(data))
+    cohorts = read_cohorts(data)
+    write_patients(cohorts)
+    atlas = fit_atlas(cohorts, read_references(data), read_tissues(data))
     genes = atlas.genes.rename_axis("symbol")
     # Two significant digits of an organ's level are well within the differences between people.
     organs = genes.filter(regex="^organ_").round(1).map(lambda value: float(f"{value:.2g}"))

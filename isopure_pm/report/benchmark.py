@@ -2,19 +2,34 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from isopure_pm.benchmarking.differences import ALL
 from isopure_pm.benchmarking.runner import BenchmarkResult
+from isopure_pm.data.atlas.patients import count_in_atlas
 from isopure_pm.errors import InputError
 from isopure_pm.report.page import render
-from isopure_pm.report.style import PALETTE, dot_size, new_figure, short_labels
+from isopure_pm.report.style import PALETTE, PANEL, dot_size, legend, new_panels, short_labels
 
-_SHOWN = ["data", "model", "mae", "bias", "r", "cell_mae", "cell_r", "coverage", "width"]
-_SHOWN += ["rmse", "gene_r", "spread", "profile_coverage", "seconds"]
+_SHOWN = {
+    "data": "Data set",
+    "model": "Model",
+    "mae": "Purity error",
+    "bias": "Purity bias",
+    "r": "Purity r",
+    "cell_mae": "Cell purity error",
+    "cell_r": "Cell purity r",
+    "coverage": "Interval coverage",
+    "width": "Interval width",
+    "rmse": "Profile error",
+    "gene_r": "Gene r",
+    "spread": "Gene SD ratio",
+    "profile_coverage": "Profile coverage",
+    "seconds": "Seconds",
+}
+_OF_PROFILES = ["rmse", "gene_r", "spread", "profile_coverage"]
 _ERRORS = {"mae": "purities", "rmse": "profiles"}
 _TITLES = {
     "mae": "Purity: mean absolute error",
@@ -23,7 +38,6 @@ _TITLES = {
     "seconds": "Seconds",
 }
 _MARKERS = "osD^vP"
-_PANELS_A_ROW = 4
 
 
 def benchmark_page(trials: BenchmarkResult) -> str:
@@ -32,14 +46,20 @@ def benchmark_page(trials: BenchmarkResult) -> str:
     first, answered = scores["model"].iloc[0], scores["status"] == "ok"
     against_first = trials.differences[trials.differences["against"] == first]
     flagged = scores[scores["failed_checks"].notna() | (scores["withheld"] > 0)]
+    shown = scores[answered].filter(list(_SHOWN))
+    of_profiles = shown.filter(["data", "model", *_OF_PROFILES]).dropna(subset="rmse")
+    tumors = trials.purities.groupby("data", sort=False)["sample"]
     return render(
         "benchmark.html",
         trials=trials,
         models=list(scores["model"].unique()),
+        headings=_SHOWN,
+        in_training={data: seen for data, names in tumors if (seen := count_in_atlas(names.unique()))},
+        has_mean=(against_first["data"] == ALL).any(),
         verdicts=_verdicts(against_first),
-        unanswered=scores.loc[~answered, ["model", "data", "status", "message"]],
-        flagged=flagged[["model", "data", "withheld", "failed_checks"]].astype({"withheld": int}),
-        scores=scores[answered].filter(_SHOWN).dropna(axis=1, how="all"),
+        unanswered=scores.loc[~answered, ["data", "model", "status", "message"]],
+        flagged=flagged[["data", "model", "withheld", "failed_checks"]].astype({"withheld": int}),
+        scores=[shown.drop(columns=_OF_PROFILES, errors="ignore"), of_profiles],
         overview=plot_benchmark(scores) if answered.any() else None,
         purities=purities_plot(scores, trials.purities) if answered.any() else None,
         differences=differences_plot(scores, against_first) if len(against_first) else None,
@@ -100,35 +120,31 @@ def differences_plot(scores: pd.DataFrame, differences: pd.DataFrame) -> Figure:
 def purities_plot(scores: pd.DataFrame, purities: pd.DataFrame) -> Figure:
     """Estimated against true purity, a panel a data set."""
     data_sets = purities["data"].unique()
-    columns = min(len(data_sets), _PANELS_A_ROW)
-    rows = -(-len(data_sets) // columns)
-    figure, grid = new_figure(max(2.3 * columns, 4), 2.3 * rows + 0.8, rows, columns, squeeze=False)
-    for axes in grid.flat[len(data_sets) :]:
-        axes.set_visible(False)
-    for data, title, axes in zip(data_sets, short_labels(data_sets, "data set"), grid.flat, strict=False):
+    figure, panels = new_panels(len(data_sets), 2.2, PANEL / 2 if len(data_sets) > 1 else PANEL)
+    for data, title, axes in zip(data_sets, short_labels(data_sets, "data set", 20), panels, strict=True):
         axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
         for place, model in enumerate(scores["model"].unique()):
             shown = purities[(purities["data"] == data) & (purities["model"] == model)]
             axes.plot(shown["truth"], shown["purity"], markersize=dot_size(len(shown)) * 0.7, **_look(place))
-        axes.set(xlim=(0, 1.03), ylim=(0, 1.03), aspect=1)
-        axes.set_title(title, fontsize=10)
-    figure.supxlabel("True purity", fontsize=10)
-    figure.supylabel("Estimated purity", fontsize=10)
+        axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xlabel="True purity", ylabel="Estimated purity")
+        axes.set_title(title, fontsize=9, loc="right")
     _legend(figure, scores)
     return figure
 
 
-def _panels(layout: pd.DataFrame, figures: list[str]) -> tuple[Figure, np.ndarray]:
+def _panels(layout: pd.DataFrame, figures: list[str]) -> tuple[Figure, list[Any]]:
     data_sets = layout["data"].unique()
-    height = 1.3 + len(data_sets) * (0.16 + 0.08 * layout["model"].nunique())
-    figure, grid = new_figure(1.4 + 2.1 * len(figures), height, 1, len(figures), sharey=True, squeeze=False)
-    grid[0, 0].set_yticks(range(len(data_sets)), short_labels(data_sets, "data set"))
-    grid[0, 0].set_ylim(len(data_sets) - 0.5, -0.5)
-    for name, axes in zip(figures, grid[0], strict=True):
-        axes.set_xlabel(_TITLES[name], fontsize=9)
+    figure, panels = new_panels(
+        len(figures), 0.8 + len(data_sets) * (0.12 + 0.07 * layout["model"].nunique())
+    )
+    for name, axes in zip(figures, panels, strict=True):
+        axes.set_yticks(range(len(data_sets)), short_labels(data_sets, "data set", 22))
+        axes.set_ylim(len(data_sets) - 0.5, -0.5)
+        axes.set_title(_TITLES[name], fontsize=10, loc="right")
+        axes.locator_params(axis="x", nbins=4)
         for row in range(0, len(data_sets), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0)
-    return figure, grid[0]
+    return figure, panels
 
 
 def _dots(axes: Any, layout: pd.DataFrame, table: pd.DataFrame, column: str) -> None:
@@ -152,6 +168,4 @@ def _look(place: int) -> dict[str, Any]:
 def _legend(figure: Figure, scores: pd.DataFrame, skip: int = 0) -> None:
     names = short_labels(scores["model"].unique(), "model")
     handles = [Line2D([], [], **_look(place)) for place in range(len(names))]
-    figure.legend(
-        handles[skip:], names[skip:], loc="outside upper center", ncols=4, frameon=False, fontsize=9
-    )
+    legend(figure, handles[skip:], names[skip:])

@@ -1,7 +1,8 @@
 """The colour of each part of a tumour, which is the same on every page."""
 
 from collections.abc import Iterable
-from itertools import cycle
+from colorsys import hls_to_rgb
+from hashlib import sha256
 
 # The compartments have Okabe and Ito's colours, and their cell types shades of them.
 _OF_NAME = {
@@ -26,10 +27,15 @@ _OF_NAME = {
     "mural": "#b3def5",
     "endothelial": "#D55E00",
 }
-_SPARE = ("#332288", "#999933", "#882255", "#44AA99", "#000000", "#8c6d31", "#AA4499", "#117733")
 
 
 def colours_of(names: Iterable[str]) -> dict[str, str]:
-    """For cell types and compartments. A user's own take spare colours in turn, so give all of a fit's."""
-    spare = cycle(_SPARE)
-    return {name: _OF_NAME.get(name) or next(spare) for name in dict.fromkeys(names)}
+    """For cell types and compartments. A colour depends on its name alone, whichever others there are."""
+    return {name: _OF_NAME.get(name.casefold()) or _made_from(name) for name in names}
+
+
+def _made_from(name: str) -> str:
+    """For a user's own type: any hue, neither too pale to see nor grey like normal tissue."""
+    hue, lightness, saturation = (byte / 255 for byte in sha256(name.encode()).digest()[:3])
+    rgb = hls_to_rgb(hue, 0.25 + 0.45 * lightness, 0.4 + 0.5 * saturation)
+    return "#" + bytes(round(255 * part) for part in rgb).hex()

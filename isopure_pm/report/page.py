@@ -17,6 +17,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from isopure_pm import __version__
+from isopure_pm.report.names import headed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +41,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"figure": _figure, "table": _table, "number": _number, "prose": _prose}
+    environment.filters |= {
+        "figure": _figure,
+        "table": _table,
+        "headed": headed,
+        "number": _number,
+        "prose": _prose,
+    }
     return environment
 
 
@@ -91,7 +98,7 @@ def _table(frame: pd.DataFrame, name: str | None = None) -> Markup:
     """
     if frame.index.name is not None:
         frame = frame.reset_index(allow_duplicates=True)
-    widths = [_letters(heading, column) for heading, column in frame.items()]
+    widths = [_letters(*column, wraps=place > 0) for place, column in enumerate(frame.items())]
     blocks = [[0]]
     for place in range(1, len(widths)):
         if sum(widths[each] for each in [*blocks[-1], place]) > _SHEET:
@@ -114,7 +121,8 @@ def _table(frame: pd.DataFrame, name: str | None = None) -> Markup:
     )
 
 
-def _letters(heading: object, column: pd.Series) -> int:
-    """The least width of a column whose text wraps between words."""
-    words = " ".join([str(heading), *map(_number, column)]).split()
-    return min(max(map(len, words), default=0), _LONGEST_WORD) + _PADDING
+def _letters(heading: object, column: pd.Series, wraps: bool) -> int:
+    """The least width of a column, whose heading may wrap between words in any case."""
+    cells = list(map(_number, column))
+    unbroken = str(heading).split() + (" ".join(cells).split() if wraps else cells)
+    return min(max(map(len, unbroken), default=0), _LONGEST_WORD) + _PADDING

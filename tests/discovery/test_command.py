@@ -39,7 +39,7 @@ def test_discover_then_predict(files, cohort, run, tmp_path):
     assert "\n=1+1" not in (out / "stability.tsv").read_text()
     assert json.loads((out / "summary.json").read_text())["validation_auc"] > 0.9
     page = (out / "report.html").read_text()
-    assert page.count("<img") == 5 and "optimistic" in page
+    assert page.count("<figure") == 5 and "optimistic" in page
     assert "&lt;script&gt;$x" in page and "<script>$x" not in page
     assert run("predict", out, tmp_path / "counts.tsv", "--out", tmp_path / "new")[0] == 0
     assert_repeats_validation(out, tmp_path / "new")

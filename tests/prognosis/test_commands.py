@@ -56,7 +56,7 @@ def test_train_then_test_gives_the_librarys_figures(run, study, signature, tmp_p
     assert written["subgroups"]["stage IB"]["patients"] == (study.test.clinical["stage"] == "IB").sum()
     assert written["dropped"] == {"without a profile": 80}
     assert f"ratio {expected.overall.hazard_ratio:.2f}" in text
-    assert (tmp_path / "t" / "report.html").read_text().count("<img") == 3
+    assert (tmp_path / "t" / "report.html").read_text().count("<figure") == 3
     assert tables(tmp_path / "s") | {"signature.json", "training_marks.json"} == set(NAMES["train"])
 
 
@@ -154,7 +154,7 @@ def test_compare_survival_writes_one_table_and_one_page(run, tmp_path):
     assert table["c_index"].nunique() == 3
     assert (table["c_index"] > 0.6).all()
     page = (tmp_path / "report.html").read_text()
-    assert (page.count("<img"), "<i>" in page) == (5, False)
+    assert (page.count("<figure"), "<i>" in page) == (5, False)
     assert tables(tmp_path) == set(NAMES["survival"])
 
 

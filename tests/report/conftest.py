@@ -129,13 +129,15 @@ def _bare(text):
 
 
 def _misprints(sheets, texts, headings, tables):
+    # A table's headings may take many lines.
+    feet = {_bare("".join(sheet.splitlines()[-lines:])) for sheet in sheets[:-1] for lines in range(1, 40)}
     sheets = [_bare(sheet) for sheet in sheets]
     whole = "".join(sheets)
     for text, times in Counter(map(_bare, texts)).items():
         if text and whole.count(text) < times:
             yield f"not printed: {text[:60]}"
     for heading in filter(None, map(_bare, headings + [head for head, *_ in tables])):
-        if any(sheet.endswith(heading) for sheet in sheets[:-1]):
+        if heading in feet:
             yield f"alone at a sheet's foot: {heading[:60]}"
     for head, *rows in ([_bare(row) for row in table] for table in tables):
         # A row is known by its text, where that is found only once.

@@ -42,8 +42,19 @@
     }
   }
 
+  // Lettering that runs off a plot leaves ink on its edge.
+  function* croppedPlots() {
+    for (const image of all("figure img")) {
+      const [width, height] = [image.naturalWidth, image.naturalHeight];
+      const canvas = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+      canvas.drawImage(image, 0, 0);
+      const edges = [[0, 0, width, 1], [0, height - 1, width, 1], [0, 0, 1, height], [width - 1, 0, 1, height]];
+      if (edges.some((edge) => canvas.getImageData(...edge).data.some((level) => level < 200))) yield `cropped: ${name(image.parentElement)}`;
+    }
+  }
+
   return {
-    faults: () => [...cutOff(), ...illegible()],
+    faults: () => [...cutOff(), ...illegible(), ...(onPaper() ? [] : croppedPlots())],
     unfoldedContent() {
       for (const part of document.querySelectorAll("details")) part.open = true;
       const forPaper = (element) => !element.closest("nav, .screen-only");

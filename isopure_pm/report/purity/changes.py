@@ -11,22 +11,25 @@ from matplotlib.lines import Line2D
 from scipy.linalg import eigh
 
 from isopure_pm.arrays import Floats, Ints
-from isopure_pm.data.genes.catalogue import id_kind, symbols
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
-from isopure_pm.report.style import PALETTE, new_figure, short_labels
+from isopure_pm.report.colours import colours_of
+from isopure_pm.report.names import gene_names
+from isopure_pm.report.style import legend, new_panels, short_labels
 from isopure_pm.runtime import spill
 
 MAP_GENES = 1000
 _DESCRIBED_CELLS, _FEWEST_DESCRIBED = 10_000_000, 100
-_BLOCK_CELLS, _IDS_TO_JUDGE = 100_000, 2000
+_BLOCK_CELLS = 100_000
 _MILLION = 1e6
 _COLUMNS = ["normals", "tumors", "purified", "log2_change", "measured_variance"]
 _COLUMNS += ["sd_before", "r_before", "sd_after", "r_after"]
 # Added before taking logs, as a fraction of the median gene, so that faint genes' noise does not lead.
 _FLOOR = 0.1
 FEWEST_FOR_CORRELATION = 8
-_CANCER, _MEASURED = PALETTE[0], "#8a949d"
+_CANCER, _NORMAL = colours_of(["cancer", "normal"]).values()
+_MEASURED = "#1d2329"
+_NORMALS: dict[str, Any] = {"marker": "s", "mfc": _NORMAL, "mec": "#5b6670", "ls": "none", "label": "Normals"}
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,12 @@ class Changes:
         blocks = spill.blocks(len(level), max(map(len, self._groups)), _BLOCK_CELLS)
         described = np.vstack([self._describe(genes) for genes in blocks])
         self.genes = pd.DataFrame(described, fit.data.genes.rename("gene"), _COLUMNS)
-        """By gene: each group's mean, the log2 change, and the SD and r with purity before and after."""
+        """By gene: each group's geometric mean, log2 change, and SD and r with purity before and after."""
 
     @cached_property
     def names(self) -> pd.Series:
         """By gene: its symbol where its ID is not one."""
-        ids = self.genes.index
-        if id_kind(ids[:: len(ids) // _IDS_TO_JUDGE + 1]) not in ("ensembl", "entrez"):
-            return ids.to_series()
-        names = pd.Series(symbols(ids), ids)
-        return names.mask(names.duplicated(keep=False)).fillna(ids.to_series())
+        return gene_names(self.genes.index)
 
     @property
     def expressed(self) -> pd.DataFrame:
@@ -102,11 +101,13 @@ class Changes:
 
     def _describe(self, genes: slice) -> Floats:
         """genes × `_COLUMNS`. r is zero where the gene or purity is constant."""
-        groups = self._per_million(genes)
-        normals, tumors, purified = (group.sum(axis=0) / (len(group) or np.nan) for group in groups)
-        panel, *logged = (np.log2(np.add(group, self.floor, out=group), out=group) for group in groups)
-        change = np.log2((purified + self.floor) / (tumors + self.floor))
-        columns = [normals, tumors, purified, change, np.vstack([panel, logged[0]]).var(axis=0)]
+        panel, *logged = (
+            np.log2(np.add(group, self.floor, out=group), out=group) for group in self._per_million(genes)
+        )
+        # Of logs, since the plain mean of a gene that one tumour has in excess is that patient's value.
+        means = np.array([group.sum(axis=0) / (len(group) or np.nan) for group in (panel, *logged)])
+        levels = np.maximum(2**means - self.floor, 0)
+        columns = [*levels, means[2] - means[1], np.vstack([panel, logged[0]]).var(axis=0)]
         purity = self.purity - self.purity.mean()
         for values in logged:
             sd = values.std(axis=0)
@@ -141,21 +142,24 @@ def plot_before_after(fit: FitState, *, changes: Changes | None = None) -> Figur
     """
     changes = changes or Changes(fit)
     found = changes.projection()
-    figure, axes = new_figure(9.4, 3.9, columns=2, sharex=True, sharey=True)
-    size = 14 if len(found.tumors) > 150 else 36
+    figure, axes = new_panels(2, 3.2)
+    axes[1].sharex(axes[0])
+    axes[1].sharey(axes[0])
+    size = 3.5 if len(found.tumors) > 150 else 6
     for panel, points, title in zip(
         axes, (found.tumors, found.purified), ("As measured", "Purified"), strict=True
     ):
-        normals = panel.scatter(*found.normals.T, s=size, marker="s", color="none", edgecolors=PALETTE[1])
-        tumors = panel.scatter(*points.T, c=changes.purity, s=size, vmin=0, vmax=1, cmap="viridis_r", lw=0)
-        panel.set_title(title, fontsize=11)
-        panel.set_xlabel(f"Component 1 ({found.explained[0]:.0%} of the variance)")
-    axes[0].set_ylabel(f"Component 2 ({found.explained[1]:.0%})")
-    figure.colorbar(tumors, ax=axes, label="Purity", pad=0.02).ax.tick_params(labelsize=9)
-    tumor = Line2D([], [], marker="o", color="#21918c", linestyle="none")
-    figure.legend(
-        [normals, tumor], ["Normals", "Tumours"], loc="outside lower center", ncols=2, frameon=False
-    )
+        normals = panel.plot(*found.normals.T, ms=size, **_NORMALS)
+        dots = panel.scatter(*points.T, c=changes.purity, s=size**2, vmin=0, vmax=1, cmap="viridis_r", lw=0)
+        panel.set_title(title, fontsize=10, y=1)
+        panel.set_xlabel(f"PC1 ({found.explained[0]:.0%} of the variance)")
+        panel.set_ylabel(f"PC2 ({found.explained[1]:.0%})")
+    keys = normals if len(found.normals) else []
+    for purity in (0.2, 0.5, 0.8):
+        keys.append(
+            Line2D([], [], marker="o", color=dots.to_rgba(purity), ls="none", label=f"Purity {purity}")
+        )
+    legend(figure, keys, [key.get_label() for key in keys])
     return figure
 
 
@@ -175,7 +179,7 @@ def plot_purity_dependence(fit: FitState, *, changes: Changes | None = None) -> 
     if len(fit.purity) < FEWEST_FOR_CORRELATION:
         raise InputError(f"Correlations with purity need at least {FEWEST_FOR_CORRELATION} tumours.")
     genes = (changes or Changes(fit)).expressed
-    figure, (left, right) = new_figure(9.4, 2.9, columns=2)
+    figure, (left, right) = new_panels(2, 2.4)
     widest = max(float(genes[["sd_before", "sd_after"]].quantile(0.99).max()), 0.01)
     for panel, measure, edges in (
         (left, "r", np.linspace(-1, 1, 41)),
@@ -183,10 +187,12 @@ def plot_purity_dependence(fit: FitState, *, changes: Changes | None = None) -> 
     ):
         for when, label, colour in (("before", "As measured", _MEASURED), ("after", "Purified", _CANCER)):
             heights = np.histogram(genes[f"{measure}_{when}"], edges)[0]
-            panel.stairs(heights, edges, fill=True, color=colour, alpha=0.55, label=label)
-    left.set(xticks=[-1, -0.5, 0, 0.5, 1], xlabel="A gene's correlation with purity", ylabel="Genes")
-    right.set(xlabel="A gene's spread between patients (SD of log2)")
-    right.legend(frameon=False)
+            panel.stairs(
+                heights, edges, fill=when == "after", color=colour, zorder=1 + (when == "before"), label=label
+            )
+    left.set(xticks=[-1, -0.5, 0, 0.5, 1], xlabel="Correlation with purity", ylabel="Genes")
+    right.set(xlabel="SD of log2 between tumours", ylabel="Genes")
+    legend(figure, *right.get_legend_handles_labels())
     return figure
 
 
@@ -207,14 +213,14 @@ def plot_changed_genes(fit: FitState, each_way: int = 15, *, changes: Changes | 
     changes = changes or Changes(fit)
     lowered, raised = changes.most_changed(each_way)
     rows = max(len(lowered), len(raised), 1)
-    figure, axes = new_figure(9.4, 1.3 + 0.21 * rows, columns=2)
+    figure, axes = new_panels(2, 0.8 + 0.18 * rows)
     labels = pd.Series(short_labels(pd.Index(changes.names), "gene", 22), changes.genes.index)
     for panel, genes, title in zip(axes, (lowered, raised), ("Lowered most", "Raised most"), strict=True):
         _draw_levels(panel, genes, changes.floor)
         panel.set_yticks(range(len(genes)), labels[genes.index])
         panel.set_ylim(rows - 0.4, -0.6)
-        panel.set_title(title, fontsize=11)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+        panel.set_title(title, fontsize=10, y=1)
+    legend(figure, *axes[0].get_legend_handles_labels())
     return figure
 
 
@@ -222,10 +228,11 @@ def _draw_levels(panel: Any, genes: pd.DataFrame, floor: float) -> None:
     places = np.arange(len(genes))
     normals, tumors, purified = (np.log2(genes[name] + floor) for name in ("normals", "tumors", "purified"))
     panel.hlines(places, tumors, purified, color="#aab2b9")
-    panel.plot(normals, places, "s", color=PALETTE[1], markerfacecolor="none", ms=5, label="Normals")
+    if normals.notna().any():
+        panel.plot(normals, places, ms=5, **_NORMALS)
     panel.plot(tumors, places, "o", color=_MEASURED, ms=5, label="As measured")
     panel.plot(purified, places, "o", color=_CANCER, ms=5, label="Purified")
-    panel.set_xlabel(f"log2(mean per million + {floor:g})")
+    panel.set_xlabel(f"Mean log2(CPM + {floor:g})")
     panel.tick_params(axis="y", length=0)
     panel.grid(axis="y", color="#eef0f2")
     panel.set_axisbelow(True)

@@ -1,20 +1,21 @@
 """What each tumour is made of, by compartment and by cell type, and how sure that is."""
 
 from dataclasses import dataclass
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from isopure_pm.arrays import evenly_spaced
 from isopure_pm.errors import InputError
 from isopure_pm.inference.tissue.intervals import compartment_intervals
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.colours import colours_of
 from isopure_pm.report.purity.samples import (
     MOST_DRAWN,
-    WIDTH,
     averaged,
     compartment_weights,
     draw_band,
@@ -24,13 +25,12 @@ from isopure_pm.report.purity.samples import (
     sample_axes,
     sample_table,
 )
-from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
+from isopure_pm.report.style import PANEL, legend, new_figure, short_labels
 
 _USUAL_LEVEL = 0.9
-_MOST_COLOURED, _MOST_PANELS, _ACROSS = 6, 12, 6
-_HOST_COLOURS = (PALETTE[4], PALETTE[2], PALETTE[3], PALETTE[5], PALETTE[1], PALETTE[7])
-_MORE_COLOURS = ("#332288", "#882255", "#999933", "#44AA99", "#000000", "#8c6d31")
-_GREY, _DARK_GREY = "#c3c9ce", "#5b6670"
+_MOST_PANELS, _ACROSS = 12, 3
+# Greys and browns, which no cell type has.
+_OF_NORMALS = ("#3d4349", "#d9c7a7", "#7d868f", "#8c6d46", "#e9ecef", "#b39b77")
 _MOST_ROWS, _LEAST_SHARE = 40, 1e-4
 
 
@@ -54,6 +54,15 @@ class Compartments:
         fitted = np.maximum(fit.step1["theta"].values[:, columns], 1e-300)
         lower, upper = (share * (end / fitted) for end in compartment_intervals(fit.data, fit.step1, level))
         return cls(share, lower, upper.clip(upper=1), level)
+
+    def by_sample(self, samples: pd.Index) -> pd.DataFrame:
+        """As text, "0.12 (0.05–0.20)", which sorts by its share."""
+        share, lower, upper = (
+            end.loc[samples].map("{:.2f}".format) for end in (self.share, self.lower, self.upper)
+        )
+        return (share if self.level is None else share + " (" + lower + "–" + upper + ")").rename_axis(
+            "Sample"
+        )
 
     def summary(self) -> pd.DataFrame:
         """A row a compartment: its one tumour's share, or how it runs over the cohort."""
@@ -82,19 +91,28 @@ def plot_composition(fit: FitState) -> Figure:
     """
     table, compartments, normals = in_order(sample_table(fit)), compartment_weights(fit), normal_weights(fit)
     shares = fit.composition.loc[table.index]
-    # Beside compartments, the normals are one tissue.
-    coloured = _largest(compartments) if len(compartments) else normals[:_MOST_COLOURED]
-    layers = [(shares.iloc[:, fit.data.components.cancer], "Cancer", PALETTE[0])]
-    layers += [(shares[name], coloured.at[name, "label"], colour) for name, colour in _colours(coloured)]
+    colour_of = colours_of(["cancer", "normal tissue", "other tissue", *compartments.index])
+    layers = [(shares.iloc[:, fit.data.components.cancer], "cancer", colour_of["cancer"])]
+    if len(compartments):
+        # Beside compartments, the normals are one tissue.
+        coloured = _largest(compartments)
+        colours = [colour_of[name] for name in coloured.index]
+    else:
+        coloured = normals[: len(_OF_NORMALS)]
+        colours = list(_OF_NORMALS) if len(normals) > 1 else [colour_of["normal tissue"]]
+    for (name, label), colour in zip(coloured["label"].items(), colours, strict=False):
+        layers.append((shares[name], label, colour))
     if len(rest := compartments.index.difference(coloured.index)):
-        layers.append((shares[rest].sum(axis=1), "Other compartments", PALETTE[6]))
+        layers.append((shares[rest].sum(axis=1), "other compartments", "black"))
     if fit.data.components.has_other:
-        layers.append((shares.iloc[:, fit.data.components.other.start], "Other tissue", _DARK_GREY))
+        other = shares.iloc[:, fit.data.components.other.start]
+        layers.append((other, "other tissue", colour_of["other tissue"]))
     if len(rest := normals.index.difference(coloured.index)):
         label = f"{len(rest):,} other normals" if len(rest) > 1 else normals["label"].iloc[-1]
-        layers.append((shares[rest].sum(axis=1), "Normal tissue" if len(compartments) else label, _GREY))
+        label = "normal tissue" if len(compartments) else label
+        layers.append((shares[rest].sum(axis=1), label, colour_of["normal tissue"]))
 
-    figure, axes, named = sample_axes(table, "Share of the RNA", 3.8)
+    figure, axes, named = sample_axes(table, "Share of RNA", 3.2)
     drawn, edges = averaged(pd.DataFrame(np.column_stack([layer for layer, _, _ in layers])))
     start, handles = np.zeros(len(drawn)), []
     for layer, (_, _, colour) in zip(drawn.to_numpy().T, layers, strict=True):
@@ -103,9 +121,7 @@ def plot_composition(fit: FitState) -> Figure:
         else:
             handles.append(fill_steps(axes, edges, start, start + layer, color=colour))
         start = start + layer
-    labels = [label for _, label, _ in layers]
-    columns = len(labels) if sum(map(len, labels)) < 70 else 4
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+    legend(figure, handles, [label for _, label, _ in layers])
     return figure
 
 
@@ -125,33 +141,30 @@ def plot_compartments(fit: FitState) -> Figure:
     found, shown = Compartments.of(fit), _largest(compartment_weights(fit))
     if shown.empty:
         raise InputError("This fit has no compartments. They need --model tissue, and gene IDs that we know.")
-    rows = -(-len(shown) // _ACROSS)
-    figure, axes = new_figure(WIDTH, 0.5 + 2 * rows, rows, -(-len(shown) // rows), sharey=True, squeeze=False)
+    rows, columns = -(-len(shown) // _ACROSS), min(len(shown), _ACROSS)
+    figure, axes = new_figure(PANEL, 0.4 + 1.5 * rows, rows, columns, sharey=True, squeeze=False)
+    titles = pd.Series(short_labels(found.share, "comp.", 15), found.share.columns)
     places = np.arange(1, len(found.share) + 1)
-    for panel, (name, colour) in zip(axes.flat, _colours(shown), strict=False):
+    for panel, (name, colour) in zip(axes.flat, colours_of(shown.index).items(), strict=False):
         order = found.share[name].sort_values(kind="stable").index
         if found.level is not None:
             ends = pd.concat([found.lower[name], found.upper[name]], axis=1).loc[order]
             draw_band(panel, ends, color=colour, alpha=0.3)
         panel.plot(
-            places, found.share.loc[order, name], "o", color=colour, ms=np.clip(60 / len(order), 1.5, 5)
+            places, found.share.loc[order, name], "o", color=colour, ms=np.clip(50 / len(order), 1.2, 4)
         )
-        panel.set_title(shown.at[name, "label"], fontsize=10)
-        panel.set_xlim(0.5, len(order) + 0.5)
-        panel.xaxis.set_major_locator(MaxNLocator(3, integer=True, min_n_ticks=1))
+        panel.set_title(titles[name], fontsize=9, y=1)
+        panel.set(xlim=(0.5, len(order) + 0.5), xticks=[])
     for panel in axes.flat[len(shown) :]:
         panel.set_visible(False)
-    axes[0, 0].set(ylim=(0, None), ylabel="Share of the RNA")
+    axes[0, 0].set_ylim(bottom=0)
+    figure.supylabel("Share of RNA", fontsize=10)
     figure.supxlabel("Tumours, in order of each share", fontsize=10)
     return figure
 
 
 def _largest(compartments: pd.DataFrame) -> pd.DataFrame:
     return compartments.nlargest(_MOST_PANELS, "mean").sort_values("place")
-
-
-def _colours(weights: pd.DataFrame) -> list[tuple[str, str]]:
-    return list(zip(weights.index, cycle(_HOST_COLOURS + _MORE_COLOURS)))
 
 
 def cell_type_summary(fit: FitState) -> pd.DataFrame | None:
@@ -170,7 +183,7 @@ def cell_type_summary(fit: FitState) -> pd.DataFrame | None:
     if len(shares) > 1:
         table["Largest share"] = shares.max()
     table.insert(0, "Part of", part_of.reindex(table.index, fill_value="cancer"))
-    return table[1:].round(4).rename_axis("Cell type")
+    return table[1:].round(3).rename_axis("Cell type")
 
 
 def plot_cell_types(fit: FitState) -> Figure:
@@ -192,24 +205,25 @@ def plot_cell_types(fit: FitState) -> Figure:
         raise InputError("This fit has no cell types. They need --model tissue, and gene IDs that we know.")
     means = shares.mean()[1:]
     shown = means.index[means.index.isin(means[means > 0].nlargest(_MOST_ROWS).index)]
-    figure, axes = new_figure(WIDTH, 1.2 + 0.3 * len(shown))
-    places, many = np.arange(len(shown)), len(shares) > 1
+    figure, axes = new_figure(PANEL, 0.6 + 0.28 * len(shown))
+    places, colours = np.arange(len(shown)), list(colours_of(shown).values())
     lower, upper = (ends[end][shown].median().clip(lower=_LEAST_SHARE) for end in ("lower", "upper"))
-    label = "The median tumour's 90% interval" if many else "90% interval"
-    axes.barh(places, upper - lower, 0.8, lower, color=INTERVAL_COLOUR, label=label)
+    axes.barh(places + 0.22, upper - lower, 0.36, lower, color=colours)
     # Evenly over each type's order, so that a large cohort keeps its extremes.
     rows = evenly_spaced(np.arange(len(shares)), MOST_DRAWN)
     dots = np.sort(shares[shown].to_numpy(), axis=0)[rows].clip(_LEAST_SHARE)
-    heights = places + many * np.random.default_rng(0).uniform(-0.28, 0.28, dots.shape)
-    style = {"color": PALETTE[0], "ms": dot_size(4 * len(rows)), "mew": 0, "clip_on": False}
-    axes.plot(dots.ravel(), heights.ravel(), "o", label="A tumour" if many else "Share", **style)
-    axes.set_yticks(places, short_labels(shown, "type"))
-    axes.set(xscale="log", xlim=(_LEAST_SHARE, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of the RNA")
+    heights = places - 0.17 + (len(shares) > 1) * np.random.default_rng(0).uniform(-0.15, 0.15, dots.shape)
+    size = np.clip(30 / np.sqrt(len(rows)), 1.3, 4)
+    axes.plot(dots.ravel(), heights.ravel(), "o", color="#1d2329", ms=size, mew=0, alpha=0.7, clip_on=False)
+    axes.set_yticks(places, short_labels(shown, "type", 22))
+    axes.set(xscale="log", xlim=(_LEAST_SHARE, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of RNA")
     axes.xaxis.set_major_formatter(
         FuncFormatter(lambda share, _: f"{'≤ ' * int(share <= _LEAST_SHARE)}{100 * share:g}%")
     )
+    axes.xaxis.set_minor_locator(NullLocator())
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x", color="#e4e7ea")
     axes.set_axisbelow(True)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    keys = [Line2D([], [], marker="o", color="#1d2329", ms=3, ls="none"), Patch(fill=False)]
+    legend(figure, keys, ["Tumour", "The median tumour's 90% interval"])
     return figure

@@ -11,7 +11,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.purify.uncertainty import Uncertainty
 from isopure_pm.report.purity.samples import MOST_DRAWN, draw_band
-from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure
+from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_panels
 
 _FEWEST_TO_RANK, _MOST_RANKED = 3, 2_000_000
 _SOURCES = {
@@ -91,19 +91,19 @@ def plot_uncertainty(fit: FitState) -> Figure:
     if table is None:
         raise InputError("This fit has no estimated purity with an interval. Run `sample` on it first.")
     ranked, size = len(table) >= _FEWEST_TO_RANK, dot_size(len(table))
-    figure, axes = new_figure(9.4 if ranked else 4.7, 3.3, columns=1 + ranked, squeeze=False)
-    errors = axes[0, 0]
+    figure, axes = new_panels(1 + ranked, 2.8)
+    errors = axes[0]
     for column, label, marker, colour in (
-        ("common_sd", "Common to the cohort", "s", INTERVAL_COLOUR),
-        ("own_sd", "The sample's own", "o", PALETTE[0]),
+        ("common_sd", "Common to all", "s", INTERVAL_COLOUR),
+        ("own_sd", "Its own", "o", PALETTE[0]),
     ):
         if table[column].notna().any():
             errors.plot(table["purity"], table[column], marker, c=colour, ms=size, label=label, clip_on=False)
     tallest = max(table[["common_sd", "own_sd"]].max().max(), 1e-6)
-    errors.set(xlim=(0, 1), ylim=(0, 1.08 * tallest), xlabel="Purity", ylabel="Standard deviation")
+    errors.set(xlim=(0, 1), ylim=(0, 1.08 * tallest), xlabel="Purity", ylabel="Standard error")
     errors.legend(frameon=False, fontsize=9, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     if ranked:
-        order, places = axes[0, 1], table["purity"].rank(method="first")
+        order, places = axes[1], table["purity"].rank(method="first")
         width = float(np.clip(200 / len(table), 0.5, 4))
         ends = table[["first_rank", "last_rank"]]
         if len(table) <= MOST_DRAWN:
@@ -111,7 +111,7 @@ def plot_uncertainty(fit: FitState) -> Figure:
         else:
             draw_band(order, ends.iloc[np.argsort(places.to_numpy())], color=INTERVAL_COLOUR)
         order.plot(places, places, "o", color=PALETTE[0], ms=width + 0.5)
-        order.set(xlabel="Tumours, in order of purity", ylabel="Place in the order, with its interval")
+        order.set(xlabel="Tumours, in order of purity", ylabel="Rank, with its interval")
         for axis in (order.xaxis, order.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     return figure

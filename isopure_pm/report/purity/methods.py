@@ -1,7 +1,9 @@
 """The methods paragraph, and the settings that go with it. Each says only what this fit did."""
 
 import numpy as np
+import pandas as pd
 
+from isopure_pm.data.atlas.patients import count_in_atlas
 from isopure_pm.data.names import count
 from isopure_pm.data.transforms import SCALES
 from isopure_pm.purify.built_in import PAPER
@@ -16,7 +18,18 @@ def methods_paragraph(fit: FitState) -> str:
     sentences.append("Purity is the share of a sample's RNA attributed to cancer, not a share of its cells.")
     if "cell_purity" in fit.purity_table:
         sentences.append("Cell purity is the share of cells that DNA would show, as calibrated on TCGA.")
+    if seen := in_training(fit, fit.data.samples):
+        sentences.append(
+            "The model's constants were fitted to TCGA's expression and purities from DNA. That training set "
+            f"holds the patients of {count(seen, 'tumour')} here, whose agreement with DNA is therefore "
+            "not an independent test."
+        )
     return " ".join(sentences)
+
+
+def in_training(fit: FitState, samples: pd.Index) -> int:
+    """How many of these tumours helped to fit the constants that this fit used."""
+    return count_in_atlas(samples) if base_of(fit).counts_cells else 0
 
 
 def named_lineage(fit: FitState) -> str | None:

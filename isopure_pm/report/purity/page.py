@@ -8,15 +8,17 @@ import pandas as pd
 
 from isopure_pm import report
 from isopure_pm.data.names import count
+from isopure_pm.data.samples.patients import patients_of
 from isopure_pm.purify.registry import base_of
 from isopure_pm.purify.state import FitState
+from isopure_pm.report.names import with_names
 from isopure_pm.report.page import render
 from isopure_pm.report.purity.changes import FEWEST_FOR_CORRELATION, MAP_GENES, Changes
 from isopure_pm.report.purity.checks import all_checks, topic_of
 from isopure_pm.report.purity.composition import Compartments, cell_type_summary
 from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
-from isopure_pm.report.purity.methods import methods_paragraph, named_lineage, settings
-from isopure_pm.report.purity.plots import agreement, measures
+from isopure_pm.report.purity.methods import in_training, methods_paragraph, named_lineage, settings
+from isopure_pm.report.purity.plots import agreement, compared, measures
 from isopure_pm.report.purity.samples import (
     MOST_DRAWN,
     MOST_LISTED,
@@ -28,14 +30,18 @@ from isopure_pm.report.purity.samples import (
 from isopure_pm.report.purity.stages import purity_by_stage
 
 _LISTED_EACH_WAY = 50
+# A mean over fewer patients all but gives their values away, and the page is sent on.
+_FEWEST_PATIENTS = 10
 # The page is sent on, so it names files without the folders that they were in.
 _FOLDERS = re.compile(r"(?<![^\s(])(?:[A-Za-z]:)?[/\\]+(?:[^/\\:]*[^/\\:\s][/\\])+")
 
 
 def purity_page(fit: FitState) -> str:
     """The report on a result of `fit` or `apply`, as HTML that needs no other file and no network."""
-    fit = fit.passing()
+    withheld, fit = len(fit.withheld), fit.passing()
     samples, changes = sample_table(fit), Changes(fit)
+    if _patients(fit, fit.data.normals) < _FEWEST_PATIENTS:
+        changes.genes["normals"] = np.nan
     listed, compartments = listed_samples(samples), Compartments.of(fit)
     checks = [(topic_of(check), check) for check in all_checks(fit)]
     return render(
@@ -47,6 +53,7 @@ def purity_page(fit: FitState) -> str:
         failed=[(topic, check) for topic, check in checks if not check.passed],
         passed=[(topic, check) for topic, check in checks if check.passed],
         samples=samples,
+        withheld=withheld,
         listed=listed,
         most_listed=MOST_LISTED,
         crowded=len(samples) > MOST_DRAWN,
@@ -58,16 +65,18 @@ def purity_page(fit: FitState) -> str:
         sources=error_sources(fit),
         has_stages=bool(purity_by_stage(fit)),
         agreements=[found for measure in measures(fit) if (found := agreement(samples, measure))],
+        in_training=in_training(fit, compared(samples).index),
         normals=_normals(fit),
         compartments=compartments,
-        listed_compartments=_by_sample(compartments, listed.index),
+        listed_compartments=compartments.by_sample(listed.index),
         cell_types=cell_type_summary(fit),
         lineage=named_lineage(fit),
         origins=_origins(fit),
         changes=changes,
         map_genes=min(MAP_GENES, len(changes.genes)),
         dependence=_dependence(fit, changes),
-        changed=_changed_genes(changes),
+        changed=_changed_genes(changes) if _patients(fit, samples.index) >= _FEWEST_PATIENTS else None,
+        fewest_patients=_FEWEST_PATIENTS,
         chains=_chains(samples),
         optimality=_optimality(fit),
         notes=[_FOLDERS.sub("", note) for note in fit.record.notes],
@@ -76,15 +85,9 @@ def purity_page(fit: FitState) -> str:
     )
 
 
-def _by_sample(compartments: Compartments, samples: pd.Index) -> list[tuple[str, list[list[float]]]]:
-    """Each sample's name, and its share, lower and upper for each compartment."""
-    tables = compartments.share, compartments.lower, compartments.upper
-    return list(zip(samples, np.dstack([table.loc[samples] for table in tables]).tolist(), strict=True))
-
-
 def _normals(fit: FitState) -> pd.DataFrame:
     weights = normal_weights(fit).rename_axis("Normal").reset_index()
-    headings = {"place": "No.", "Normal": "Normal", "mean": "Mean share", "largest": "Largest share"}
+    headings = {"Normal": "Normal", "place": "No.", "mean": "Mean share", "largest": "Largest share"}
     return weights[list(headings)].rename(columns=headings).round(3)
 
 
@@ -93,7 +96,7 @@ def _origins(fit: FitState) -> pd.DataFrame | None:
         return None
     omega = fit.omega
     table = pd.DataFrame(
-        {"No.": range(1, len(omega) + 1), "Candidate": omega.index, "Weight": omega.to_numpy()}
+        {"Candidate": omega.index, "No.": range(1, len(omega) + 1), "Weight": omega.to_numpy()}
     )
     return table.sort_values("Weight", ascending=False, kind="stable").round(3)
 
@@ -105,20 +108,21 @@ def _dependence(fit: FitState, changes: Changes) -> dict[str, Any] | None:
     return changes.expressed[["r_before", "r_after", "sd_before", "sd_after"]].abs().median().to_dict()
 
 
+def _patients(fit: FitState, samples: pd.Index) -> int:
+    return patients_of(samples, fit.data.sample_table).nunique()
+
+
 def _changed_genes(changes: Changes) -> pd.DataFrame:
     genes = pd.concat(changes.most_changed(_LISTED_EACH_WAY))
-    names = changes.names[genes.index]
-    return pd.DataFrame(
-        {
-            "No.": changes.genes.index.get_indexer(genes.index) + 1,
-            "Gene": genes.index,
-            **({} if (names == genes.index).all() else {"Symbol": names}),
-            "log2 change": genes["log2_change"].round(3),
-            "Normals": genes["normals"].round(3),
-            "As measured": genes["tumors"].round(3),
-            "Purified": genes["purified"].round(3),
-        }
-    ).reset_index(drop=True)
+    headings = {
+        "log2_change": "log2 change",
+        "normals": "Normals",
+        "tumors": "As measured",
+        "purified": "Purified",
+    }
+    table = genes[list(headings)].rename(columns=headings).dropna(axis=1).round(3)
+    table.insert(0, "No.", changes.genes.index.get_indexer(genes.index) + 1)
+    return with_names(table, changes.names)
 
 
 def _chains(samples: pd.DataFrame) -> pd.DataFrame | None:

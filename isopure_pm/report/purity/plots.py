@@ -21,12 +21,19 @@ from isopure_pm.report.purity.samples import (
     sample_axes,
     sample_table,
 )
-from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
+from isopure_pm.report.style import (
+    INTERVAL_COLOUR,
+    PALETTE,
+    PANEL,
+    dot_size,
+    legend,
+    new_figure,
+    short_labels,
+)
 
-_FEWEST_FOR_CORRELATION = 4
+_FEWEST_FOR_CORRELATION, _MOST_LINES = 4, 100
 _GREY, _GRID, _OWN_PART = "#c3c9ce", "#eef0f2", "#5ea6d1"
 _DOT, _CELL_DOT, _CELL_INTERVAL = "#004e7c", "#00634a", "#a8dccd"
-_PURITY = "Purity: the share of the RNA from cancer cells"
 
 
 @dataclass(frozen=True)
@@ -103,21 +110,19 @@ def plot_purity(fit: FitState) -> Figure:
         >>> plot_purity(fit).savefig("purity.png")
     """
     table, reference = in_order(sample_table(fit)), reference_purities(fit)
-    figure, axes, named = sample_axes(table, _PURITY if len(table) <= MOST_NAMED else "Purity")
+    figure, axes, named = sample_axes(table, "Purity (share of RNA)")
     if reference is not None:
         band = axes.axvspan if named else axes.axhspan
-        band(
-            *reference.quantile([0.1, 0.9]), color=_GRID, zorder=0, label="Middle 80% of the reference cohort"
-        )
+        band(*reference.quantile([0.1, 0.9]), color=_GRID, zorder=0, label="Middle 80% of the reference")
     if fit.uncertainty is not None:
-        label = f"{level_name(fit.uncertainty)} interval ({fit.uncertainty.method})"
+        label = f"{level_name(fit.uncertainty)} interval"
         _intervals(axes, table, table["lower"], table["upper"], INTERVAL_COLOUR, label)
         if table["common_share"].notna().any():
             half_width = NormalDist().inv_cdf((1 + fit.uncertainty.level) / 2) * table["own_sd"]
             lower, upper = (
                 (table["purity"] + side * half_width).clip(table["lower"], table["upper"]) for side in (-1, 1)
             )
-            _intervals(axes, table, lower, upper, _OWN_PART, "Without the cohort's common error")
+            _intervals(axes, table, lower, upper, _OWN_PART, "Its own error alone")
     _dots(axes, table, RNA, _DOT)
     _legend(figure, axes)
     return figure
@@ -141,9 +146,7 @@ def plot_cell_purity(fit: FitState) -> Figure:
             "This fit has no cell_purity. It needs --model tissue, and human genes that we know."
         )
     table = in_order(sample_table(fit), CELLS.value)
-    figure, axes, named = sample_axes(
-        table, "Cell purity" + ": the share of the cells" * (len(table) <= MOST_NAMED)
-    )
+    figure, axes, named = sample_axes(table, "Cell purity (share of cells)")
     if not named:
         axes.set_xlabel("Tumours, in order of cell purity")
     _intervals(
@@ -169,7 +172,7 @@ def plot_origins(fit: FitState) -> Figure:
     """
     omega = fit.omega
     shown = omega.set_axis(short_labels(omega.index, "origin")).nlargest(15)
-    figure, axes = new_figure(7, 0.9 + 0.24 * len(shown))
+    figure, axes = new_figure(PANEL, 0.7 + 0.22 * len(shown))
     axes.barh(range(len(shown)), shown, color=PALETTE[2])
     axes.set_yticks(range(len(shown)), shown.index)
     axes.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Weight ω")
@@ -189,7 +192,7 @@ def plot_misfit(fit: FitState) -> Figure:
         >>> plot_misfit(fit).savefig("misfit.png")
     """
     table, limit = sample_table(fit), float(fit.step1["misfit_limit"])
-    figure, axes = new_figure(7, 3.5)
+    figure, axes = new_figure(PANEL, 2.8)
     tallest = max(limit, table["misfit"].max())
     if fit.applied_to is not None:
         misfits = fit.applied_to.step1["misfit"].values
@@ -222,7 +225,7 @@ def plot_estimates(fit: FitState) -> Figure:
             "No estimated purity has an estimate of yours to be compared with. "
             "Give some with fit.with_estimates(...), or with --estimates."
         )
-    figure, axes = new_figure(4.4, 4.4)
+    figure, axes = new_figure(PANEL, 3.8)
     axes.plot([0, 1], [0, 1], color=_GREY, linewidth=1)
     if measure.lower in table and len(table) <= MOST_DRAWN:
         faint = 0.4 if len(table) > 150 else 1
@@ -236,7 +239,7 @@ def plot_estimates(fit: FitState) -> Figure:
         )
     for rows, style in _kinds(table, dot_size(len(table))):
         axes.plot(rows["estimate"], rows[measure.value], **style)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Your estimate", ylabel=measure.name, aspect="equal")
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Your estimate", ylabel=measure.name)
     _legend(figure, axes)
     return figure
 
@@ -246,16 +249,15 @@ def _intervals(
 ) -> None:
     if len(table) <= MOST_NAMED:
         axes.hlines(table["place"], lower, upper, color=colour, lw=3, label=label)
-    elif len(table) <= MOST_DRAWN:
-        width = float(np.clip(450 / len(table), 1.3, 3))
-        axes.vlines(table["place"], lower, upper, color=colour, lw=width, label=label)
+    elif len(table) <= _MOST_LINES:
+        axes.vlines(table["place"], lower, upper, color=colour, lw=min(180 / len(table), 3), label=label)
     else:
         draw_band(axes, pd.concat([lower, upper], axis=1), color=colour, label=label)
 
 
 def _dots(axes: Any, table: pd.DataFrame, measure: Measure, colour: str) -> None:
     named = len(table) <= MOST_NAMED
-    for rows, style in _kinds(table, 6 if named else float(np.clip(260 / len(table), 2, 5)), colour):
+    for rows, style in _kinds(table, 6 if named else float(np.clip(160 / len(table), 1.5, 4)), colour):
         axes.plot(*(rows[measure.value], rows["place"])[:: 1 if named else -1], **style)
     axes.grid(axis="both" if named else "y", color="#e2e6e9")
 
@@ -264,9 +266,9 @@ def _kinds(table: pd.DataFrame, size: float, dot: str = _DOT) -> list[tuple[pd.D
     """The samples of each kind that there is, with its marker. The few that matter stay large in a crowd."""
     flagged, given = table["flags"] != "", table["given"]
     kinds = [
-        (table[~flagged & ~given], "Estimated purity", "o", dot, size),
+        (table[~flagged & ~given], "Tumour", "o", dot, size),
         (table[~flagged & given], "Purity given", "s", PALETTE[6], size),
-        (table[flagged], "Named by a check", "D", PALETTE[1], max(size, 4.5 * (flagged.sum() < 100))),
+        (table[flagged], "Has a note in the table", "D", PALETTE[1], max(size, 3.5 * (flagged.sum() < 100))),
     ]
     return [
         (rows, {"label": label, "marker": marker, "color": colour, "ms": ms, "ls": "none", "clip_on": False})
@@ -277,22 +279,15 @@ def _kinds(table: pd.DataFrame, size: float, dot: str = _DOT) -> list[tuple[pd.D
 
 def _legend(figure: Figure, axes: Any) -> None:
     handles, labels = axes.get_legend_handles_labels()
-    if labels != ["Estimated purity"]:
-        figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=3 if len(labels) > 4 else 4,
-            frameon=False,
-            fontsize=9,
-        )
+    if labels != ["Tumour"]:
+        legend(figure, handles, labels)
 
 
 def _name_worst(axes: Any, bad: pd.DataFrame, tallest: float) -> None:
     """Name the worst fits, as far as their names do not overlap."""
     lowest = np.inf
     for _, row in bad.nlargest(5, "misfit").iterrows():
-        if row["misfit"] < lowest - tallest / 18:
+        if row["misfit"] < lowest - tallest / 14:
             side, align = (-6, "right") if row["purity"] > 0.5 else (6, "left")
             point, lowest = (row["purity"], row["misfit"]), row["misfit"]
-            axes.annotate(row["label"], point, (side, 2), textcoords="offset points", ha=align, fontsize=8)
+            axes.annotate(row["label"], point, (side, 2), textcoords="offset points", ha=align, fontsize=9)

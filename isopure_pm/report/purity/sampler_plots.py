@@ -11,7 +11,7 @@ from matplotlib.ticker import LogFormatter
 
 from isopure_pm.errors import InputError
 from isopure_pm.purify.sampling.diagnostics import LEAST_ESS, MOST_R_HAT
-from isopure_pm.report.style import PALETTE, new_figure, short_labels
+from isopure_pm.report.style import PALETTE, PANEL, new_figure, new_panels, short_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,10 +43,10 @@ def plot_diagnostics(fit: FitState) -> Figure:
         >>> plot_diagnostics(sampled).savefig("diagnostics.png")
     """
     table = _diagnosed(fit)
-    figure, axes = new_figure(8, 3, 1, 2)
+    figure, axes = new_panels(2, 2.6)
     panels = (
-        ("r_hat", "R-hat (should be below the line)", MOST_R_HAT, table["r_hat"] > MOST_R_HAT),
-        ("ess_bulk", "Bulk ESS (should be above)", LEAST_ESS, table["ess_bulk"] < LEAST_ESS),
+        ("r_hat", "R-hat", MOST_R_HAT, table["r_hat"] > MOST_R_HAT),
+        ("ess_bulk", "Bulk ESS", LEAST_ESS, table["ess_bulk"] < LEAST_ESS),
     )
     for panel, (column, label, limit, failed) in zip(axes, panels, strict=True):
         panel.scatter(table["median"], table[column], s=16, c=np.where(failed, PALETTE[1], PALETTE[0]))
@@ -76,7 +76,7 @@ def plot_traces(fit: FitState, count: int = 3) -> Figure:
     purity = fit.uncertainty.groups["posterior"]["purity"].values
     labels = short_labels(fit.data.samples, "sample")
     height = 0.6 + 1.4 * len(worst)
-    figure, axes = new_figure(8, height, len(worst), 2, squeeze=False, sharey="row", width_ratios=[5, 1])
+    figure, axes = new_figure(PANEL, height, len(worst), 2, squeeze=False, sharey="row", width_ratios=[5, 1])
     for (trace, spread), (name, row) in zip(axes, worst.iterrows(), strict=True):
         place = fit.data.samples.get_loc(name)
         chains = purity[..., place]
@@ -85,8 +85,8 @@ def plot_traces(fit: FitState, count: int = 3) -> Figure:
             colour = PALETTE[number % len(PALETTE)]
             trace.plot(chain, color=colour, linewidth=0.5, alpha=0.8)
             spread.hist(chain, edges, orientation="horizontal", histtype="step", color=colour)
-        title = f"{labels[place]}: R-hat {row['r_hat']:.3f}, bulk ESS {row['ess_bulk']:,.0f}"
-        trace.set_title(title, loc="left", fontsize=10)
+        title = f"{labels[place]}\nR-hat {row['r_hat']:.3f}, bulk ESS {row['ess_bulk']:,.0f}"
+        trace.set_title(title, loc="left", fontsize=9)
         trace.set(ylabel="Purity", xlim=(0, chains.shape[1]))
         spread.set_xticks([])
     axes[-1, 0].set_xlabel("Draw (a colour for each chain)")

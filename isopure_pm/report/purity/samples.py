@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from isopure_pm.arrays import Floats
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.purity.checks import all_checks
-from isopure_pm.report.style import new_figure, short_labels
+from isopure_pm.report.style import PANEL, new_figure, short_labels
 
 MOST_LISTED = 1000
 _FLAGS = {
@@ -23,7 +23,6 @@ _FLAGS = {
     "enough_draws": "few draws",
     "no_divergences": "divergences",
 }
-WIDTH = 9.4
 MOST_NAMED = 30
 """Up to this many samples get a named row each; more stand side by side, unnamed."""
 MOST_DRAWN = 600
@@ -113,10 +112,10 @@ def fill_steps(axes: Any, edges: Floats, lower: Any, upper: Floats, **style: Any
     return axes.add_artist(StepPatch(upper, edges, baseline=lower, fill=True, lw=0, **style))
 
 
-def sample_axes(table: pd.DataFrame, measure: str, height: float = 3.4) -> tuple[Figure, Any, bool]:
+def sample_axes(table: pd.DataFrame, measure: str, height: float = 2.8) -> tuple[Figure, Any, bool]:
     """Axes with the samples along one side and shares along the other, and whether samples are named rows."""
     named, span = len(table) <= MOST_NAMED, (0.5, len(table) + 0.5)
-    figure, axes = new_figure(WIDTH, 1.5 + 0.22 * len(table) if named else height)
+    figure, axes = new_figure(PANEL, 0.7 + 0.2 * len(table) if named else height)
     if named:
         axes.set_yticks(table["place"], table["label"])
         axes.set(xlim=(0, 1), ylim=span, xlabel=measure)

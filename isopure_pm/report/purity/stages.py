@@ -11,12 +11,12 @@ from isopure_pm.data.names import words
 from isopure_pm.data.vocabulary import is_missing
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
-from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, dot_size, new_figure, short_labels
+from isopure_pm.report.style import INTERVAL_COLOUR, PALETTE, PANEL, dot_size, new_figure, short_labels
 
 _NUMERALS = {"0": "0", "1": "I", "2": "II", "3": "III", "4": "IV"}
 _STAGE = re.compile(r"(?:stage)?[\s_:-]*(0|IV|I{1,3}|[1-4])(?:\.0+|[\s_-]*[ABC]\d?)?", re.IGNORECASE)
 _NOT_OVERALL = {"t", "n", "m", "pt", "pn", "pm"}
-_MOST_GROUPS = 12
+_MOST_GROUPS, _LETTERS_ACROSS = 12, 42
 _FEWEST_FOR_BOX = 5
 
 
@@ -41,7 +41,7 @@ def plot_purity_by_stage(fit: FitState, stages: Any = None) -> Figure:
             f"This plot needs tumours at 2 to {_MOST_GROUPS} stages. Give them as `stages`, or fit with a "
             "--sample-sheet that has a column 'stage'."
         )
-    figure, axes = new_figure(2.2 + 1.1 * len(groups), 3.8)
+    figure, axes = new_figure(PANEL, 3.2)
     rng, size = np.random.default_rng(0), dot_size(sum(map(len, groups.values())))
     for place, purities in enumerate(groups.values()):
         if len(purities) >= _FEWEST_FOR_BOX:
@@ -50,7 +50,11 @@ def plot_purity_by_stage(fit: FitState, stages: Any = None) -> Figure:
         beside = place + rng.uniform(-0.18, 0.18, len(purities))
         axes.plot(beside, purities, "o", ms=size, color=PALETTE[0], alpha=0.7, clip_on=False, zorder=3)
     names = zip(short_labels(groups, "stage", 14), groups.values(), strict=True)
-    axes.set_xticks(range(len(groups)), [f"{name}\nn = {len(purities):,}" for name, purities in names])
+    labels = [f"{name}\nn = {len(purities):,}" for name, purities in names]
+    crowded = (
+        len(labels) * max(len(line) for label in labels for line in label.splitlines()) > _LETTERS_ACROSS
+    )
+    axes.set_xticks(range(len(groups)), labels, rotation=90 * crowded)
     axes.set(xlim=(-0.6, len(groups) - 0.4), ylim=(0, 1), xlabel="Stage", ylabel="Purity")
     return figure
 
