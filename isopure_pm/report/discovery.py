@@ -10,7 +10,7 @@ from sklearn.metrics import roc_curve
 
 from isopure_pm.discovery.grid import Model
 from isopure_pm.discovery.result import DiscoveryState
-from isopure_pm.report.names import gene_names, headed, with_names
+from isopure_pm.report.names import gene_labels, headed, with_names
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, PANEL, legend, new_figure, new_panels, short_labels
 from isopure_pm.stats.classification import MEASURES
@@ -72,7 +72,7 @@ def _names(result: DiscoveryState) -> pd.Series:
     """Of every gene that the page may show."""
     of_controls = result.controls["top_genes"].str.split(", ").explode()
     ids = [*result.signature.background.index, *result.stability.index, *of_controls]
-    return gene_names(pd.Index(ids).unique())
+    return gene_labels(pd.Index(ids).unique())
 
 
 def roc_plot(result: DiscoveryState) -> Figure:

@@ -1,10 +1,26 @@
-"""What a page calls genes, and the columns of a result's tables."""
+"""What a page calls cell types, genes, and the columns of a result's tables."""
 
 import pandas as pd
 
 from isopure_pm.data.genes.catalogue import id_kind, symbols
 
 _IDS_TO_JUDGE = 2000
+_CELL_TYPES = {
+    "cancer": "Cancer cells",
+    "normal": "Normal tissue",
+    "cd8_t": "CD8 T cells",
+    "cd4_t": "CD4 T cells",
+    "treg": "Regulatory T cells",
+    "nk": "NK cells",
+    "b": "B cells",
+    "plasma": "Plasma cells",
+    "macrophage": "Macrophages",
+    "dendritic": "Dendritic cells",
+    "mast": "Mast cells",
+    "fibroblast": "Fibroblasts",
+    "mural": "Mural cells",
+    "endothelial": "Endothelial cells",
+}
 _HEADINGS = {
     "lower": "95% CI from",
     "upper": "95% CI to",
@@ -57,7 +73,11 @@ def headed(table: pd.DataFrame, *keys: str, **own: str) -> pd.DataFrame:
     return table.loc[:, filled].rename(columns=heading)
 
 
-def gene_names(ids: pd.Index) -> pd.Series:
+def cell_type_labels(names: pd.Index) -> pd.Index:
+    return names.map(lambda name: _CELL_TYPES.get(name, name))
+
+
+def gene_labels(ids: pd.Index) -> pd.Series:
     """By gene: its symbol where its ID is not one. It takes many IDs to tell Entrez's from row numbers."""
     if id_kind(ids[:: len(ids) // _IDS_TO_JUDGE + 1]) not in ("ensembl", "entrez"):
         return ids.to_series()

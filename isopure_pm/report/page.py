@@ -98,7 +98,7 @@ def _table(frame: pd.DataFrame, name: str | None = None) -> Markup:
     """
     if frame.index.name is not None:
         frame = frame.reset_index(allow_duplicates=True)
-    widths = [_letters(*column, wraps=place > 0) for place, column in enumerate(frame.items())]
+    widths = [_letters(heading, column, place > 0) for place, (heading, column) in enumerate(frame.items())]
     blocks = [[0]]
     for place in range(1, len(widths)):
         if sum(widths[each] for each in [*blocks[-1], place]) > _SHEET:

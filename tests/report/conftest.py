@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from isopure_pm.report import page as report_page
+
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LAYOUT = Path(__file__).with_name("layout.js").read_text(encoding="utf-8")
 SCREEN = {"width": 1000, "height": 800}
@@ -19,7 +21,7 @@ PAPERS = {"A4": 703, "Letter": 725}
 @pytest.fixture
 def undrawn(monkeypatch):
     """Pages' figures are made but, for speed, not drawn."""
-    monkeypatch.setattr("isopure_pm.report.page._images", lambda _: [])
+    monkeypatch.setattr(report_page, "_images", lambda _: [])
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +92,7 @@ def ask():
 
 
 @pytest.fixture
-def check_layout(visit):
+def check_layout(visit, monkeypatch):
     """Fails if a page loses anything on a phone, on A4 or on Letter. Gives each paper's sheets, as text.
 
     It takes HTML, or a page from `visit` in the state to be checked. What is not meant for paper has the
@@ -99,13 +101,22 @@ def check_layout(visit):
     if shutil.which("pdftotext") is None:
         pytest.skip("there is no pdftotext (Poppler) on PATH")
 
+    small_type, draw = [], report_page._images
+
+    def images(figure):
+        yield from draw(figure)
+        texts = figure.findobj(lambda part: hasattr(part, "get_fontsize") and part.get_visible())
+        small_type.extend(f"under 9 points: {text}" for text in texts if text.get_fontsize() < 9)
+
+    monkeypatch.setattr(report_page, "_images", images)
+
     def check(page):
         page, trouble = visit(page) if isinstance(page, str) else (page, [])
         layout = page.evaluate_handle(LAYOUT)
         sheets = {paper: _sheets(page.pdf(format=paper)) for paper in PAPERS}
         content = layout.evaluate("(layout) => layout.unfoldedContent()")
         page.set_viewport_size({"width": PHONE, "height": 740})
-        faults = [f"phone: {fault}" for fault in layout.evaluate("(layout) => layout.faults()")]
+        faults = [f"phone: {fault}" for fault in layout.evaluate("(layout) => layout.faults()") + small_type]
         page.emulate_media(media="print")
         for paper, width in PAPERS.items():
             page.set_viewport_size({"width": width, "height": 1000})

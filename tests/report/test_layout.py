@@ -40,6 +40,8 @@ def test_wide_long_and_folded_tables_and_panels_fit(check_layout):
 
 
 def test_the_check_notices_each_kind_of_loss(check_layout):
+    figure, axes = new_figure(9, 1)
+    axes.set_title("Too long a title " * 20, fontsize=8)
     html = page(
         """<style>
         #loose td { position: static; }
@@ -50,7 +52,7 @@ def test_the_check_notices_each_kind_of_loss(check_layout):
         {{ figure | figure("One wide plot", good="nothing.") }}
         <div id="boxed">{{ boxed | table("loose") }}</div>
         <h2 style="break-after: page">Stranded</h2>{{ long | table("once") }}""",
-        figure=new_figure(9, 1)[0],
+        figure=figure,
         boxed=numbers(20, 8),
         long=numbers(70, 2),
     )
@@ -59,6 +61,7 @@ def test_the_check_notices_each_kind_of_loss(check_layout):
     on_paper = ["cut off: <div> Sample", "not printed: notonpaper", "alone at a sheet's foot: stranded"]
     on_paper += ["rows without their headings"]
     on_phone = ["the page is too wide", "names scroll out of view", "too small to read: <img> One wide plot"]
+    on_phone += ["cropped", "under 9 points"]
     for medium, faults in {"A4": on_paper, "Letter": on_paper, "phone": on_phone}.items():
         for fault in faults:
             assert f"{medium}: {fault}" in " ".join(str(failure.value).split())

@@ -14,7 +14,7 @@ from isopure_pm.arrays import Floats, Ints
 from isopure_pm.errors import InputError
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
-from isopure_pm.report.names import gene_names
+from isopure_pm.report.names import gene_labels
 from isopure_pm.report.style import legend, new_panels, short_labels
 from isopure_pm.runtime import spill
 
@@ -62,7 +62,7 @@ class Changes:
     @cached_property
     def names(self) -> pd.Series:
         """By gene: its symbol where its ID is not one."""
-        return gene_names(self.genes.index)
+        return gene_labels(self.genes.index)
 
     @property
     def expressed(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from isopure_pm.errors import InputError
 from isopure_pm.inference.tissue.intervals import compartment_intervals
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
+from isopure_pm.report.names import cell_type_labels
 from isopure_pm.report.purity.samples import (
     MOST_DRAWN,
     averaged,
@@ -183,7 +184,7 @@ def cell_type_summary(fit: FitState) -> pd.DataFrame | None:
     if len(shares) > 1:
         table["Largest share"] = shares.max()
     table.insert(0, "Part of", part_of.reindex(table.index, fill_value="cancer"))
-    return table[1:].round(3).rename_axis("Cell type")
+    return table.set_axis(cell_type_labels(table.index))[1:].round(3).rename_axis("Cell type")
 
 
 def plot_cell_types(fit: FitState) -> Figure:
@@ -215,7 +216,7 @@ def plot_cell_types(fit: FitState) -> Figure:
     heights = places - 0.17 + (len(shares) > 1) * np.random.default_rng(0).uniform(-0.15, 0.15, dots.shape)
     size = np.clip(30 / np.sqrt(len(rows)), 1.3, 4)
     axes.plot(dots.ravel(), heights.ravel(), "o", color="#1d2329", ms=size, mew=0, alpha=0.7, clip_on=False)
-    axes.set_yticks(places, short_labels(shown, "type", 22))
+    axes.set_yticks(places, short_labels(cell_type_labels(shown), "type", 22))
     axes.set(xscale="log", xlim=(_LEAST_SHARE, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="Share of RNA")
     axes.xaxis.set_major_formatter(
         FuncFormatter(lambda share, _: f"{'≤ ' * int(share <= _LEAST_SHARE)}{100 * share:g}%")

@@ -11,6 +11,7 @@ from isopure_pm.purify.outliers import FOLD, Outliers
 from isopure_pm.purify.ranges import FEWEST_TUMORS, Ranges, percentile_of
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
+from isopure_pm.report.names import cell_type_labels
 from isopure_pm.report.page import render
 from isopure_pm.report.purity.checks import all_checks, topic_of
 from isopure_pm.report.purity.methods import methods_paragraph
@@ -18,22 +19,6 @@ from isopure_pm.report.purity.methods import methods_paragraph
 # What the sheets have room for.
 _GENE_ROWS, _LISTED_ROWS, _UNDER_ROWS, _NAMES, _CELL_TYPE_ROWS = 19, 12, 4, 45, 14
 _AXIS_FOLDS = 1 / 32, 256
-_CELL_TYPES = {
-    "cancer": "Cancer cells",
-    "normal": "Normal tissue",
-    "cd8_t": "CD8 T cells",
-    "cd4_t": "CD4 T cells",
-    "treg": "Regulatory T cells",
-    "nk": "NK cells",
-    "b": "B cells",
-    "plasma": "Plasma cells",
-    "macrophage": "Macrophages",
-    "dendritic": "Dendritic cells",
-    "mast": "Mast cells",
-    "fibroblast": "Fibroblasts",
-    "mural": "Mural cells",
-    "endothelial": "Endothelial cells",
-}
 
 
 def patient_page(fit: FitState, row: int) -> str:
@@ -131,7 +116,7 @@ def _cell_types(fit: FitState, row: int, reference: Ranges | None) -> pd.DataFra
         share=share,
         lower=ends["lower"].iloc[row],
         upper=ends["upper"].iloc[row],
-        name=[_CELL_TYPES.get(name, name) for name in share.index],
+        name=cell_type_labels(share.index),
         colour=pd.Series(colours_of(share.index)),
     )
     return table[table.index.isin(share.nlargest(_CELL_TYPE_ROWS).index)]

@@ -174,9 +174,8 @@ def test_saved_applied_and_shown_with_a_withheld_sample(fit, cohort, tmp_path):
     assert ends.loc[("T003", "nk"), "lower"] == pytest.approx(
         fit.cell_type_intervals["lower"].at["T003", "nk"]
     )
-    assert "<bdi>treg</bdi></td><td><bdi>lymphoid</bdi>" in (tmp_path / "report.html").read_text(
-        encoding="utf-8"
-    )
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Regulatory T cells</bdi></td><td><bdi>lymphoid" in page
     dots = report.plot_cell_types(fit).axes[0].lines[0].get_xdata().reshape(16, -1)
     np.testing.assert_allclose(dots[:, 1], np.sort(fit.cell_types["cd8_t"].dropna()).clip(1e-4))
 

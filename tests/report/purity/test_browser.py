@@ -8,7 +8,7 @@ import pytest
 
 def sort_by(page, heading):
     page.locator("#samples").get_by_role("button", name=heading).click()
-    return page.locator("#samples tbody td:nth-child(2)").all_text_contents()
+    return page.locator("#samples tbody td:first-child").all_text_contents()
 
 
 def test_the_table_sorts_with_no_error_and_no_request(visit, fit, with_errors):
@@ -28,17 +28,14 @@ def test_the_table_sorts_with_no_error_and_no_request(visit, fit, with_errors):
     assert trouble == []
 
 
-def test_awkward_names_stay_text_and_stay_on_the_page(visit, awkward_fit, with_errors):
-    page, trouble = visit(with_errors(awkward_fit, 0.02, 0.01).report())
+def test_awkward_names_stay_text_and_stay_on_the_page(visit, check_layout, awkward_fit, with_errors):
+    page, trouble = visit(with_errors(awkward_fit, 0.02, 0.01, method="nuts").report())
     assert sort_by(page, "No.") == list(awkward_fit.purity.index)
     assert page.locator("img:not([src^='data:']), b:not(.track b), i:not(.track i)").count() == 0
-    page.evaluate("for (const part of document.querySelectorAll('details')) part.open = true")
-    for width in (1000, 400):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
     (missing,) = awkward_fit.estimates.index[np.isnan(awkward_fit.estimates)]
     assert [sort_by(page, "Your estimate")[-1] for _ in range(2)] == [missing, missing]
+    check_layout(page)
     assert trouble == []
 
 
@@ -50,7 +47,7 @@ def test_errors_and_requests_would_be_noticed(visit):
 
 @pytest.mark.usefixtures("undrawn")
 def test_a_cohorts_report_does_not_tell_which_tumour_has_which_level(fit):
-    """Two tumours trade some of two genes, which leaves each tumour's total and each gene's mean."""
+    """Two tumours trade some of two genes, which the page does not list. Each tumour's total stays."""
     change = np.abs(np.log(fit.cancer_profiles.mean(axis=1) / fit.tumors.mean(axis=1)))
     cells = np.ix_([fit.purity.argmin(), fit.purity.argmax()], np.argsort(change.to_numpy())[:2])
     c = fit.step2["c"].copy()

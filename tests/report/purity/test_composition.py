@@ -5,10 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 import isopure_pm as iso
 from isopure_pm import report
+from isopure_pm.report.colours import colours_of
 from isopure_pm.report.purity.composition import Compartments
+from isopure_pm.report.purity.methods import in_training
 from isopure_pm.report.purity.samples import MOST_LISTED, averaged, listed_samples
 
 
@@ -64,3 +67,40 @@ def test_a_large_cohort_is_thinned_but_keeps_its_flagged_and_its_extremes():
     assert {7, 9000, table["purity"].idxmin(), table["purity"].idxmax()} <= set(listed.index)
     means, edges = averaged(table[["purity"]])
     assert len(means) < 200 and np.diff(edges) @ means["purity"] == pytest.approx(table["purity"].sum())
+
+
+def test_the_page_fits_a_phone_and_a_sheet(tissue, infiltrated, check_layout):
+    check_layout(tissue.with_estimates(infiltrated.cell_purity).report())
+
+
+def test_a_cell_type_has_one_colour_whichever_others_there_are(tissue):
+    figure = report.plot_composition(tissue)
+    labels = [text.get_text() for text in figure.legends[0].texts]
+    drawn = {
+        name: to_hex(layer.get_facecolor())
+        for name, layer in zip(labels, figure.axes[0].patches, strict=True)
+    }
+    for panel in report.plot_compartments(tissue).axes[:5]:
+        assert to_hex(panel.lines[0].get_color()) == drawn[panel.get_title()]
+    bars = report.plot_cell_types(tissue).axes[0].patches
+    assert [to_hex(bars[row].get_facecolor()) for row in (0, -1)] == [
+        drawn["normal tissue"],
+        drawn["endothelial"],
+    ]
+    assert drawn == {name: colours_of([name])[name].lower() for name in labels}
+
+    own = colours_of(["adipocyte", "myeloid", "schwann"])
+    assert len(set(own.values())) == 3 and own["schwann"] == colours_of(["schwann", "neuron"])["schwann"]
+
+
+def test_agreement_is_not_called_independent_on_the_atlas_own_patients(tissue, fit, infiltrated, read):
+    # Of lung adenocarcinoma and, as R spells it, of squamous cancer; and a lymphoma, which it lacks.
+    names = ["TCGA-05-4244-01A", "TCGA.18.3406.01A.01R", "TCGA-FA-8693-01A", "mine"]
+    tumors = infiltrated.tumors.iloc[:, :4].set_axis(names, axis=1)
+    text = read(tissue.apply(tumors, estimates=dict.fromkeys(names, 0.5), intervals=False))
+    assert "not an independent test here" in text and "the patients of 2 of these tumours" in text
+    assert "the patients of 2 tumours here" in text and "was not given" not in text
+
+    others = read(tissue.with_estimates(infiltrated.cell_purity))
+    assert "which this fit was not given" in others and "training set" not in others
+    assert in_training(fit, pd.Index(names)) == 0, "the robust model has no atlas"

@@ -36,9 +36,9 @@ def test_a_suspect_normal_does_not_mark_the_tumour_of_the_same_name(fit, read):
 def test_every_sample_has_its_purity_and_interval(fit, read, with_errors):
     sampled = with_errors(fit, 0.03, 0.01, level=0.8)
     text = read(sampled)
-    for name, row in sampled.purity_table.iterrows():
-        assert f"{name} {row.purity:.3f} {row.lower:.3f} {row.upper:.3f}" in text
-    assert "The 80% intervals are from the method calibrated" in text
+    for place, (name, row) in enumerate(sampled.purity_table.iterrows(), 1):
+        assert f"{name} {place} {row.purity:.3f} {row.lower:.3f} {row.upper:.3f}" in text
+    assert "The 80% intervals are described under Methods" in text
     assert "90% of its variance is common to the cohort (SD 0.030)" in text
     assert "Drawn for a test." in methods_paragraph(sampled)
     assert "These are point estimates" not in text

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from scipy.stats import gmean
 from sklearn.decomposition import PCA
 
 from isopure_pm import InputError, report
@@ -68,8 +69,10 @@ def test_composition_fills_each_sample(fit):
 def test_gene_figures_match_the_public_tables_in_any_block_size(fit, monkeypatch):
     monkeypatch.setattr(purity_changes, "_BLOCK_CELLS", 40 * 7)
     changes, purified = Changes(fit), per_million(fit.cancer_profiles)
-    np.testing.assert_allclose(changes.genes["purified"], purified.mean(axis=1))
-    np.testing.assert_allclose(changes.genes["normals"], per_million(fit.normals).mean(axis=1))
+    for column, table in {"purified": purified, "normals": per_million(fit.normals)}.items():
+        np.testing.assert_allclose(
+            changes.genes[column] + changes.floor, gmean(table + changes.floor, axis=1)
+        )
     before = np.log2(per_million(fit.tumors) + changes.floor)
     np.testing.assert_allclose(changes.genes["r_before"], before.T.corrwith(fit.purity), atol=1e-9)
     np.testing.assert_allclose(
