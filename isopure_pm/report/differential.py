@@ -159,11 +159,12 @@ def composition_plot(result: DifferentialState) -> Figure:
     samples, components = result.samples[result.samples["left_out"].isna()], result.composition.index
     groups = result.groups if result.contrasts else result.groups[::-1]
     width = PANEL / 2 if len(groups) <= _GROUPS_IN_HALF_A_PANEL else PANEL
-    figure, panels = new_panels(len(components), 2.3 if len(groups) > 2 else 1.9, width)
+    ticks = short_labels(groups, "group", 15)
+    is_crowded = len(ticks) > 2 or len("".join(ticks)) > 16
+    slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    figure, panels = new_panels(len(components), 2.5 if is_crowded else 1.9, width)
     kinds = ["cancer", *(name.removesuffix(" (cell type)") for name in components[1:])]
     colours, titles = colours_of(kinds), short_labels(components, "component", 22)
-    ticks = short_labels(groups, "group", 9)
-    slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if len(groups) > 2 else {}
     for axes, title, kind, (_, shares), fdr in zip(
         panels,
         titles,
