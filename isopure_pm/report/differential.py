@@ -10,6 +10,7 @@ from isopure_pm.differential.result import DifferentialState
 from isopure_pm.differential.table import LEAST_FROM_CANCER
 from isopure_pm.report.colours import colours_of
 from isopure_pm.report.lookup import lookup_names
+from isopure_pm.report.names import headed, with_names
 from isopure_pm.report.page import render
 from isopure_pm.report.style import PALETTE, PANEL, dot_size, legend, new_panels, short_labels
 
@@ -18,12 +19,7 @@ _NAMED, _GROUPS_IN_HALF_A_PANEL = 10, 6
 _GREY = "#c5cbd1"
 _TESTS = {"": "In the cancer cells", "bulk_": "On the bulk"}
 _HEADINGS = {
-    "group": "Group",
-    "against": "Against",
-    "log2_fold_change": "log2 fold change",
     "is_bound": "At the ceiling",
-    "lower": "Lower end",
-    "upper": "Upper end",
     "fdr": "FDR",
     "bulk_log2_fold_change": "log2 fold change on the bulk",
     "bulk_fdr": "FDR on the bulk",
@@ -65,26 +61,26 @@ def _findings(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _gene_list(rows: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    """Each gene under its symbol, and with its ID where that is another."""
-    names = rows["symbol"].where(rows["symbol"].notna(), rows.index.to_series())
     shown = rows.assign(is_bound=np.where(rows["is_bound"], "yes", ""))[[c for c in columns if c != "symbol"]]
-    if (names != rows.index).any():
-        shown = shown.assign(ID=rows.index)
-    return shown.rename(columns=_HEADINGS).set_axis(pd.Index(names, name="Gene"))
+    return headed(with_names(shown, _symbols_or_ids(rows["symbol"])), **_HEADINGS)
+
+
+def _symbols_or_ids(symbols: pd.Series) -> pd.Series:
+    return symbols.where(symbols.notna(), symbols.index.to_series())
 
 
 def _composition(result: DifferentialState) -> pd.DataFrame:
     summary = result.summary
     groups = {f"mean in {group}": group for group in result.groups}
     groups |= {side: summary[side] for side in ("positive", "negative") if side in summary}
-    headings = _HEADINGS | {column: f"Mean in {group}" for column, group in groups.items()}
-    headings |= {
-        "mean": "Mean",
-        "difference": "Difference" if result.groups else "Change for each unit",
-        "within_host_fdr": "FDR among non-tumour cells",
-    }
-    table = result.composition.drop(columns=["p", "within_host_p"])
-    return table.rename(columns=headings).rename_axis("Share of RNA")
+    return headed(
+        result.composition.drop(columns=["p", "within_host_p"]),
+        component="Share of RNA",
+        fdr="FDR",
+        within_host_fdr="FDR among non-tumour cells",
+        difference="Difference" if result.groups else "Change for each unit",
+        **{column: f"Mean in {group}" for column, group in groups.items()},
+    )
 
 
 def _contrasts(result: DifferentialState) -> pd.DataFrame:
@@ -145,7 +141,7 @@ def plot_volcano(result: DifferentialState) -> Figure:
 
 def _name_points(axes: Any, symbols: pd.Series, x: pd.Series, y: pd.Series) -> None:
     """The first few whose names would not overlap."""
-    names = short_labels(symbols.where(symbols.notna(), symbols.index.to_series()), "gene", 18)
+    names = short_labels(_symbols_or_ids(symbols), "gene", 18)
     room = np.ptp(axes.get_xlim()) / 4, np.ptp(axes.get_ylim()) / 18
     placed: list[tuple[float, float]] = []
     for name, *point in zip(names, x, y, strict=True):

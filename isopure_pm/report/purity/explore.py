@@ -15,6 +15,7 @@ from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.purify.state import FitState
 from isopure_pm.report.colours import colours_of
 from isopure_pm.report.lookup import lookup_names
+from isopure_pm.report.names import cell_type_labels
 from isopure_pm.report.page import render
 from isopure_pm.runtime import spill
 from isopure_pm.storage.gene_tables import DECIMALS_WHEN_LARGE
@@ -43,10 +44,13 @@ def explore_page(fit: FitState) -> Iterator[str]:
     described = evenly_spaced(np.argsort(fit.passing().purity.to_numpy(), kind="stable"), _DESCRIBED_TUMORS)
     sources, totals = _sources(whole.of_tumors(described)), fit.data.tumors.sum(axis=1)
     colours = colours_of([*make_up, *sources])
+    labels = make_up.columns if fit.division is None else cell_type_labels(make_up.columns)
     data = {
         "tumours": _tumors(fit),
         "totals": totals.tolist() if totals.max() > _LIKE_TOTALS * totals.min() else None,
-        "parts": [{"name": name, "colour": colours[name]} for name in make_up],
+        "parts": [
+            {"name": label, "colour": colours[name]} for name, label in zip(make_up, labels, strict=True)
+        ],
         "makeUp": _packed([_codes(values) for values in make_up.to_numpy().T]),
         "sources": [{"name": name, "colour": colours[name]} for name in sources],
         "genes": _packed([_codes(table["from_cancer"].to_numpy()), *_codes(sources.to_numpy().T)]),

@@ -188,7 +188,7 @@ function describeGene(gene, codes) {
   holder.replaceChildren();
   addBar(holder, [{ ...parts[0], share }, ...others]);
   const legend = add(holder, "p"), key = ({ name, colour }, amount) => add(legend, "span", { class: "key", style: `--colour: ${colour}` }, `${name} ${amount}`);
-  key(parts[0], shown(share, percent));
+  key({ ...parts[0], name: "cancer" }, shown(share, percent));
   for (const other of others) if (other.share >= 0.0005) key(other, `${(100 * other.share).toFixed(1)}%`);
 }
 

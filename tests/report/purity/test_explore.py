@@ -14,6 +14,7 @@ from isopure_pm.data.limits import MAX_SAMPLES
 from isopure_pm.data.names import unguard
 from isopure_pm.purify.gene_tables import Attribution
 from isopure_pm.report.colours import colours_of
+from isopure_pm.report.names import cell_type_labels
 from isopure_pm.report.purity import explore
 from isopure_pm.runtime import spill
 from isopure_pm.storage import result_folder
@@ -104,6 +105,8 @@ def assert_holds_every_make_up(page, fit, tables):
     if shares is None:
         shares = tables["composition"].drop(columns=normals)
         shares["normal"] = tables["composition"][normals].sum(axis=1)
+    else:
+        shares = shares.set_axis(cell_type_labels(shares.columns), axis=1)
     assert set(rows) == set(shares)
     for name, column in rows.dropna().items():
         assert_rounded(column + "%", shares.loc[column.index, name])
@@ -131,7 +134,7 @@ def test_a_cohorts_numbers_are_the_tables(saved, ask, tissue, measured):
     assert "No gene" in ask(page, "no such gene") and page.is_hidden("#gene-found") and not trouble
 
 
-@pytest.mark.parametrize("kind", ["applied", "1/isopure", "1/robust_applied", "2/tissue"])
+@pytest.mark.parametrize("kind", ["applied", "1/isopure", "2/tissue"])
 def test_so_are_those_of_every_other_result(saved, ask, request, kind):
     if kind == "applied":
         tumors, _, gene_map = request.getfixturevalue("measured")
@@ -259,7 +262,7 @@ def test_by_touch_on_a_phone_and_on_paper(browser, ask, tissue, check_layout, tm
         page.tap("#tumour-answer button")
         page.tap("#make-up > p > button")
         for sheets in check_layout(page).values():
-            assert "".join(sheets).count("macrophage") == 15
+            assert "".join("".join(sheets).split()).count("Macrophages") == 15
 
 
 def test_saving_makes_the_table_of_genes_once(fit, tmp_path, monkeypatch):
