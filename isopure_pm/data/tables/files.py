@@ -82,16 +82,20 @@ def decoding(name: str, kind: str) -> Iterator[None]:
 
 
 def read_cells(
-    location: Location, *, copies: float = READ_COPIES, from_lines: Callable[..., Cells] = cells_from_lines
+    location: Location,
+    *,
+    copies: float = READ_COPIES,
+    from_lines: Callable[..., Cells] = cells_from_lines,
+    from_rows: Callable[..., Cells] = cells_from_rows,
 ) -> Cells:
-    """The table in a workbook, a Parquet file or a text file, whose lines `from_lines` reads."""
+    """The table in a Parquet file, a text file, which `from_lines` reads, or a workbook (`from_rows`)."""
     name = str(location)
     kind = Path(location.path.name.lower().removesuffix(".gz")).suffix
     if kind in _FOREIGN:
         raise InputError(f"{name}: {kind} files are not read. {_FOREIGN[kind]}")
     with reading(name):
         if location.suffix in WORKBOOKS:
-            return _read_workbook(location, copies)
+            return _read_workbook(location, copies, from_rows)
         if location.part is not None:
             raise InputError(f"{name}: a file of this kind has no parts. Remove '::{location.part}'.")
         if _PARQUET.search(location.path.name):
@@ -153,7 +157,7 @@ def _others(headings: list[str], taken: list[str]) -> list[str]:
     return list(pd.Index(headings).difference(taken, sort=False))
 
 
-def _read_workbook(location: Location, copies: float) -> Cells:
+def _read_workbook(location: Location, copies: float, from_rows: Callable[..., Cells]) -> Cells:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     name = str(location)
@@ -177,7 +181,7 @@ def _read_workbook(location: Location, copies: float) -> Cells:
         first_line = 1 + (sheets[0].start or (0, 0))[0]
         cells = sheets[0].to_python(preserve_errors=True)
     rows = ([_cell_text(cell) for cell in row] for row in cells)
-    grid = cells_from_rows(name, enumerate(rows, first_line), copies=copies)
+    grid = from_rows(name, enumerate(rows, first_line), copies=copies)
     if len(sheets) > 1:
         grid.notes.append(f"{name}: read the sheet {sheets[0].name!r}.")
     return grid

@@ -1,5 +1,6 @@
 """One patient's page, which prints on two sheets. It names no other sample."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from isopure_pm.report.purity.checks import all_checks, topic_of
 from isopure_pm.report.purity.methods import methods_paragraph
 
 # What the sheets have room for.
-_GENE_ROWS, _LISTED_ROWS, _UNDER_ROWS, _NAMES, _CELL_TYPE_ROWS = 19, 12, 4, 45, 14
+_GENE_ROWS, _LISTED_ROWS, _UNDER_ROWS, _LETTERS, _CELL_TYPE_ROWS = 18, 12, 4, 320, 14
 _AXIS_FOLDS = 1 / 32, 256
 
 
@@ -101,9 +102,11 @@ def _gene_tables(comparison: Outliers, outliers: pd.DataFrame) -> dict[str, Any]
     }
 
 
-def _some(names: Any) -> str:
-    more = f" and {len(names) - _NAMES} more" if len(names) > _NAMES else ""
-    return ", ".join(name[:20] for name in list(names)[:_NAMES]) + more
+def _some(names: Iterable[str]) -> str:
+    """As many as have room."""
+    listed = [name[:20] for name in names]
+    shown = int(np.searchsorted(np.cumsum([len(name) + 2 for name in listed]), _LETTERS))
+    return ", ".join(listed[:shown]) + f" and {len(listed) - shown} more" * (shown < len(listed))
 
 
 def _cell_types(fit: FitState, row: int, reference: Ranges | None) -> pd.DataFrame | None:

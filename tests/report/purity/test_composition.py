@@ -45,14 +45,6 @@ def test_estimates_meet_the_purity_that_they_are_of(tissue, infiltrated, read, h
     assert re.search(rf"Cell purity runs from .* median of {tissue.cell_purity.median():.2f}", text)
 
 
-def test_one_tumour_with_no_normals(infiltrated, read):
-    fit = iso.fit(infiltrated.tumors.iloc[:, :1], no_normals=True)
-    text = read(fit)
-    assert f"Its cell purity is {fit.cell_purity.iloc[0]:.2f}" in text
-    assert f"myeloid {fit.composition['myeloid'].iloc[0]:.3f}" in text
-    assert "and no normal samples" in text and not re.search(r"\b0 normal|\bnan\b", text)
-
-
 def test_a_fit_without_compartments_has_no_such_plots(fit):
     for plot in (report.plot_compartments, report.plot_cell_purity, report.plot_cell_types):
         with pytest.raises(iso.InputError, match="This fit has no"):

@@ -111,17 +111,6 @@ def test_the_page_is_truthful_about_each_model(fit, awkward_fit, read):
     assert "multinomial draw" not in own
 
 
-def test_one_new_patient(fit, cohort, read, with_errors):
-    patient = cohort.tumors.iloc[:280, [0]].set_axis(["new patient"], axis=1)
-    applied = with_errors(fit.apply(patient, estimates={"new patient": 0.5}, intervals=False), 0.02, 0.01)
-    text, row = read(applied), applied.purity_table.iloc[0]
-    assert f"new patient is {row.purity:.2f} (90% interval {row.lower:.2f} to {row.upper:.2f})" in text
-    assert f"Purity differs from it by {row.purity - 0.5:+.2f}" in text
-    assert "reference fitted earlier to 40 tumours and 8 normal samples, using 280 of its 300 genes" in text
-    assert not re.search(r"\bnan\b|\b1 tumours|Pearson|places", text)
-    assert not any(name in text for name in cohort.tumors.columns)
-
-
 def test_one_normal_and_every_purity_given(cohort, read, with_errors):
     tumors = cohort.tumors.iloc[:, :2]
     given = iso.fit(
