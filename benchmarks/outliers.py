@@ -60,8 +60,8 @@ def score(name: str) -> None:
             for gene, tumor in highest.items()
         )
         print(
-            f"{name}, {title}: {shown} of {len(highest)} on the first sheet; a median of {sizes.median():.0f} "
-            f"genes in {len(sizes)} tumours; of {len(of_others)} genes of the microenvironment, "
+            f"{name}, {title}: {shown} of {len(highest)} on the first sheet; a median of "
+            f"{sizes.median():.0f} genes in {len(sizes)} tumours; of {len(of_others)} other cells' genes, "
             f"{sorted(of_others & set(table['symbol']))}",
             flush=True,
         )
