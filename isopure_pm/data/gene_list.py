@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from isopure_pm.data.genes.catalogue import symbols
 from isopure_pm.data.genes.drug_targets import CLINICAL_NAMES
-from isopure_pm.data.genes.keys import has_no_id, spelling, symbols_behind_date
+from isopure_pm.data.genes.keys import has_no_id, is_summary_row, spelling, symbols_behind_date
 from isopure_pm.data.genes.matching import match_genes
 from isopure_pm.data.names import fold, listing, tidy, unguard
 from isopure_pm.data.tables.cells import Cells, NumberedRow, cells_from_frame
@@ -58,6 +58,7 @@ def _entries(rows: list[Row], known: set[str]) -> list[str]:
         for row in rows
     ]
     start = next((at for at, row in enumerate(rows) if known.intersection(row)), len(rows))
+    start = next((at + 1 for at in reversed(range(start)) if any(map(names_genes, rows[at]))), start)
     above, body = [row[0] for row in rows[:start] if _is_like_a_symbol(row[0])], rows[start:]
     columns = [[cell for cell in column if cell] for column in zip_longest(*body, fillvalue="")]
     shares = [share_known(column) for column in columns]
@@ -70,7 +71,8 @@ def _entries(rows: list[Row], known: set[str]) -> list[str]:
         worded = [at for at, column in enumerate(columns) if shares[at] and not "".join(column).isdecimal()]
         best = max(worded or range(len(columns)), key=lambda at: shares[at] * len(columns[at]))
         chosen = sorted({best, *(at for at in worded if shares[at] == 1)})
-    return [*above, *(row[at] for row in body for at in chosen if at < len(row) and not has_no_id(row[at]))]
+    cells = (row[at] for row in body for at in chosen if at < len(row))
+    return [*above, *(cell for cell in cells if not (has_no_id(cell) or is_summary_row(cell)))]
 
 
 def _rows(source: object) -> tuple[str, list[Row]]:

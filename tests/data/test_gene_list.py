@@ -56,11 +56,15 @@ def test_pythons_own_lists_and_the_tumours_own_ids():
     assert found(["OWN-1"]) == (["own-1"], [])
 
 
-@pytest.mark.parametrize("text", ["EGRF\nMET\nALK\n", "MET\nEGRF\nALK\n", "MET, EGRF, ALK"])
+@pytest.mark.parametrize("text", ["EGRF\nMET\nALK\n", "gene\negrf\nMET\nALK\nTotal\n", "MET, EGRF, ALK"])
 def test_a_misspelt_or_unmeasured_gene_is_named(text, tmp_path):
     (tmp_path / "genes.txt").write_text(text)
     genes, (note,) = found(tmp_path / "genes.txt")
-    assert sorted(genes) == ["ALK", "EGRF", "MET"] and "'EGRF'" in note and "'ALK'" in note
+    assert (
+        sorted(map(str.upper, genes)) == ["ALK", "EGRF", "MET"]
+        and "'EGRF'" in note.upper()
+        and "'ALK'" in note
+    )
 
 
 @pytest.mark.parametrize(

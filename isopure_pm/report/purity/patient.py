@@ -38,6 +38,7 @@ def patient_page(fit: FitState, row: int) -> str:
         fold=FOLD,
         purity=_purity(fit, row, comparison.ranges),
         estimate=np.nan if fit.estimates is None else fit.estimates.iloc[row],
+        unknown_tissue=_unknown_tissue(fit, row),
         genes=_gene_tables(comparison, outliers),
         cell_types=_cell_types(fit, row, comparison.ranges),
         origin=fit.omega.idxmax() if fit.data.origin_panel is not None and "omega" in fit.step1 else None,
@@ -62,6 +63,14 @@ def _purity(fit: FitState, row: int, reference: Ranges | None) -> dict[str, Any]
         "given": not np.isnan(known[row]),
         **_against(share, reference).iloc[0],
     }
+
+
+def _unknown_tissue(fit: FitState, row: int) -> float:
+    """The share of tissue that is like no normal and no organ. An unusual cancer can pass for it."""
+    if not fit.data.components.has_other:
+        return 0.0
+    other = fit.composition.iloc[row, fit.data.components.other.start]
+    return float(other * fit.step1["other_mixture"].values[row, -1])
 
 
 def _against(shares: pd.Series, reference: Ranges | None) -> pd.DataFrame:
