@@ -122,9 +122,8 @@ def test_much_unknown_tissue_is_pointed_out(infiltrated, reference, read):
     tumor = infiltrated.tumors.iloc[:, [0]]
     applied = reference.apply(tumor, intervals=False)
     assert "like no known tissue" not in read(applied)
-    theta, parts = applied.step2["theta"].copy(data=0 * applied.step2["theta"]), applied.data.components
-    theta[0, parts.other.start] = 1
-    unknown = applied.step1["other_mixture"] * 0 + [0, 0, 0, 1]
-    step1 = applied.step1.assign(other_mixture=unknown, theta=theta.where(theta.component != "cancer", 0.4))
-    text = read(replace(applied, step1=step1, step2=applied.step2.assign(theta=step1["theta"])))
+    theta = 0 * applied.step1["theta"]
+    theta.loc[:, ["other_host", "cancer"]] = [[0.6, 0.4]]
+    step1 = applied.step1.assign(theta=theta, other_mixture=0 * applied.step1["other_mixture"] + [0, 0, 0, 1])
+    text = read(replace(applied, step1=step1, step2=applied.step2.assign(theta=theta)))
     assert "60% of the RNA is like no known tissue" in text
