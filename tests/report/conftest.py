@@ -140,8 +140,9 @@ def _bare(text):
 
 
 def _misprints(sheets, texts, headings, tables):
-    # A table's headings may take many lines.
-    feet = {_bare("".join(sheet.splitlines()[-lines:])) for sheet in sheets[:-1] for lines in range(1, 40)}
+    # A sentence is no heading, and a table's headings may take many lines.
+    open_ended = [sheet.splitlines() for sheet in sheets[:-1] if not sheet.rstrip().endswith(".")]
+    feet = {_bare("".join(lines[-last:])) for lines in open_ended for last in range(1, 40)}
     sheets = [_bare(sheet) for sheet in sheets]
     whole = "".join(sheets)
     for text, times in Counter(map(_bare, texts)).items():

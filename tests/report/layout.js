@@ -23,7 +23,7 @@
 
   function* namesOutOfView(scroller) {
     scroller.scrollLeft = scroller.scrollWidth;
-    const first = box(scroller.querySelector("tbody tr > *")), frame = box(scroller);
+    const first = box(scroller.querySelector("tbody tr > :not([colspan])")), frame = box(scroller);
     if (first.left < frame.left - 1) yield `names scroll out of view: ${name(scroller)}`;
     if (first.width > 0.6 * frame.width) yield `names hide the other columns: ${name(scroller)}`;
     scroller.scrollLeft = 0;
