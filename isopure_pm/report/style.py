@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555", "#F0E442")
 INTERVAL_COLOUR = "#a9cfe5"
 PANEL = 4.2
 """The width, in inches, whose 9-point text a phone shows at 10 pixels. A wider figure is made of panels."""
-_LEGEND_LETTERS, _KEY = 58, 5
+# In points: a legend's key, and the space on either side of its label.
+_KEY = 28
 
 
 def new_figure(
@@ -50,15 +52,11 @@ def _tidy(figure: Figure) -> None:
 
 def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], **options: Any) -> None:
     """Below the figure, which grows to make room, in as many columns as a panel's width holds."""
-    lengths = list(map(len, labels))
-    columns = next(
-        (
-            columns
-            for columns in range(len(labels), 1, -1)
-            if sum(max(column) + _KEY for column in np.array_split(lengths, columns)) <= _LEGEND_LETTERS
-        ),
-        1,
-    )
+    font = font_manager.FontProperties(size=9)
+    widths = [text_to_path.get_text_width_height_descent(label, font, False)[0] + _KEY for label in labels]
+    columns = len(labels)
+    while columns > 1 and sum(map(max, np.array_split(widths, columns))) > 72 * PANEL:
+        columns -= 1
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.19 * -(-len(labels) // columns))
     look = {"frameon": False, "fontsize": 9, "handlelength": 1.2, "handletextpad": 0.5, "columnspacing": 1.2}
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, **look | options)

@@ -21,9 +21,10 @@ READ = """() => {
 }"""
 
 
-def leaks(visit, html, fit):
+def leaks(tab, html, fit):
     """Genes may be named in one table, with the cohort's means alone, and nothing may be packed away."""
-    levels, rest, scripts = visit(html)[0].evaluate(READ)
+    tab.set_content(html)
+    levels, rest, scripts = tab.evaluate(READ)
     found = [gene for gene in fit.data.genes if gene in rest]
     found += [script for script in scripts if script not in render("base.html")]
     found += re.findall(r"[\w+/]{100,}|(?:[\d.]+[, ]+){20,}", rest)
@@ -34,9 +35,9 @@ def leaks(visit, html, fit):
     return levels, found
 
 
-def test_no_tumours_gene_value_is_in_the_text_the_attributes_or_the_scripts(visit, fit):
+def test_no_tumours_gene_value_is_in_the_text_the_attributes_or_the_scripts(tab, fit):
     html = fit.report()
-    levels, found = leaks(visit, html, fit)
+    levels, found = leaks(tab, html, fit)
     assert len(levels) == 100 and not found
 
     gene, (mean, _) = next(iter(levels.items()))
@@ -46,17 +47,17 @@ def test_no_tumours_gene_value_is_in_the_text_the_attributes_or_the_scripts(visi
         html.replace("<footer>", f'<footer title="{gene}: {value}">'),
         html.replace("<footer>", f"<script>const level = {value};</script><footer>"),
     ):
-        assert leaks(visit, spoilt, fit)[1]
+        assert leaks(tab, spoilt, fit)[1]
 
 
-def test_one_tumours_excess_of_a_gene_is_not_in_its_mean(visit, fit):
+def test_one_tumours_excess_of_a_gene_is_not_in_its_mean(tab, fit):
     """A plain mean, times the number of tumours, would be that patient's value."""
     gene = fit.tumors.mean(axis=1).sort_values().index[150]
     c = fit.step2["c"].copy()
     c.values[0, fit.data.genes.get_loc(gene)] *= 1e4
     spiked = replace(fit, step2=fit.step2.assign(c=c))
     purified = (1e6 * spiked.cancer_profiles / spiked.cancer_profiles.sum()).loc[gene]
-    levels, _ = leaks(visit, spiked.report(), spiked)
+    levels, _ = leaks(tab, spiked.report(), spiked)
     assert levels[gene][-1] < 2 * purified.median() < purified.mean() / 10
 
 
