@@ -54,7 +54,7 @@ def legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], **opti
     """Below the figure, which grows to make room, in as many columns as a panel's width holds."""
     font = font_manager.FontProperties(size=9)
     widths = [text_to_path.get_text_width_height_descent(label, font, False)[0] + _KEY for label in labels]
-    columns = len(labels)
+    columns = max(len(labels), 1)
     while columns > 1 and sum(map(max, np.array_split(widths, columns))) > 72 * PANEL:
         columns -= 1
     figure.set_figheight(figure.get_figheight() + 0.1 + 0.19 * -(-len(labels) // columns))
