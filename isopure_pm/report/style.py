@@ -67,26 +67,16 @@ def dot_size(points: int) -> float:
     return 2.5 if points > 150 else 5
 
 
-def plain(text: object) -> str:
-    """A user's text for a plot: never read as maths, and with � for what the font cannot draw."""
-    letters = _drawable()
-    return _no_maths("".join(letter if letter in letters else "�" for letter in str(text)))
-
-
 def short_labels(names: Iterable[object], noun: str, longest: int = 28) -> list[str]:
-    """Labels that fit and differ. A name that cannot have one goes by its place, as "sample no. 3"."""
+    """Labels that fit, differ and are not maths. A name without one goes by its place: "sample no. 3"."""
     texts = [" ".join(str(name).split()) for name in names]
     side = (longest - 1) // 2
     cut = [text if len(text) <= longest else f"{text[:side]}…{text[-side:]}" for text in texts]
     uses, letters = Counter(cut), _drawable()
     return [
-        _no_maths(text) if uses[text] == 1 and letters.issuperset(text) else f"{noun} no. {place}"
+        text.replace("$", r"\$") if uses[text] == 1 and letters.issuperset(text) else f"{noun} no. {place}"
         for place, text in enumerate(cut, 1)
     ]
-
-
-def _no_maths(text: str) -> str:
-    return text.replace("$", r"\$")
 
 
 def _drawable() -> frozenset[str]:

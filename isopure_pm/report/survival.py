@@ -15,7 +15,7 @@ from isopure_pm.prognosis.cohorts import leave_out
 from isopure_pm.prognosis.evaluation import performance
 from isopure_pm.report.names import with_names
 from isopure_pm.report.page import render
-from isopure_pm.report.style import PALETTE, PANEL, legend, new_figure, new_panels, plain, short_labels
+from isopure_pm.report.style import PALETTE, PANEL, legend, new_figure, new_panels, short_labels
 
 _MOST_PANELS = 12
 GROUP_COLOURS = {"low": PALETTE[0], "high": PALETTE[1]}
@@ -86,7 +86,7 @@ def _draw_panel(axis: Any, below: Any, title: str, evaluation: Evaluation, outco
     ticks = [tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if tick <= end]
     axis.set(xlim=(-0.05 * end, end), ylim=(0, 1.03), xticks=ticks, ylabel="Event-free share")
     axis.set_title(f"{title}\n{fill(verdict, 44)}", fontsize=9)
-    axis.set_xlabel(plain(outcomes.time_name)[:40], fontsize=9, labelpad=1)
+    axis.set_xlabel(short_labels([outcomes.time_name], "column", 40)[0], fontsize=9, labelpad=1)
     below.set(xlim=axis.get_xlim(), ylim=(1.6, -0.6), xticks=[], frame_on=False)
     below.set_yticks([0, 1], list(GROUP_COLOURS))
     below.tick_params(length=0)

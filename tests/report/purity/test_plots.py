@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from isopure_pm import InputError, report
 from isopure_pm.report.purity import changes as purity_changes
 from isopure_pm.report.purity.changes import Changes
-from isopure_pm.report.style import plain, short_labels
+from isopure_pm.report.style import short_labels
 
 PLOTS = {name for name in report.__all__ if name.startswith("plot_")}
 OF_OTHER_RESULTS = {
@@ -122,6 +122,6 @@ def test_any_text_can_be_drawn(names):
     labels = short_labels(names, "sample")
     assert len(set(labels)) == len(names)
     figure = Figure(figsize=(1, 1))
-    for text in [*labels, *map(plain, names)]:
+    for text in labels:
         figure.text(0, 0, text)
     figure.savefig(io.BytesIO(), format="png", dpi=30)
