@@ -66,15 +66,12 @@ class Compartments:
         )
 
     def summary(self) -> pd.DataFrame:
-        """A row a compartment: its one tumour's share, or how it runs over the cohort."""
-        if len(self.share) == 1:
-            columns = {"Share": self.share.iloc[0], "Lower": self.lower.iloc[0], "Upper": self.upper.iloc[0]}
-        else:
-            columns = {
-                "Median share": self.share.median(),
-                "Largest share": self.share.max(),
-                "Median width of an interval": (self.upper - self.lower).median(),
-            }
+        """How each compartment runs over the cohort."""
+        columns = {
+            "Median share": self.share.median(),
+            "Largest share": self.share.max(),
+            "Median width of an interval": (self.upper - self.lower).median(),
+        }
         return pd.DataFrame(columns).dropna(axis=1, how="all").round(3).rename_axis("Compartment")
 
 
@@ -169,20 +166,20 @@ def _largest(compartments: pd.DataFrame) -> pd.DataFrame:
 
 
 def cell_type_summary(fit: FitState) -> pd.DataFrame | None:
-    """A row a type: its one tumour's share and interval, or the cohort's medians of them."""
+    """How each cell type runs over the cohort."""
     shares, ends, division = fit.cell_types, fit.cell_type_intervals, fit.division
     if shares is None or ends is None or division is None:
         return None
     parents = np.array([*fit.data.compartments, "normal tissue"], object)[division["parent_of"].values]
     part_of = pd.Series(parents, shares.columns[division["reported_in"].values]).groupby(level=0).first()
-    numbers = {
-        "share": shares.median(),
-        "lower end": ends["lower"].median(),
-        "upper end": ends["upper"].median(),
-    }
-    table = pd.DataFrame(numbers).rename(columns=str.capitalize if len(shares) == 1 else "Median {}".format)
-    if len(shares) > 1:
-        table["Largest share"] = shares.max()
+    table = pd.DataFrame(
+        {
+            "Median share": shares.median(),
+            "Median lower end": ends["lower"].median(),
+            "Median upper end": ends["upper"].median(),
+            "Largest share": shares.max(),
+        }
+    )
     table.insert(0, "Part of", part_of.reindex(table.index, fill_value="cancer"))
     return table.set_axis(cell_type_labels(table.index))[1:].round(3).rename_axis("Cell type")
 

@@ -16,7 +16,7 @@ from isopure_pm.report.page import render
 from isopure_pm.report.purity.changes import FEWEST_FOR_CORRELATION, MAP_GENES, Changes
 from isopure_pm.report.purity.checks import all_checks, topic_of
 from isopure_pm.report.purity.composition import Compartments, cell_type_summary
-from isopure_pm.report.purity.intervals import cell_level, error_sources, level_name, sureness
+from isopure_pm.report.purity.intervals import error_sources, level_name, sureness
 from isopure_pm.report.purity.methods import in_training, methods_paragraph, named_lineage, settings
 from isopure_pm.report.purity.plots import agreement, compared, measures
 from isopure_pm.report.purity.samples import (
@@ -58,7 +58,6 @@ def purity_page(fit: FitState) -> str:
         most_listed=MOST_LISTED,
         crowded=len(samples) > MOST_DRAWN,
         reference=reference_purities(fit),
-        cell_level=cell_level(fit),
         level=level_name(fit.uncertainty) if fit.uncertainty else None,
         sureness=sureness(fit),
         split="common_share" in samples and samples["common_share"].notna().any(),

@@ -24,13 +24,14 @@ _AXIS_FOLDS = 1 / 32, 256
 
 def patient_page(fit: FitState, row: int) -> str:
     """Of the tumour in this row of `fit.data`, as HTML that needs no other file and no network."""
-    fit = fit.passing()
+    withheld, fit = len(fit.withheld), fit.passing()
     name, comparison = fit.data.samples[row], fit.comparison
     tumor, outliers = fit.purity_table.iloc[row], comparison.table(row)
     return render(
         "patient.html",
         fit=fit,
         name=name,
+        withheld=withheld,
         tumor=tumor,
         count=count,
         reference=comparison.ranges,
