@@ -23,7 +23,11 @@ ROOT = Path(__file__).resolve().parents[1]
 EXECUTED = ROOT / "build" / "notebooks"
 FIRST_NOTEBOOK = "getting_started"
 PICTURES = (".png", ".svg", ".jpg")
-STYLE = ".md-grid {max-width: 76rem} .md-typeset td:first-child code {white-space: nowrap}"
+STYLE = """
+.md-grid {max-width: 76rem}
+.md-typeset td:first-child code {white-space: nowrap}
+.md-typeset table:not([class]) th {min-width: 0}
+"""
 # Code comes first, so that what looks like a link inside it is passed over.
 CODE_OR_LINK = re.compile(r'^```.*?^```|`[^`\n]*`|(\]\(|<img src=")([^\s)"#:]+)(?=[)"#])', re.M | re.S)
 logger = logging.getLogger("mkdocs.hooks.site")

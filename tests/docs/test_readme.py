@@ -22,8 +22,8 @@ def test_the_readme_runs_as_written(run, shared_data, tmp_path, monkeypatch):
         else:
             run_shell(block, run, skip=("pip", "make"))
 
-    assert Path("fit/report.html").exists() and Path("paper/report.html").exists()
-    from_command = pd.read_csv("fit/purity.tsv", sep="\t", index_col="sample")["cell_purity"]
+    assert Path("purified/report.html").exists() and Path("paper/report.html").exists()
+    from_command = pd.read_csv("purified/purity.tsv", sep="\t", index_col="sample")["cell_purity"]
     assert len(from_command) == 86
     assert names["fit"].cell_purity.to_dict() == pytest.approx(from_command.to_dict(), abs=1e-6)
 
