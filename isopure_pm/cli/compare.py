@@ -215,9 +215,12 @@ def purity(
 
     shared.check_out(out, overwrite, "purity", estimates)
     source = estimates / "purity.tsv" if estimates.is_dir() else estimates
-    samples = read_sample_table(source).index
+    table = read_sample_table(source)
+    # Pathologists count cells.
+    samples, of_cells = table.index, "cell_purity" in table
+    purities = read_purity(source, samples, column="cell_purity" if of_cells else None)
     readings = [read_purity(clinical, samples, column=name).rename(name.casefold()) for name in pathologist]
-    agreement = pathologist_agreement(read_purity(source, samples), pd.concat(readings, axis=1))
+    agreement = pathologist_agreement(purities, pd.concat(readings, axis=1), of_cells=of_cells)
     files = export.agreement_files(agreement)
     screening = checks_beside(source)
     screening.warn()

@@ -67,7 +67,7 @@ def fit(
         typer.Argument(metavar="[NORMALS]", help="The normal panel, unless --sample-sheet marks it."),
     ] = None,
     no_normals: Annotated[
-        bool, typer.Option("--no-normals", help="Fit without a panel; normal tissue then counts as cancer.")
+        bool, typer.Option("--no-normals", help="Fit without a panel; the shipped organs stand in for it.")
     ] = False,
     model: Annotated[
         str,

@@ -22,12 +22,14 @@ class Agreement:
     """Correlations and differences, for all samples with a reading and for those that the rule keeps."""
     limit: float
     """The difference between two pathologists beyond which a sample is dropped; NaN with one pathologist."""
+    of_cells: bool = False
+    """Whether the purities are shares of cells, as the readings are, and not of RNA."""
 
     def _repr_html_(self) -> str:
         return card("Purity against pathologists", table=self.table)
 
 
-def pathologist_agreement(purity: pd.Series, readings: pd.DataFrame) -> Agreement:
+def pathologist_agreement(purity: pd.Series, readings: pd.DataFrame, *, of_cells: bool = False) -> Agreement:
     """Compare purity with one or two columns of readings.
 
     With two, the paper's rule applies: it keeps the samples that both have read, and on which they differ
@@ -36,6 +38,7 @@ def pathologist_agreement(purity: pd.Series, readings: pd.DataFrame) -> Agreemen
     Args:
         purity: fractions, by sample.
         readings: fractions, with a column for each pathologist.
+        of_cells: whether `purity` is a fit's `cell_purity`. It changes only the page's words.
 
     Returns:
         Correlations and differences, and each sample's status.
@@ -74,7 +77,7 @@ def pathologist_agreement(purity: pd.Series, readings: pd.DataFrame) -> Agreemen
     if readings.shape[1] == 2:
         sets = {"pathologists agree": samples[status == "used"]} | sets
     rows = [_figures(chosen["purity"], chosen["pathologists"]) for chosen in sets.values()]
-    return Agreement(samples, pd.DataFrame(rows, pd.Index(list(sets), name="set")), limit)
+    return Agreement(samples, pd.DataFrame(rows, pd.Index(list(sets), name="set")), limit, of_cells)
 
 
 def _figures(purity: pd.Series, readings: pd.Series) -> dict[str, float]:

@@ -49,7 +49,11 @@ class Outliers:
     @cached_property
     def listed(self) -> Ints:
         """Where each of `listed_names` is among the fit's genes, or -1."""
-        return match_genes(self.listed_names, self.profiles.data.genes)
+        if self.own_genes is not None:
+            return match_genes(self.own_genes, self.profiles.data.genes)
+        # By symbol, which is also a mouse gene's orthologue.
+        places = {symbol: at for at, symbol in enumerate(self._facts["symbol"])}
+        return np.array([places.get(symbol, -1) for symbol in self.listed_names])
 
     def table(self, row: int | None = None) -> pd.DataFrame:
         """As in outliers.tsv, for the tumour in this row or for all."""

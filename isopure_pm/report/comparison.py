@@ -177,7 +177,8 @@ def plot_agreement(agreement: Agreement) -> Figure:
             axis.hlines(shown["purity"], readings.min(axis=1), readings.max(axis=1), alpha=0.3, **style)
             label = f"{status} ({len(shown)})"
             axis.plot(shown["pathologists"], shown["purity"], "o", ms=4, alpha=0.7, label=label, **style)
-    axis.set(xlabel="Pathologists' share of cancer cells", ylabel="Purity (share of RNA)")
+    measure = "Cell purity" if agreement.of_cells else "Purity (share of RNA)"
+    axis.set(xlabel="Pathologists' share of cancer cells", ylabel=measure)
     legend(figure, *axis.get_legend_handles_labels())
     return figure
 

@@ -167,7 +167,11 @@ def class_files(study: ClassComparison, dropped: pd.Series) -> Files:
 
 
 def agreement_files(agreement: Agreement) -> Files:
-    summary = {"limit": agreement.limit, "status": _counts(agreement.samples["status"])}
+    summary = {
+        "limit": agreement.limit,
+        "of_cells": agreement.of_cells,
+        "status": _counts(agreement.samples["status"]),
+    }
     return {
         "agreement.tsv": agreement.table,
         "samples.tsv": agreement.samples,

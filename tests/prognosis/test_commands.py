@@ -215,3 +215,13 @@ def test_compare_purity_reads_percentages(run, study, tmp_path):
     written = summary(tmp_path / "c")
     assert written["status"] == {"used": 199, "pathologists disagree": 1}
     assert written["sets"]["pathologists agree"]["mean_absolute_difference"] < 0.005
+
+
+def test_compare_purity_sets_cells_against_cells(run, study, tmp_path):
+    of_rna = study.cohort.purity
+    pd.DataFrame({"purity": of_rna, "cell_purity": of_rna / 2}).to_csv(tmp_path / "purity.csv")
+    (of_rna / 2).rename("slide").to_csv(tmp_path / "readings.csv")
+    files = tmp_path / "purity.csv", tmp_path / "readings.csv"
+    run("compare", "purity", *files, "--pathologist", "slide", "--out", tmp_path / "c")
+    assert summary(tmp_path / "c")["sets"]["all read"]["mean_absolute_difference"] < 1e-6
+    assert "Purity here is cell purity" in (tmp_path / "c" / "report.html").read_text(encoding="utf-8")
