@@ -12,7 +12,7 @@ import pytest
 
 import isopure_pm as iso
 from isopure_pm.purify import sampling
-from isopure_pm.report.purity.page import purity_page
+from isopure_pm.report.result_pages import PAGES
 from isopure_pm.storage.intervals import add_uncertainty
 
 
@@ -107,7 +107,7 @@ def test_bad_options_change_nothing(run, folder, options, words):
 def test_a_failure_while_writing_changes_nothing(folder, found):
     before = contents(folder)
     with pytest.raises(ZeroDivisionError):
-        add_uncertainty(folder, found, lambda: {"report.html": lambda fit: 1 / 0})
+        add_uncertainty(folder, found, {"report.html": lambda fit: 1 / 0})
     assert contents(folder) == before
 
 
@@ -121,11 +121,11 @@ def test_a_users_own_file_is_never_replaced(run, folder):
 def test_a_fit_that_was_replaced_meanwhile_gets_no_intervals(folder, found, published):
     published.save(folder, overwrite=True, report=False)
     with pytest.raises(iso.InputError, match="replaced while it was sampled"):
-        add_uncertainty(folder, found, purity_page)
+        add_uncertainty(folder, found, PAGES)
 
 
 def test_a_newer_damaged_or_foreign_posterior_is_named(folder, found, by_nuts, tmp_path):
-    add_uncertainty(folder, found, purity_page, report=False)
+    add_uncertainty(folder, found, PAGES, report=False)
     path = folder / "posterior.nc"
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = 99
@@ -138,7 +138,7 @@ def test_a_newer_damaged_or_foreign_posterior_is_named(folder, found, by_nuts, t
     shutil.copy(tmp_path / "other" / "posterior.nc", path)
     with pytest.raises(iso.InputError, match="another fit"):
         iso.load(folder)
-    add_uncertainty(folder, found, purity_page, report=False)
+    add_uncertainty(folder, found, PAGES, report=False)
     assert iso.load(folder).uncertainty.level == 0.8
 
 
