@@ -72,7 +72,7 @@ def _write_patient(
     overwrite: bool,
 ) -> None:
     """A folder that holds nothing of any other tumour."""
-    from isopure_pm.storage.result_folder import OUTLIERS, write_outliers
+    from isopure_pm.storage.result_folder import OUTLIERS, write_outliers, write_page
     from isopure_pm.storage.staging import check_destination, staged_folder
 
     check_destination(
@@ -85,5 +85,5 @@ def _write_patient(
         fit = fit if estimates is None and column is None else fit.with_estimates(estimates, column=column)
         page = fit.report(patient)
         with staged_folder(out, overwrite=overwrite) as stage:
-            (stage / "report.html").write_text(page, encoding="utf-8")
+            write_page(page, stage / "report.html")
             write_outliers(fit, stage, patient)

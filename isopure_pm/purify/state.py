@@ -283,7 +283,7 @@ class FitState:
         """As in outliers.tsv: the genes that each tumour's cancer cells over- or under-express."""
         return self.comparison.table()
 
-    @property
+    @cached_property
     def comparison(self) -> Outliers:
         """What `outliers` comes from: the profiles beside the cohort's ranges, or else the shipped ones."""
         ranges = self._cohort_ranges if self.applied_to is None else self.applied_to.ranges

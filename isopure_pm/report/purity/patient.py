@@ -37,7 +37,7 @@ def patient_page(fit: FitState, row: int) -> str:
         reference=comparison.ranges,
         fewest=FEWEST_TUMORS,
         fold=FOLD,
-        purity=_purity(fit, row, comparison.ranges),
+        purity=_purity(fit, row, tumor, comparison.ranges),
         estimate=np.nan if fit.estimates is None else fit.estimates.iloc[row],
         unknown_tissue=_unknown_tissue(fit, row),
         genes=_gene_tables(comparison, outliers),
@@ -50,9 +50,9 @@ def patient_page(fit: FitState, row: int) -> str:
     )
 
 
-def _purity(fit: FitState, row: int, reference: Ranges | None) -> dict[str, Any]:
+def _purity(fit: FitState, row: int, tumor: pd.Series, reference: Ranges | None) -> dict[str, Any]:
     """The share of cells, which a pathologist knows, or else the share of RNA."""
-    tumor, of_cells, drawn = fit.purity_table.iloc[row], fit.has_cell_purity, fit.uncertainty
+    of_cells, drawn = fit.has_cell_purity, fit.uncertainty
     prefix, known = ("cell_", fit.data.known_cells) if of_cells else ("", fit.data.known_purity)
     share = pd.Series({"cell_purity" if of_cells else "cancer": tumor[f"{prefix}purity"]})
     return {
